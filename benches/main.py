@@ -1,0 +1,52 @@
+"""Time Lineal beside DuckDB and Polars, and check that all three give the same answer."""
+
+import argparse
+import math
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import etl
+from harness import CACHE, BenchError, Setup, build_lineal
+
+WORKLOADS: dict[str, Callable[[Setup], None]] = {"etl": etl.run}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("--scale", type=float, default=1.0, help="TPC-H scale factor (default: 1)")
+    parser.add_argument("--runs", type=int, default=5, help="timed runs of each engine (default: 5)")
+    parser.add_argument("--binary", type=Path, metavar="PATH", help="Lineal to time (default: build a release)")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help=f"folder of input tables; missing ones are made at --scale (default: under {CACHE})",
+    )
+    args = parser.parse_args()
+    if not 0 < args.scale < math.inf:
+        parser.error("--scale must be above 0")
+    if args.runs < 1:
+        parser.error("--runs must be at least 1")
+    if args.binary and not args.binary.is_file():
+        parser.error(f"--binary: no file at {args.binary}")
+
+    try:
+        binary = args.binary.resolve() if args.binary else build_lineal()
+        data = (args.data or CACHE / "data" / f"tpch-sf{args.scale:g}").resolve()
+        CACHE.mkdir(parents=True, exist_ok=True)
+        # Not the system's temporary folder, which may be held in memory.
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=CACHE) as scratch:
+            WORKLOADS[args.workload](Setup(binary, data, Path(scratch), args.scale, args.runs))
+    except (BenchError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
