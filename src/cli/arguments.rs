@@ -1,0 +1,92 @@
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+const MAX_THREADS: usize = 1024;
+const LEAST_MEMORY: usize = 1 << 20;
+
+/// A columnar analytics and ETL engine.
+#[derive(Parser)]
+#[command(version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// The project's folder [default: the nearest one with lineal.yaml or workspace.prm, else the working directory]
+    #[arg(long, global = true, env = "LINEAL_PROJECT", value_name = "DIR")]
+    pub project: Option<PathBuf>,
+
+    /// What sorts, joins and groups may hold before they spill, such as 512MB [default: 80% of the memory]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = memory_size)]
+    pub memory_limit: Option<usize>,
+
+    /// How many threads do the work [default: one for each processor]
+    #[arg(long, global = true, value_name = "N", value_parser = thread_count)]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a graph
+    Run {
+        #[command(flatten)]
+        job: JobArguments,
+        /// Print the result as one JSON object, also on failure
+        #[arg(long)]
+        json: bool,
+    },
+    /// Compile a graph without running it
+    Check {
+        #[command(flatten)]
+        job: JobArguments,
+    },
+    /// Show the plans of a graph
+    Explain {
+        #[command(flatten)]
+        job: JobArguments,
+    },
+}
+
+#[derive(Args)]
+pub struct JobArguments {
+    /// A file, or the name of a graph under graphs/
+    pub target: String,
+
+    /// Give a parameter a value; may be repeated
+    #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    parameters: Vec<(String, String)>,
+}
+
+impl JobArguments {
+    pub fn parameters(&self) -> BTreeMap<String, String> {
+        self.parameters.iter().cloned().collect()
+    }
+}
+
+fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
+
+fn thread_count(text: &str) -> Result<NonZeroUsize, String> {
+    text.parse()
+        .ok()
+        .filter(|count: &NonZeroUsize| count.get() <= MAX_THREADS)
+        .ok_or(format!("expected a number from 1 to {MAX_THREADS}"))
+}
+
+/// A megabyte is 1024 kilobytes, however it is spelled.
+fn memory_size(text: &str) -> Result<usize, &'static str> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == unit.to_lowercase().trim_end_matches('b').trim_end_matches('i'));
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| (number * 1024_f64.powi(power as i32)) as usize);
+    bytes.filter(|&bytes| bytes >= LEAST_MEMORY).ok_or("expected a size of at least 1MB, such as 512MB or 2GB")
+}

@@ -1,0 +1,81 @@
+//! The command line. Results go to stdout; progress and messages go to stderr.
+
+mod arguments;
+mod jobs;
+mod terminal;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use lineal::{Engine, Options, find_project};
+
+use arguments::{Arguments, Command};
+
+/// Why a command ends early. The exit status is 1, unless only stdout was closed.
+enum Failure {
+    Engine(lineal::Error),
+    Output(std::io::Error),
+    /// The messages are already out.
+    Reported,
+}
+
+type Outcome = Result<(), Failure>;
+
+impl From<lineal::Error> for Failure {
+    fn from(error: lineal::Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let threads = arguments.threads.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let outcome = runtime
+        .worker_threads(threads.get())
+        .thread_stack_size(Options::STACK_BYTES)
+        .enable_all()
+        .build()
+        .map_err(Failure::from)
+        .and_then(|runtime| {
+            // On a worker, so that `--threads` counts the thread that drives the plan too.
+            let outcome =
+                runtime.block_on(runtime.spawn(dispatch(arguments, threads))).unwrap_or(Err(Failure::Reported));
+            runtime.shutdown_background();
+            outcome
+        });
+    match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Output(cause)) if cause.kind() == std::io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(Failure::Output(cause)) => terminal::say(format_args!("error: {cause}")),
+        Err(Failure::Engine(error)) => terminal::show_error(&error),
+        Err(Failure::Reported) => {}
+    }
+    ExitCode::FAILURE
+}
+
+async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
+    let options = arguments.memory_limit.into_iter().fold(Options::default().threads(threads), Options::memory_limit);
+    let open = |target: Option<&str>| {
+        Engine::open(arguments.project.clone().unwrap_or_else(|| default_project(target)), &options)
+    };
+    match &arguments.command {
+        Command::Run { job, json } => jobs::run(open(Some(&job.target)), job, *json).await,
+        Command::Check { job } => jobs::check(&open(Some(&job.target))?, job),
+        Command::Explain { job } => jobs::explain(&open(Some(&job.target))?, job),
+    }
+}
+
+/// The search starts at the file that the command names, if it names one.
+fn default_project(target: Option<&str>) -> PathBuf {
+    let here = Path::new(".");
+    find_project(target.map(Path::new).filter(|file| file.is_file()).unwrap_or(here)).unwrap_or_else(|| here.to_owned())
+}

@@ -1,0 +1,75 @@
+//! Messages and progress on stderr.
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use lineal::{Progress, RowCounts};
+
+/// Short work ends before any progress is drawn.
+const QUIET_TIME: Duration = Duration::from_millis(300);
+const REDRAW_TIME: Duration = Duration::from_millis(100);
+
+/// Unlike `eprintln!`, this does not panic when stderr is closed.
+pub fn say(message: impl std::fmt::Display) {
+    writeln!(std::io::stderr(), "{message}").ok();
+}
+
+pub fn warn(warning: &str) {
+    say(format_args!("warning: {warning}"));
+}
+
+pub fn show_error(error: &lineal::Error) {
+    say(error.render(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()));
+}
+
+pub fn describe(rows: RowCounts) -> String {
+    format!(
+        "{} rows read, {} written, {} rejected",
+        HumanCount(rows.read),
+        HumanCount(rows.written),
+        HumanCount(rows.rejected)
+    )
+}
+
+/// Shows progress if stderr is a terminal, and cancels the work on Ctrl-C, for as long as it lives.
+pub struct Watch {
+    bar: ProgressBar,
+    interrupts: tokio::task::JoinHandle<()>,
+}
+
+impl Watch {
+    pub fn start(progress: &Progress) -> Self {
+        let bar = ProgressBar::new_spinner();
+        bar.set_style(
+            ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner()),
+        );
+        if !bar.is_hidden() {
+            // A thread of its own, because all the runtime's threads may be busy.
+            let (bar, progress) = (bar.clone(), progress.clone());
+            std::thread::spawn(move || {
+                std::thread::sleep(QUIET_TIME);
+                while !bar.is_finished() {
+                    bar.set_message(format!("{}: {}", progress.running().join(", "), describe(progress.rows())));
+                    bar.tick();
+                    std::thread::sleep(REDRAW_TIME);
+                }
+            });
+        }
+        let progress = progress.clone();
+        let interrupts = tokio::spawn(async move {
+            if tokio::signal::ctrl_c().await.is_ok() {
+                progress.cancel();
+            }
+        });
+        Self { bar, interrupts }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+        self.interrupts.abort();
+    }
+}

@@ -1,0 +1,193 @@
+//! Parquet files.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::Result as DataFusionResult;
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::object_store::ObjectMeta;
+use datafusion::parquet::arrow::ArrowWriter;
+use datafusion::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use datafusion::parquet::basic::Compression;
+use datafusion::parquet::file::properties::WriterProperties;
+use futures::TryStreamExt;
+
+use super::files::FilePattern;
+use crate::error::{At, Error, Result, Span, shown_path};
+use crate::operator::{Batches, Monitor, Plan};
+
+/// Bounds the writer's memory when rows are wide.
+const MAX_ROW_GROUP_BYTES: usize = 32 << 20;
+
+/// Parquet files as a table. They are looked for when a scan is planned, and their columns match by name.
+#[derive(Debug)]
+pub(crate) struct ParquetTable {
+    files: Vec<FilePattern>,
+    schema: SchemaRef,
+    span: Option<Span>,
+}
+
+impl ParquetTable {
+    pub fn declared(files: Vec<FilePattern>, schema: SchemaRef, span: Span) -> Self {
+        Self { files, schema, span: Some(span) }
+    }
+
+    /// With the columns of the first file.
+    pub fn inferred(pattern: FilePattern) -> Result<Self> {
+        let first = footer(&pattern.find()?[0])?;
+        let column = |field: &Arc<Field>| match field.data_type() {
+            DataType::Utf8 | DataType::LargeUtf8 => Field::new(field.name(), DataType::Utf8View, true),
+            other => Field::new(field.name(), other.clone(), true),
+        };
+        Ok(Self {
+            files: vec![pattern],
+            schema: Arc::new(Schema::new(first.schema().fields().iter().map(column).collect::<Vec<_>>())),
+            span: None,
+        })
+    }
+
+    /// DataFusion would read a missing column as nulls, and cut a value to fit its type.
+    fn checked_files(&self) -> Result<(Vec<PathBuf>, usize)> {
+        let (files, mut rows) = (self.files.iter().map(FilePattern::find).collect::<Result<Vec<_>>>()?.concat(), 0);
+        for path in &files {
+            let footer = footer(path)?;
+            rows += footer.metadata().file_metadata().num_rows() as usize;
+            for wanted in self.schema.fields() {
+                let (file, name) = (shown_path(path), wanted.name());
+                let missing = || {
+                    Error::data(format!("{file} has no column `{name}`"))
+                        .suggesting(name, footer.schema().fields().iter().map(|field| field.name()))
+                };
+                let found = footer.schema().field_with_name(name).map_err(|_| missing())?.data_type();
+                if !reads_as(found, wanted.data_type()) {
+                    return Err(Error::data(format!(
+                        "the column `{name}` of {file} is of type {found}, and cannot be read as {}",
+                        wanted.data_type()
+                    )));
+                }
+            }
+        }
+        Ok((files, rows))
+    }
+}
+
+fn footer(path: &Path) -> Result<ArrowReaderMetadata> {
+    let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+    ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(|cause| Error::io("read", path, cause))
+}
+
+/// Whether a cast either keeps a value or fails. Only the digits of a time past the target's unit may go.
+fn reads_as(found: &DataType, wanted: &DataType) -> bool {
+    use DataType::{
+        Binary, BinaryView, Date32, Date64, Decimal32, Decimal64, Decimal128, Dictionary, FixedSizeBinary, Float64,
+        LargeBinary, Null, Timestamp,
+    };
+    match (found, wanted) {
+        (Dictionary(_, values), _) if found != wanted => reads_as(values, wanted),
+        (Null, _)
+        | (Date32 | Date64 | Timestamp(..), Timestamp(..))
+        | (LargeBinary | BinaryView | FixedSizeBinary(_), Binary) => true,
+        (Decimal32(_, from) | Decimal64(_, from) | Decimal128(_, from), Decimal128(_, to)) => from <= to,
+        (_, Float64) => found.is_numeric(),
+        _ => {
+            found.equals_datatype(wanted)
+                || (found.is_string() && wanted.is_string())
+                || (found.is_integer() && (wanted.is_integer() || wanted.is_decimal()))
+        }
+    }
+}
+
+#[async_trait]
+impl TableProvider for ParquetTable {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+
+    async fn scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> DataFusionResult<Plan> {
+        let checked = self.checked_files();
+        let (paths, rows) = match &self.span {
+            Some(span) => checked.at(span)?,
+            None => checked?,
+        };
+        let files = paths.iter().map(|path| local_file(path)).collect::<Result<_>>()?;
+        scan(session, ObjectStoreUrl::local_filesystem(), files, &self.schema, rows, projection, limit)
+    }
+}
+
+fn local_file(path: &Path) -> Result<PartitionedFile> {
+    let found = path
+        .metadata()
+        .and_then(|found| Ok((found.len(), found.modified()?)))
+        .map_err(|cause| Error::io("read", path, cause))?;
+    let location = datafusion::object_store::path::Path::from_filesystem_path(path)
+        .map_err(|cause| Error::io("read", path, cause))?;
+    Ok(ObjectMeta { location, last_modified: found.1.into(), size: found.0, e_tag: None, version: None }.into())
+}
+
+/// A scan of files that hold `rows` rows in all. The optimiser hands it the filters above, to skip row groups with.
+pub(crate) fn scan(
+    session: &dyn Session,
+    store: ObjectStoreUrl,
+    files: Vec<PartitionedFile>,
+    schema: &SchemaRef,
+    rows: usize,
+    projection: Option<&Vec<usize>>,
+    limit: Option<usize>,
+) -> DataFusionResult<Plan> {
+    let source =
+        ParquetSource::new(Arc::clone(schema)).with_table_parquet_options(session.default_table_options().parquet);
+    let config = FileScanConfigBuilder::new(store, Arc::new(source))
+        .with_file_group(FileGroup::new(files))
+        .with_statistics(Statistics::new_unknown(schema).with_num_rows(Precision::Exact(rows)))
+        .with_projection_indices(projection.cloned())?
+        .with_limit(limit);
+    Ok(DataSourceExec::from_data_source(config.build()))
+}
+
+pub(crate) fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> Result<ArrowWriter<W>> {
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_max_row_group_bytes(Some(MAX_ROW_GROUP_BYTES));
+    Ok(ArrowWriter::try_new(out, schema, Some(properties.build()))?)
+}
+
+/// Writes all the batches to `out`, which `path` names in messages.
+pub(crate) async fn write(
+    mut batches: Batches,
+    schema: SchemaRef,
+    out: &mut (dyn Write + Send),
+    path: &Path,
+    monitor: &Monitor,
+) -> Result<()> {
+    let mut writer = writer(out, schema)?;
+    while let Some(batch) = batches.try_next().await? {
+        writer.write(&batch).map_err(|cause| Error::io("write", path, cause))?;
+        monitor.observed().rows.written += batch.num_rows() as u64;
+    }
+    writer.close().map(drop).map_err(|cause| Error::io("write", path, cause))
+}

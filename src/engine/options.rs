@@ -1,0 +1,39 @@
+use std::num::NonZeroUsize;
+
+/// How much of the machine an [`Engine`](super::Engine) may use.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    threads: Option<NonZeroUsize>,
+    memory_limit: Option<usize>,
+}
+
+impl Options {
+    /// The stack that a runtime's threads need for the deepest plan that Lineal accepts. Only the part in use takes memory.
+    pub const STACK_BYTES: usize = 256 << 20;
+
+    /// How many threads one step keeps busy. The default is one for each processor.
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// The bytes that sorts, joins and groups may hold before they spill. The default is 80% of the memory.
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    pub(super) fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
+    pub(super) fn memory_bytes(&self) -> usize {
+        self.memory_limit.unwrap_or_else(|| {
+            // SAFETY: `sysconf` only reads a setting.
+            let (pages, page_size) =
+                unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+            let machine = usize::try_from(pages).unwrap_or(usize::MAX).saturating_mul(page_size as usize);
+            let container =
+                std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
+            machine.min(container.unwrap_or(usize::MAX)) / 5 * 4
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! Lineal's physical operators, and the rules that put them into DataFusion's plans.
+
+mod concatenate;
+mod per_row;
+pub(super) mod rules;
+mod runs;
+mod sort;
+mod spill;
+pub(super) mod spool;

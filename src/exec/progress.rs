@@ -1,0 +1,67 @@
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::watch;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::operator::{Monitor, RowCounts};
+
+/// Watches and stops a run or a query from another task. Clones share one state.
+#[derive(Debug, Clone, Default)]
+pub struct Progress(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    steps: Mutex<Steps>,
+    is_cancelled: watch::Sender<bool>,
+}
+
+#[derive(Debug, Default)]
+struct Steps {
+    running: Vec<(String, Arc<Monitor>)>,
+    ended: RowCounts,
+}
+
+impl Progress {
+    /// The rows moved so far.
+    pub fn rows(&self) -> RowCounts {
+        let steps = self.steps();
+        steps.running.iter().fold(steps.ended, |total, (_, monitor)| total + monitor.observed().total())
+    }
+
+    /// The names of the steps that are running.
+    pub fn running(&self) -> Vec<String> {
+        self.steps().running.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Stops the work. What is not yet published never will be.
+    pub fn cancel(&self) {
+        self.0.is_cancelled.send_replace(true);
+    }
+
+    fn steps(&self) -> MutexGuard<'_, Steps> {
+        self.0.steps.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn start(&self, name: &str) -> Arc<Monitor> {
+        let monitor = Arc::new(Monitor::default());
+        self.steps().running.push((name.to_owned(), Arc::clone(&monitor)));
+        monitor
+    }
+
+    pub(super) fn end(&self, monitor: &Arc<Monitor>) {
+        let mut steps = self.steps();
+        steps.running.retain(|(_, running)| !Arc::ptr_eq(running, monitor));
+        steps.ended = steps.ended + monitor.observed().total();
+    }
+
+    /// Drops the work as soon as it is cancelled.
+    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut changes = self.0.is_cancelled.subscribe();
+        let cancelled = async { changes.wait_for(|is_cancelled| *is_cancelled).await.map(drop) };
+        tokio::select! {
+            biased;
+            _ = cancelled => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            result = work => result,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The one place that sets DataFusion up to run a plan.
+
+use std::sync::Arc;
+
+use datafusion::execution::SessionState;
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::session_state::SessionStateBuilder;
+
+use super::operators::rules::{Planner, physical_rules};
+use super::operators::spool::Spools;
+use crate::error::Result;
+use crate::operator::{Monitor, Threads};
+use crate::planner::sql::Dialect;
+
+/// What one thread's batches in flight take, outside the pool.
+const BYTES_PER_THREAD: usize = 16 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Sessions {
+    dialect: Arc<Dialect>,
+    runtime: Arc<RuntimeEnv>,
+    threads: usize,
+    memory_limit: usize,
+}
+
+/// How to run a plan.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Mode {
+    /// One stream whose operators share out their own work, so the rows come in one order whatever the threads.
+    /// Otherwise DataFusion partitions the plan.
+    pub keeps_order: bool,
+    pub joins_spill: bool,
+}
+
+impl Sessions {
+    pub fn new(dialect: Arc<Dialect>, threads: usize, memory_limit: usize) -> Result<Self> {
+        let runtime = RuntimeEnvBuilder::new()
+            .with_memory_pool(Arc::new(FairSpillPool::new(memory_limit)))
+            .with_max_spill_merge_fan_in(64)
+            .with_max_temp_directory_size(u64::MAX)
+            // A cached listing would hide new files.
+            .with_object_list_cache_limit(0)
+            .build_arc()?;
+        Ok(Self { dialect, runtime, threads: threads.min(memory_limit / BYTES_PER_THREAD).max(1), memory_limit })
+    }
+
+    pub(super) fn session(&self, mode: Mode, monitor: &Arc<Monitor>, spools: &Arc<Spools>) -> SessionState {
+        let base = self.dialect.state();
+        let mut config = base.config().clone().with_extension(Arc::new(Threads(self.threads)));
+        config = config.with_extension(Arc::clone(monitor)).with_extension(Arc::clone(spools));
+        let options = config.options_mut();
+        options.execution.target_partitions = if mode.keeps_order { 1 } else { self.threads };
+        options
+            .set(
+                "datafusion.execution.batch_size",
+                &(self.memory_limit / self.threads / 4096).clamp(256, 8192).to_string(),
+            )
+            .ok();
+        // Each partition's sort holds this back for its merge, which must leave it something to sort with.
+        let reserve = &mut options.execution.sort_spill_reservation_bytes;
+        *reserve = (self.memory_limit / self.threads / 16).min(*reserve);
+        if mode.keeps_order {
+            options.optimizer.join_reordering = false;
+            options.optimizer.enable_dynamic_filter_pushdown = false;
+            options.optimizer.enable_join_dynamic_filter_pushdown = false;
+            options.optimizer.enable_sort_pushdown = false;
+            options.execution.enable_file_stream_work_stealing = false;
+        }
+        let mut state = SessionStateBuilder::new_from_existing(base.clone())
+            .with_config(config)
+            .with_runtime_env(Arc::clone(&self.runtime))
+            .with_query_planner(Arc::new(Planner))
+            .with_physical_optimizer_rules(physical_rules(mode.keeps_order, mode.joins_spill))
+            .build();
+        state.mark_start_execution();
+        state
+    }
+}

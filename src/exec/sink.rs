@@ -1,0 +1,116 @@
+//! Takes the rows of one plan to their target.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::execution::TaskContext;
+use datafusion::logical_expr::LogicalPlan;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use futures::TryStreamExt;
+
+use super::operators::spool::Spools;
+use super::print;
+use super::session::{Mode, Sessions};
+use crate::connect::files::is_gzip;
+use crate::connect::flat::{FlatWriter, WriteOptions};
+use crate::connect::parquet;
+use crate::error::{Error, ErrorKind, Result};
+use crate::job::{Sink, Target};
+use crate::operator::{self, Monitor, Plan, Threads};
+use crate::storage::StagedFile;
+
+pub(super) struct SinkRunner<'r> {
+    pub sessions: &'r Sessions,
+    pub monitor: &'r Arc<Monitor>,
+    pub spools: &'r Arc<Spools>,
+}
+
+impl SinkRunner<'_> {
+    /// Gives the number of rows written. If a hash join runs out of memory, starts again with joins that spill.
+    pub async fn run(&self, sink: &Sink, plan: &LogicalPlan, mut file: Option<&mut StagedFile>) -> Result<u64> {
+        let before = self.monitor.observed().clone();
+        let first = self.attempt(sink, plan, file.as_deref_mut(), false).await;
+        let can_repeat = self
+            .monitor
+            .observed()
+            .readers
+            .iter()
+            .all(|(name, reader)| !reader.reads_pipe || before.readers.contains_key(name));
+        match first {
+            Err(error) if error.kind() == ErrorKind::Resources && can_repeat && has_join(plan) => {
+                *self.monitor.observed() = before.clone();
+                self.attempt(sink, plan, file, true).await?;
+            }
+            other => other?,
+        }
+        Ok(self.monitor.observed().rows.written - before.rows.written)
+    }
+
+    async fn attempt(
+        &self,
+        sink: &Sink,
+        plan: &LogicalPlan,
+        file: Option<&mut StagedFile>,
+        joins_spill: bool,
+    ) -> Result<()> {
+        let session = self.sessions.session(Mode { keeps_order: true, joins_spill }, self.monitor, self.spools);
+        let plan = session.query_planner().create_physical_plan(plan, &session).await?;
+        let context = session.task_ctx();
+        match (&sink.target, file) {
+            (Target::Spool(id), _) => {
+                self.spools.fill(*id, plan.schema(), operator::open(&plan, &context)?, &context).await?
+            }
+            (Target::Print(_, layout), None) => {
+                let text = print::preview(operator::open(&plan, &context)?, layout).await?;
+                self.monitor.observed().printed.push(format!("{}\n{text}", sink.name));
+            }
+            (target, Some(file)) => self.write_file(target, file, &plan, &context).await?,
+            (_, None) => operator::open(&plan, &context)?.try_for_each(|_| async { Ok(()) }).await?,
+        }
+        self.monitor.observed().rows.read += rows_from_parquet(&plan);
+        Ok(())
+    }
+
+    async fn write_file(
+        &self,
+        target: &Target,
+        file: &mut StagedFile,
+        plan: &Plan,
+        context: &Arc<TaskContext>,
+    ) -> Result<()> {
+        let (path, batches) = (file.target().to_owned(), operator::open(plan, context)?);
+        let is_empty = file.begin(target.file().is_some_and(|file| file.append))? == 0;
+        let (mut packed, mut plain) = (None, None);
+        let out: &mut (dyn Write + Send) = if is_gzip(&path) {
+            packed.insert(GzEncoder::new(file, Compression::default()))
+        } else {
+            plain.insert(file)
+        };
+        match target {
+            Target::Flat(_, writer) => {
+                let options = WriteOptions { header: writer.options.header && is_empty, ..writer.options };
+                FlatWriter { options, ..writer.clone() }
+                    .write(batches, out, &path, Threads::of(context), self.monitor)
+                    .await?;
+            }
+            Target::Print(_, layout) => print::write(batches, layout, out, &path).await?,
+            _ => parquet::write(batches, plan.schema(), out, &path, self.monitor).await?,
+        }
+        packed.map_or(Ok(()), |packed| packed.finish().map(drop)).map_err(|cause| Error::io("write", &path, cause))
+    }
+}
+
+pub(super) fn has_join(plan: &LogicalPlan) -> bool {
+    let search = plan.apply_with_subqueries(|node| {
+        Ok(if matches!(node, LogicalPlan::Join(_)) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    });
+    matches!(search, Ok(TreeNodeRecursion::Stop))
+}
+
+fn rows_from_parquet(plan: &Plan) -> u64 {
+    let own = plan.is::<DataSourceExec>().then(|| plan.metrics()?.output_rows()).flatten().unwrap_or(0);
+    plan.children().into_iter().map(rows_from_parquet).sum::<u64>() + own as u64
+}

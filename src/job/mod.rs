@@ -1,0 +1,137 @@
+//! What every planner makes and the executor runs: steps, each a list of logical plans and where their rows go.
+
+mod fence;
+mod runs;
+mod spool;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
+
+pub(crate) use fence::{Fence, fence};
+pub(crate) use runs::{Direction, POSITION, REMAINING, RUN, RunRules, Runs};
+pub(crate) use spool::{SpoolId, SpoolSource};
+
+use crate::connect::files::FilePattern;
+use crate::connect::flat::{FlatWriter, Layout};
+use crate::error::{Error, Result, Span, shown_path};
+
+/// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
+#[derive(Debug, Clone, Default)]
+pub struct Job {
+    /// Each step comes after those that it waits for.
+    pub(crate) steps: Vec<Step>,
+    pub(crate) warnings: Vec<String>,
+    /// Values that must not be shown.
+    pub(crate) secrets: Secrets,
+}
+
+impl Job {
+    /// The names of the steps, each after those that it waits for.
+    pub fn steps(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().map(|step| step.name.as_str())
+    }
+
+    /// What the compiler noticed that does not stop a run.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Step {
+    pub name: String,
+    /// The indexes of the steps that must succeed first.
+    pub after: Vec<usize>,
+    /// Run in this order, so a spool is filled before it is read.
+    pub sinks: Vec<Sink>,
+    pub readers: Vec<Reader>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Reader {
+    pub name: String,
+    pub files: Vec<FilePattern>,
+    /// A scan, if the files must be checked to their end even when no sink needs all their rows.
+    pub check: Option<LogicalPlan>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Sink {
+    pub name: String,
+    pub plan: LogicalPlan,
+    pub target: Target,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Target {
+    Flat(OutputFile, FlatWriter),
+    Parquet(OutputFile),
+    /// A table for people to read, in a file or among the run's messages.
+    Print(Option<OutputFile>, Arc<Layout>),
+    Discard,
+    /// Kept for the plans that read it.
+    Spool(SpoolId),
+}
+
+impl Target {
+    pub fn file(&self) -> Option<&OutputFile> {
+        match self {
+            Self::Flat(file, _) | Self::Parquet(file) => Some(file),
+            Self::Print(file, _) => file.as_ref(),
+            Self::Discard | Self::Spool(_) => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self, self.file()) {
+            (_, Some(file)) => {
+                write!(f, "{} {}", if file.append { "append to" } else { "write" }, shown_path(&file.path))
+            }
+            (Self::Spool(id), _) => write!(f, "fill {id}"),
+            (Self::Print(..), _) => f.write_str("print"),
+            _ => f.write_str("discard"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct OutputFile {
+    pub path: PathBuf,
+    pub append: bool,
+    pub make_folders: bool,
+    /// Whether no rows still give a file.
+    pub even_if_empty: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Secrets(pub Vec<String>);
+
+impl Secrets {
+    pub fn mask(&self, text: &str) -> String {
+        self.0
+            .iter()
+            .filter(|secret| !secret.is_empty())
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+
+    pub fn mask_error(&self, error: Error) -> Error {
+        let hint = error.hint().map(|hint| self.mask(hint));
+        hint.into_iter().fold(error.map_message(|message| self.mask(message)), Error::with_hint)
+    }
+}
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secrets")
+    }
+}
+
+/// A projection of exactly these expressions, without the builder's search for each column's qualifier.
+pub(crate) fn project(input: LogicalPlan, exprs: impl IntoIterator<Item = Expr>) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Projection(Projection::try_new(exprs.into_iter().collect(), Arc::new(input))?))
+}

@@ -1,0 +1,25 @@
+//! Lineal compiles ETL definitions into DataFusion plans, runs them, and publishes the results atomically.
+//!
+//! [`Engine`] is the way in. [`Engine::compile`] turns a definition into a [`Job`] without touching any rows, and
+//! [`Engine::run`] runs it and gives a [`RunReport`]. Failures are [`Error`]s that know their place in the definition.
+#![warn(missing_docs)]
+
+mod connect;
+mod engine;
+mod error;
+mod exec;
+mod job;
+mod operator;
+mod planner;
+mod project;
+mod script;
+mod storage;
+mod text;
+
+pub use datafusion::arrow;
+pub use engine::{Engine, Options};
+pub use error::{Error, ErrorKind, Result, Span};
+pub use exec::{Progress, RunReport, Status, StepReport};
+pub use job::Job;
+pub use operator::RowCounts;
+pub use project::find_project;

@@ -1,0 +1,251 @@
+//! A `.grf` file in either dialect to nodes and edges.
+
+mod attributes;
+mod metadata;
+mod parameters;
+mod xml;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::rc::Rc;
+
+pub(super) use attributes::Attributes;
+pub(super) use metadata::{Metadata, TextOptions};
+pub(super) use parameters::{Parameters, Quotes};
+use xml::Element;
+
+use crate::error::{Excerpt, Result, Span};
+
+const MAX_NODES: usize = 2000;
+
+pub(super) struct Document {
+    root: Element,
+    pub parameters: Parameters,
+}
+
+pub(super) struct Graph<'d> {
+    pub nodes: Vec<Node<'d>>,
+    pub edges: Vec<Edge>,
+    /// Whether its edges say `meta`, as OneBridge writes them.
+    pub is_onebridge: bool,
+}
+
+pub(super) struct Node<'d> {
+    pub id: Excerpt,
+    pub node_type: Excerpt,
+    pub phase: i64,
+    pub attributes: Attributes<'d>,
+}
+
+pub(super) struct Edge {
+    pub id: String,
+    pub from: End,
+    pub to: End,
+    pub metadata: Option<Rc<Metadata>>,
+    /// The name of the metadata if there is one, else the element.
+    pub span: Span,
+}
+
+pub(super) struct End {
+    /// An index into the graph's nodes.
+    pub node: usize,
+    pub port: usize,
+    pub span: Span,
+}
+
+impl Document {
+    pub fn read(path: &Path, given: &BTreeMap<String, String>, project: &Path) -> Result<Self> {
+        const KNOWN: [&str; 8] = [
+            "Metadata",
+            "MetadataGroup",
+            "GraphParameters",
+            "Property",
+            "Connection",
+            "Dictionary",
+            "Sequence",
+            "LookupTable",
+        ];
+        let root = xml::parse(&xml::read_source(path)?, "Graph")?;
+        if let Some(stray) =
+            root.children.iter().find(|child| !(child.is("Global") || child.is("Phase") || child.is_note()))
+        {
+            return Err(stray.misplaced("Graph", &["Global", "Phase"]));
+        }
+        let mut declarations = Vec::new();
+        // A connection, sequence, lookup table or dictionary entry does nothing until a node or a script names it.
+        for element in globals(&root) {
+            if element.is("GraphParameters") {
+                declarations.extend(parameter_elements(element)?);
+            } else if element.is("Property") {
+                declarations.push(element);
+            } else if !(element.is_note() || KNOWN.iter().any(|name| element.is(name))) {
+                return Err(element.misplaced("Global", &KNOWN));
+            }
+        }
+        Ok(Self { parameters: Parameters::read(&declarations, given, project)?, root })
+    }
+
+    pub fn graph(&self, project: &Path) -> Result<Graph<'_>> {
+        let (mut nodes, mut edge_elements) = (Vec::new(), Vec::new());
+        let phases: Vec<&Element> = self.root.children.iter().filter(|child| child.is("Phase")).collect();
+        for phase in &phases {
+            let mut attributes = Attributes::of(phase, &self.parameters)?;
+            let number = attributes.number(&["number"])?;
+            let number = if phases.len() > 1 { attributes.present(number, "number")? } else { number.unwrap_or(0) };
+            attributes.finish()?;
+            for element in phase.children.iter().filter(|child| !child.is_note()) {
+                match element {
+                    node if node.is("Node") => nodes.push(self.node(node, number)?),
+                    edge if edge.is("Edge") => edge_elements.push(edge),
+                    other => return Err(other.misplaced("Phase", &["Node", "Edge"])),
+                }
+            }
+        }
+        if !(1..=MAX_NODES).contains(&nodes.len()) {
+            return Err(self
+                .root
+                .span
+                .error(format!("the graph has {} nodes, but must have from 1 to {MAX_NODES}", nodes.len())));
+        }
+        let mut reader = EdgeReader {
+            document: self,
+            project,
+            nodes: BTreeMap::new(),
+            metadata: self.metadata_elements()?,
+            read: HashMap::new(),
+        };
+        for (index, node) in nodes.iter().enumerate() {
+            if reader.nodes.insert(node.id.to_string(), index).is_some() {
+                return Err(node.id.error(format!("there are two nodes with the id `{}`", node.id)));
+            }
+        }
+        let (mut edges, mut ids) = (Vec::new(), std::collections::HashSet::new());
+        for element in &edge_elements {
+            let edge = reader.edge(element)?;
+            if !ids.insert(edge.id.clone()) {
+                return Err(element.span.error(format!("there are two edges with the id `{}`", edge.id)));
+            }
+            edges.push(edge);
+        }
+        let is_onebridge =
+            edge_elements.iter().flat_map(|edge| &edge.attributes).any(|(name, _)| name.as_str() == "meta");
+        Ok(Graph { nodes, edges, is_onebridge })
+    }
+
+    fn node<'d>(&'d self, element: &'d Element, phase: i64) -> Result<Node<'d>> {
+        if let Some(stray) = element.children.iter().find(|child| !child.is("attr")) {
+            return Err(stray.misplaced("Node", &["Attr"]));
+        }
+        let mut attributes = Attributes::of(element, &self.parameters)?;
+        let id = attributes.required(&["id"])?;
+        attributes.owner = format!("node `{id}`");
+        let node_type = attributes.required(&["type"])?;
+        attributes.owner = format!("{node_type} `{id}`");
+        attributes.only(&["enabled"], &["enabled", "always", "true"])?;
+        attributes.ignore(&["passThroughInputPort", "passThroughOutputPort"]);
+        Ok(Node { id, node_type, phase, attributes })
+    }
+
+    fn metadata_elements(&self) -> Result<BTreeMap<String, &Element>> {
+        let (mut found, mut pending) =
+            (BTreeMap::new(), globals(&self.root).collect::<std::collections::VecDeque<_>>());
+        while let Some(element) = pending.pop_front() {
+            if element.is("MetadataGroup") {
+                pending.extend(&element.children);
+            } else if element.is("Metadata") {
+                let id = Attributes::of(element, &self.parameters)?.required(&["id"])?;
+                if found.insert(id.to_string(), element).is_some() {
+                    return Err(id.error(format!("there are two metadata with the id `{id}`")));
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn globals(root: &Element) -> impl Iterator<Item = &Element> {
+    root.children.iter().filter(|child| child.is("Global")).flat_map(|global| &global.children)
+}
+
+fn parameter_elements(parent: &Element) -> Result<Vec<&Element>> {
+    const KNOWN: [&str; 2] = ["GraphParameter", "GraphParameterFile"];
+    let checked = |child| {
+        if KNOWN.iter().any(|name| Element::is(child, name)) {
+            Ok(child)
+        } else {
+            Err(child.misplaced(&parent.name, &KNOWN))
+        }
+    };
+    parent.children.iter().map(checked).collect()
+}
+
+struct EdgeReader<'d> {
+    document: &'d Document,
+    project: &'d Path,
+    nodes: BTreeMap<String, usize>,
+    metadata: BTreeMap<String, &'d Element>,
+    read: HashMap<String, Rc<Metadata>>,
+}
+
+impl EdgeReader<'_> {
+    fn edge(&mut self, element: &Element) -> Result<Edge> {
+        let mut attributes = Attributes::of(element, &self.document.parameters)?;
+        let id = attributes.required(&["id"])?.to_string();
+        attributes.owner = format!("edge `{id}`");
+        let (from, to) =
+            (self.end(&attributes.required(&["fromNode"])?)?, self.end(&attributes.required(&["toNode"])?)?);
+        let name = attributes.text(&["meta", "metadata"])?;
+        // The size of a transfer. Batches are sized for the processor's cache instead.
+        attributes.parsed(&["batch"], |text| {
+            text.trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|size| *size > 0.0)
+                .ok_or(format!("`batch` is a size in MB, not `{text}`"))
+        })?;
+        attributes.ignore(&["inPort", "outPort", "router", "edgeType", "persistedImplicitMetadata"]);
+        attributes.ignore_prefix("debug");
+        attributes.finish()?;
+        let span = name.as_ref().map_or_else(|| element.span.clone(), Excerpt::span);
+        Ok(Edge { id, from, to, metadata: name.map(|name| self.metadata(&name)).transpose()?, span })
+    }
+
+    fn end(&self, text: &Excerpt) -> Result<End> {
+        let parsed = text.rsplit_once(':').and_then(|(node, port)| Some((node.trim(), port.trim().parse().ok()?)));
+        let (name, port) = parsed
+            .ok_or_else(|| text.error(format!("expected `node:port`, with ports counted from 0, found `{text}`")))?;
+        let node = self
+            .nodes
+            .get(name)
+            .ok_or_else(|| text.error(format!("unknown node `{name}`")).suggesting(name, self.nodes.keys()))?;
+        Ok(End { node: *node, port, span: text.span() })
+    }
+
+    fn metadata(&mut self, name: &Excerpt) -> Result<Rc<Metadata>> {
+        if let Some(known) = self.read.get(name.as_str()) {
+            return Ok(Rc::clone(known));
+        }
+        let element = self
+            .metadata
+            .get(name.as_str())
+            .ok_or_else(|| name.error(format!("unknown metadata `{name}`")).suggesting(name, self.metadata.keys()))?;
+        let metadata = Rc::new(Metadata::read(element, &self.document.parameters, self.project)?);
+        self.read.insert(name.to_string(), Rc::clone(&metadata));
+        Ok(metadata)
+    }
+}
+
+/// The path in a `fileURL`.
+pub(super) fn local_path(url: &Excerpt) -> Result<&str> {
+    let text = url.trim();
+    match text.split_once(':') {
+        Some(("file", path)) => Ok(path.strip_prefix("//").unwrap_or(path)),
+        // Only the scheme is quoted: the rest may hold a password.
+        Some((scheme, rest)) if rest.starts_with("//") || ["zip", "gzip", "tar", "port", "dict"].contains(&scheme) => {
+            Err(url
+                .part(scheme)
+                .error(format!("`{scheme}:` locations are not supported; give the path of a local file")))
+        }
+        _ => Ok(text),
+    }
+}

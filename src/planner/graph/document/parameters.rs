@@ -1,0 +1,267 @@
+//! Graph parameters, and `${NAME}`.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use super::attributes::{Attributes, unescape};
+use super::local_path;
+use super::xml::{self, Element};
+use crate::error::{At, Error, Excerpt, Result, Span};
+
+const MAX_EXPANSION_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 64;
+
+/// The language of the text into which a value goes. Inside one of its string literals, a value from outside the
+/// graph is escaped, so that it stays text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Quotes {
+    None,
+    Script,
+    Sql,
+}
+
+#[derive(Default)]
+pub(crate) struct Parameters {
+    given: BTreeMap<String, String>,
+    declared: BTreeMap<String, Declared>,
+    resolved: RefCell<HashMap<String, Resolved>>,
+}
+
+struct Declared {
+    /// `None` if the caller must give one.
+    value: Option<Excerpt>,
+    is_secure: bool,
+    span: Span,
+}
+
+#[derive(Clone)]
+struct Resolved {
+    text: String,
+    is_from_outside: bool,
+}
+
+impl Parameters {
+    /// The caller's values come first, then those in the graph, then those in files in their order.
+    pub fn read(elements: &[&Element], given: &BTreeMap<String, String>, project: &Path) -> Result<Self> {
+        let mut parameters = Self { given: given.clone(), ..Self::default() };
+        parameters.declare_all(elements, project, 0)?;
+        parameters.resolved.take();
+        let missing =
+            parameters.declared.iter().find(|(name, declared)| declared.value.is_none() && !given.contains_key(*name));
+        match missing {
+            Some((name, declared)) => Err(declared
+                .span
+                .error(format!("the parameter `{name}` is required"))
+                .with_hint(format!("give it with -p {name}=VALUE"))),
+            None => Ok(parameters),
+        }
+    }
+
+    fn declare_all(&mut self, elements: &[&Element], project: &Path, depth: usize) -> Result<()> {
+        let (files, inline): (Vec<&Element>, _) = elements
+            .iter()
+            .partition(|element| element.attributes.iter().any(|(name, _)| name.eq_ignore_ascii_case("fileURL")));
+        let mut names = std::collections::HashSet::new();
+        for element in inline {
+            let (name, declared) = self.declaration(element)?;
+            if !names.insert(name.clone()) {
+                return Err(declared.span.error(format!("the parameter `{name}` is declared twice")));
+            }
+            self.declared.entry(name).or_insert(declared);
+        }
+        for element in files {
+            let mut attributes = Attributes::of(element, self)?;
+            let url = attributes.required(&["fileURL"])?;
+            attributes.ignore(&["id"]);
+            attributes.finish()?;
+            if depth >= 4 {
+                return Err(url.error("parameter files include one another more than 4 levels deep, the limit"));
+            }
+            self.include(&project.join(local_path(&url)?), project, depth).at(&url.span())?;
+        }
+        Ok(())
+    }
+
+    fn declaration(&self, element: &Element) -> Result<(String, Declared)> {
+        let mut attributes = Attributes::of(element, self)?;
+        if element.is("GraphParameterFile") {
+            attributes.required(&["fileURL"])?;
+        }
+        let name = attributes.raw(&["name"])?.filter(|name| !name.is_empty());
+        let name = attributes.present(name, "name")?;
+        if name.contains("${") {
+            return Err(name.error(format!("the name of a parameter cannot contain `${{`, as `{name}` does")));
+        }
+        let mut value = attributes.raw(&["value"])?.cloned();
+        let [public, required, is_secure] = [["public"], ["required"], ["secure"]].map(|flag| attributes.flag(&flag));
+        let (public, required) = (public?.unwrap_or(false), required?.unwrap_or(false));
+        attributes.ignore(&["id", "label", "category", "defaultHint"]);
+        attributes.finish()?;
+        if !public && value.is_none() {
+            return Err(name.error(format!("the parameter `{name}` is not public, so it needs a `value`")));
+        }
+        value.take_if(|_| public && required);
+        Ok((name.to_string(), Declared { value, is_secure: is_secure?.unwrap_or(false), span: name.span() }))
+    }
+
+    /// A file is XML or, in older projects, `NAME=value` lines.
+    fn include(&mut self, path: &Path, project: &Path, depth: usize) -> Result<()> {
+        let source = xml::read_source(path)?;
+        if source.text.trim_start().starts_with('<') {
+            let root = xml::parse(&source, "GraphParameters")?;
+            return self.declare_all(&super::parameter_elements(&root)?, project, depth + 1);
+        }
+        // In reverse, because the last line of a name wins.
+        for line in Excerpt::whole(&source).items(&['\n']).iter().rev().filter(|line| !line.starts_with(['#', '!'])) {
+            let (name, value) = line.split_once(['=', ':']).ok_or_else(|| line.error("expected NAME=value"))?;
+            let value = line.part(value.trim());
+            let plain = unescape(&value.replace("\\:", ":").replace("\\=", "="));
+            let value = if plain == *value { value } else { value.replacing(&[(0..value.len(), plain)]) };
+            self.declared.entry(name.trim().to_owned()).or_insert(Declared {
+                value: Some(value),
+                is_secure: false,
+                span: line.span(),
+            });
+        }
+        Ok(())
+    }
+
+    /// The values that the caller gave for secure parameters.
+    pub fn secrets(&self) -> Vec<String> {
+        self.declared
+            .iter()
+            .filter(|(_, declared)| declared.is_secure)
+            .filter_map(|(name, _)| self.given.get(name).cloned())
+            .collect()
+    }
+
+    /// A value that nothing declares or uses is probably a mistyped name.
+    pub fn check_all_given_are_known(&self) -> Result<()> {
+        let resolved = self.resolved.borrow();
+        match self.given.keys().find(|name| !self.declared.contains_key(*name) && !resolved.contains_key(*name)) {
+            Some(name) => {
+                Err(Error::invalid(format!("the graph has no parameter `{name}`"))
+                    .suggesting(name, self.declared.keys()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn fill_in(&self, text: &Excerpt, quotes: Quotes) -> Result<Excerpt> {
+        Ok(self.expand(text, quotes, &mut Vec::new())?.0)
+    }
+
+    /// Also tells whether any part came from outside the graph.
+    fn expand(&self, text: &Excerpt, quotes: Quotes, within: &mut Vec<String>) -> Result<(Excerpt, bool)> {
+        let (mut replacements, mut added, mut is_from_outside) = (Vec::new(), 0, false);
+        let (mut context, mut done) = (Context::Code, 0);
+        while let Some(start) = text[done..].find("${").map(|found| done + found) {
+            context = context.after(&text[done..start], quotes);
+            done = start + 2;
+            let Some((name, _)) = text[done..text.floor_char_boundary(done + 256)].split_once('}') else { continue };
+            let is_known = self.declared.contains_key(name) || self.given.contains_key(name);
+            let is_identifier =
+                !name.is_empty() && name.chars().all(|character| character.is_alphanumeric() || character == '_');
+            // In a JavaScript template, `${x}` may be the script's own.
+            if !is_known && (!is_identifier || matches!(context, Context::Comment(_) | Context::Literal('`'))) {
+                continue;
+            }
+            let range = start..done + name.len() + 1;
+            let value = self.resolve(name, &text.span_of(range.clone()), within)?;
+            added += value.text.len();
+            if added > MAX_EXPANSION_BYTES {
+                return Err(text.span_of(range).error("parameters expand to more than 1 MiB, the limit"));
+            }
+            is_from_outside |= value.is_from_outside;
+            done = range.end;
+            replacements
+                .push((range, if value.is_from_outside { context.escape(&value.text, quotes) } else { value.text }));
+        }
+        Ok((text.replacing(&replacements), is_from_outside))
+    }
+
+    fn resolve(&self, name: &str, used_at: &Span, within: &mut Vec<String>) -> Result<Resolved> {
+        if let Some(known) = self.resolved.borrow().get(name) {
+            return Ok(known.clone());
+        }
+        if within.iter().any(|outer| outer == name) {
+            return Err(
+                used_at.error(format!("parameters refer to each other in a cycle: {} -> {name}", within.join(" -> ")))
+            );
+        }
+        if within.len() >= MAX_DEPTH {
+            return Err(
+                used_at.error(format!("parameters refer to each other more than {MAX_DEPTH} levels deep, the limit"))
+            );
+        }
+        let resolved = match (self.given.get(name), self.declared.get(name)) {
+            (Some(text), _) => Resolved { text: text.clone(), is_from_outside: true },
+            (_, Some(Declared { is_secure: true, .. } | Declared { value: None, .. })) => {
+                let error = used_at
+                    .error(format!("the parameter `{name}` is secure or required, and the caller gave no value"));
+                return Err(error.with_hint(format!("an encrypted value cannot be read; give it with -p {name}=VALUE")));
+            }
+            (_, Some(Declared { value: Some(value), .. })) => {
+                within.push(name.to_owned());
+                let (text, is_from_outside) = self.expand(value, Quotes::None, within)?;
+                within.pop();
+                Resolved { text: text.to_string(), is_from_outside }
+            }
+            (None, None) => match std::env::var(name) {
+                Ok(text) => Resolved { text, is_from_outside: true },
+                Err(_) => {
+                    return Err(used_at
+                        .error(format!("unknown parameter `{name}`"))
+                        .suggesting(name, self.declared.keys().chain(self.given.keys())));
+                }
+            },
+        };
+        self.resolved.borrow_mut().insert(name.to_owned(), resolved.clone());
+        Ok(resolved)
+    }
+}
+
+/// Where in a script or a query a reference stands.
+#[derive(Clone, Copy)]
+enum Context {
+    Code,
+    Literal(char),
+    /// With what ends it.
+    Comment(&'static str),
+}
+
+impl Context {
+    fn after(mut self, text: &str, quotes: Quotes) -> Self {
+        let line_comment = if quotes == Quotes::Sql { "--" } else { "//" };
+        let mut characters = text.char_indices().filter(|_| quotes != Quotes::None);
+        while let Some((at, character)) = characters.next() {
+            self = match (self, character) {
+                (Self::Code, '"' | '\'' | '`') => Self::Literal(character),
+                (Self::Code, _) if text[at..].starts_with(line_comment) => Self::Comment("\n"),
+                (Self::Code, _) if text[at..].starts_with("/*") => Self::Comment("*/"),
+                (Self::Comment(end), _) if text[..at + character.len_utf8()].ends_with(end) => Self::Code,
+                (Self::Literal(quote), _) if character == quote => Self::Code,
+                (Self::Literal(_), '\\') if quotes == Quotes::Script => characters.next().map_or(self, |_| self),
+                _ => self,
+            };
+        }
+        self
+    }
+
+    fn escape(self, value: &str, quotes: Quotes) -> String {
+        match self {
+            Self::Code => value.to_owned(),
+            Self::Comment(_) => String::new(),
+            Self::Literal(quote) if quotes == Quotes::Sql => value.replace(quote, &format!("{quote}{quote}")),
+            Self::Literal(quote) => {
+                let escaped = value
+                    .replace('\\', "\\\\")
+                    .replace(quote, &format!("\\{quote}"))
+                    .replace('\n', "\\n")
+                    .replace('\r', "\\r");
+                if quote == '`' { escaped.replace('$', "\\$") } else { escaped }
+            }
+        }
+    }
+}

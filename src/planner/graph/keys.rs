@@ -1,0 +1,104 @@
+//! The small languages in which nodes name their keys.
+
+use crate::error::{Excerpt, Result, Span};
+use crate::job::Direction;
+use crate::script::{Record, Type};
+
+#[derive(Clone)]
+pub(super) struct Key {
+    pub name: String,
+    pub value_type: Type,
+    pub direction: Option<Direction>,
+    pub span: Span,
+}
+
+/// `city(a); total(d)`, or plain names.
+pub(super) fn list(text: &Excerpt, record: &Record) -> Result<Vec<Key>> {
+    let keys: Vec<Key> = text.items(&[';', ':', '|']).iter().map(|item| key(item, record)).collect::<Result<_>>()?;
+    if keys.is_empty() { Err(text.error("the key names no field")) } else { Ok(keys) }
+}
+
+fn key(item: &Excerpt, record: &Record) -> Result<Key> {
+    let is_field = |name: &str| record.fields.iter().any(|field| field.name == name);
+    let (name, direction) =
+        match item.strip_suffix(')').and_then(|rest| rest.rsplit_once('(')).filter(|_| !is_field(item)) {
+            None => (item.as_str(), None),
+            Some((name, letter)) => match letter.trim().to_ascii_lowercase().as_str() {
+                "a" => (name, Some(Direction::Ascending)),
+                "d" => (name, Some(Direction::Descending)),
+                "i" => (name, Some(Direction::Unchecked)),
+                "r" => (name, Some(Direction::Either)),
+                _ => {
+                    return Err(item
+                        .error(format!("unknown direction `({letter})`"))
+                        .with_hint("write (a) for ascending or (d) for descending"));
+                }
+            },
+        };
+    let name = name.trim().trim_start_matches('$');
+    let field = &record.fields[record.position(name, &item.span())?];
+    Ok(Key { name: field.name.clone(), value_type: field.value_type, direction, span: item.span() })
+}
+
+/// For each slave, its key fields beside the master's.
+pub(super) type JoinKeys = Vec<Vec<(Key, Key)>>;
+
+/// `$m1=$s1;$m2=$s2#$m3=$t1` has a group for each slave. `$a;$b#$x;$y` has one for each input, the master's first.
+pub(super) fn join(text: &Excerpt, records: &[&Record]) -> Result<JoinKeys> {
+    let (master, slaves) = (records[0], &records[1..]);
+    let mut groups: Vec<Vec<Excerpt>> = text.split('#').map(|group| text.part(group).items(&[';', ':', '|'])).collect();
+    while groups.pop_if(|group| group.is_empty()).is_some() {}
+    if groups.first().is_none_or(Vec::is_empty) {
+        return Err(text.error("the join key names no field"));
+    }
+    let is_paired = text.contains('=');
+    if groups.len() > slaves.len() + usize::from(!is_paired) {
+        return Err(text.error(format!(
+            "the join key has {} groups, but the node has {} inputs",
+            groups.len(),
+            records.len()
+        )));
+    }
+    // An empty or missing group repeats the first.
+    let group = |index: usize| groups.get(index).filter(|group| !group.is_empty()).unwrap_or(&groups[0]);
+    let pairs = |(index, slave): (usize, &&Record)| -> Result<Vec<(Key, Key)>> {
+        if is_paired {
+            return group(index)
+                .iter()
+                .enumerate()
+                .map(|(position, item)| pair(item, groups[0].get(position), master, slave))
+                .collect();
+        }
+        if group(index + 1).len() != groups[0].len() {
+            return Err(text.error(format!(
+                "the key of input {} has {} fields, but the master's has {}",
+                index + 1,
+                group(index + 1).len(),
+                groups[0].len()
+            )));
+        }
+        groups[0]
+            .iter()
+            .zip(group(index + 1))
+            .map(|(ours, theirs)| Ok((key(ours, master)?, key(theirs, slave)?)))
+            .collect()
+    };
+    let keys: JoinKeys = slaves.iter().enumerate().map(pairs).collect::<Result<_>>()?;
+    match keys.iter().flatten().find(|(ours, theirs)| ours.value_type.common(theirs.value_type).is_none()) {
+        Some((a, b)) => Err(b.span.error(format!(
+            "the key `{}` is of type {}, but `{}` is of type {}",
+            a.name, a.value_type, b.name, b.value_type
+        ))),
+        None => Ok(keys),
+    }
+}
+
+/// `$x=` means the same name on the slave, and `=$y` borrows the master's field from the first slave.
+fn pair(item: &Excerpt, of_first_slave: Option<&Excerpt>, master: &Record, slave: &Record) -> Result<(Key, Key)> {
+    let side = |item: &Excerpt, index: usize| {
+        item.split('=').nth(index).map(str::trim).filter(|side| !side.is_empty()).map(|side| item.part(side))
+    };
+    let ours = side(item, 0).or_else(|| side(of_first_slave?, 0)).filter(|_| item.matches('=').count() <= 1);
+    let ours = ours.ok_or_else(|| item.error(format!("expected `$master=$slave`, found `{item}`")))?;
+    Ok((key(&ours, master)?, key(&side(item, 1).unwrap_or(ours), slave)?))
+}

@@ -1,0 +1,179 @@
+//! The DataFusion function behind every script operation that is not one of DataFusion's own.
+
+use std::sync::LazyLock;
+
+use datafusion::arrow::array::{Array, ArrayRef, new_empty_array};
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::error::Result as DataFusionResult;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+
+use super::kernels;
+use super::library::{Arguments, Function, Patterns};
+use super::syntax::{Arithmetic, Comparison, Syntax};
+use super::value::{self, Type, Value};
+use crate::error::{Error, Span};
+
+/// The return code that sends a row to every port.
+pub(super) const ALL: i32 = i32::MAX;
+pub(super) const SKIP: i32 = -1;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Operation {
+    Library(&'static Function),
+    Arithmetic(Arithmetic),
+    /// Arrow orders NaN and tells the zeros apart; scripts do neither.
+    CompareFloats(Comparison),
+    /// To the result's type. The text starts the message if that fails.
+    Convert(String),
+    /// Passes its argument on, or fails with this message on a null.
+    Require(String),
+    /// Passes a return code on if it is `ALL`, `SKIP` or one of these ports.
+    Route(Vec<usize>),
+    /// Of a list.
+    Median,
+    MostFrequent,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Call {
+    pub operation: Operation,
+    pub arguments: Vec<Type>,
+    pub result: Type,
+    pub syntax: Syntax,
+    pub span: Span,
+}
+
+impl Call {
+    pub fn on(self, arguments: Vec<Expr>) -> Expr {
+        ScalarUDF::new_from_impl(self).call(arguments)
+    }
+
+    fn can_fail(&self) -> bool {
+        match self.operation {
+            Operation::Library(function) => function.can_fail,
+            Operation::CompareFloats(_) => false,
+            _ => true,
+        }
+    }
+
+    fn evaluate(&self, arrays: &[ArrayRef], rows: usize) -> Result<ArrayRef, String> {
+        let value = |argument: usize, row: usize| Value::at(&arrays[argument], self.arguments[argument], row);
+        match &self.operation {
+            Operation::Library(function) => {
+                if let Some(array) = function.whole_column.and_then(|kernel| kernel(arrays)) {
+                    return Ok(array);
+                }
+                let (patterns, mut values) = (Patterns::default(), Vec::new());
+                let results = (0..rows).map(|row| {
+                    values.clear();
+                    values.extend((0..arrays.len()).map(|argument| value(argument, row)));
+                    function.apply(&Arguments { values: &values, syntax: self.syntax, patterns: &patterns })
+                });
+                value::collect(self.result, self.syntax, results)
+                    .map_err(|cause| format!("{}: {cause}", function.shown_name()))
+            }
+            Operation::Arithmetic(operator) => {
+                kernels::arithmetic(*operator, &arrays[0], &arrays[1], self.result, self.syntax)
+            }
+            Operation::CompareFloats(comparison) => Ok(kernels::compare_floats(*comparison, &arrays[0], &arrays[1])),
+            Operation::Convert(context) => kernels::narrow(&arrays[0], self.result)
+                .map_or_else(|| value::collect(self.result, self.syntax, (0..rows).map(|row| Ok(value(0, row)))), Ok)
+                .map_err(|cause| format!("{context}{cause}")),
+            Operation::Require(message) if arrays[0].logical_null_count() > 0 => Err(message.clone()),
+            Operation::Require(_) => Ok(ArrayRef::clone(&arrays[0])),
+            Operation::Route(ports) => {
+                (0..rows).try_for_each(|row| check_route(&value(0, row), ports)).map(|()| ArrayRef::clone(&arrays[0]))
+            }
+            Operation::Median => kernels::summarise(&arrays[0], self.result, kernels::median),
+            Operation::MostFrequent => kernels::summarise(&arrays[0], self.result, kernels::most_frequent),
+        }
+    }
+}
+
+pub(super) fn check_route(code: &Value<'_>, ports: &[usize]) -> Result<(), String> {
+    match *code {
+        Value::Whole(code)
+            if code == i64::from(ALL) || code == i64::from(SKIP) || ports.iter().any(|&port| port as i64 == code) =>
+        {
+            Ok(())
+        }
+        Value::Whole(port @ 0..) => Err(format!("the transform returned port {port}, which is not connected")),
+        Value::Whole(code) => Err(format!("the transform returned {code} (STOP), which stops the graph")),
+        _ => Err("the transform returned null, not ALL, SKIP or a port".to_owned()),
+    }
+}
+
+impl ScalarUDFImpl for Call {
+    fn name(&self) -> &str {
+        match &self.operation {
+            Operation::Library(function) => function.shown_name(),
+            Operation::Arithmetic(operator) => {
+                ["add", "subtract", "multiply", "divide", "remainder"][*operator as usize]
+            }
+            Operation::CompareFloats(comparison) => ["eq", "ne", "lt", "le", "gt", "ge"][*comparison as usize],
+            Operation::Convert(_) => "convert",
+            Operation::Require(_) => "not_null",
+            Operation::Route(_) => "route",
+            Operation::Median => "median",
+            Operation::MostFrequent => "modus",
+        }
+    }
+
+    fn signature(&self) -> &Signature {
+        static STEADY: LazyLock<Signature> = LazyLock::new(|| Signature::user_defined(Volatility::Immutable));
+        static CHANGING: LazyLock<Signature> = LazyLock::new(|| Signature::nullary(Volatility::Volatile));
+        if self.arguments.is_empty() { &CHANGING } else { &STEADY }
+    }
+
+    fn coerce_types(&self, given: &[DataType]) -> DataFusionResult<Vec<DataType>> {
+        let takes_list = matches!(self.operation, Operation::Median | Operation::MostFrequent);
+        Ok(if takes_list { given.to_vec() } else { self.arguments.iter().map(|argument| argument.arrow()).collect() })
+    }
+
+    fn return_type(&self, _: &[DataType]) -> DataFusionResult<DataType> {
+        Ok(self.result.arrow())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
+        if call.number_rows == 0 {
+            return Ok(ColumnarValue::Array(new_empty_array(&self.result.arrow())));
+        }
+        let is_constant = call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
+        let rows = if is_constant { 1 } else { call.number_rows };
+        let arrays: Vec<_> =
+            call.args.into_iter().map(|argument| argument.into_array(rows)).collect::<DataFusionResult<_>>()?;
+        let result = self.evaluate(&arrays, rows).map_err(|cause| Error::data(cause).at(&self.span))?;
+        Ok(if is_constant {
+            ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
+        } else {
+            ColumnarValue::Array(result)
+        })
+    }
+}
+
+/// Whether an expression fails on some rows, and so must see only the rows that the graph gives it.
+pub(crate) fn can_fail(expr: &Expr) -> bool {
+    let fails = |expr: &Expr| match expr {
+        Expr::ScalarFunction(function) => function.func.inner().downcast_ref::<Call>().is_none_or(Call::can_fail),
+        _ => false,
+    };
+    expr.exists(|expr| Ok(fails(expr))).unwrap_or(true)
+}
+
+/// The middle of a list of numbers, or the mean of the middle two in their own type.
+pub(crate) fn median(list: Expr, items: Type, span: &Span) -> Expr {
+    summary(Operation::Median, list, items, span)
+}
+
+/// The commonest item of a list; of several, the one that comes first.
+pub(crate) fn most_frequent(list: Expr, items: Type, span: &Span) -> Expr {
+    summary(Operation::MostFrequent, list, items, span)
+}
+
+fn summary(operation: Operation, list: Expr, items: Type, span: &Span) -> Expr {
+    Call { operation, arguments: vec![items], result: items, syntax: Syntax::Ctl2, span: span.clone() }.on(vec![list])
+}

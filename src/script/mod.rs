@@ -1,0 +1,16 @@
+//! The scripts in graphs. JavaScript and CTL2 parse into one tree (`syntax`), which `lower` turns into DataFusion
+//! expressions. What SQL's operators do differently runs as a `call` into `kernels` or the function `library`.
+
+mod call;
+mod kernels;
+mod library;
+mod lower;
+mod syntax;
+mod value;
+
+pub(crate) use call::{can_fail, median, most_frequent};
+pub(crate) use library::compile_regex;
+pub(crate) use lower::{
+    Compiled, Input, Record, RecordField, Routing, compile_filter, compile_transform, convert, divide, store,
+};
+pub(crate) use value::Type;

@@ -1,0 +1,147 @@
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+
+/// Starting the disk on each stretch as it is written leaves little for the final sync to wait for.
+const WRITE_BACK_BYTES: u64 = 8 << 20;
+
+/// The next content of a file, written beside it and renamed over it.
+///
+/// The staging file has a fixed name and is locked. So one writer at a time holds a target, across processes, and the
+/// next writer takes over what a killed one left behind.
+#[derive(Debug)]
+pub(crate) struct StagedFile {
+    target: PathBuf,
+    /// `None` once published, and for a device or a pipe, which is written directly.
+    staging: Option<PathBuf>,
+    file: File,
+    unsynced: u64,
+}
+
+impl StagedFile {
+    /// The path that is replaced: the one that a symbolic link points to.
+    pub fn resolve(path: &Path, make_folders: bool) -> Result<PathBuf> {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return Err(Error::io("write", path, "it is a folder"));
+        };
+        if make_folders {
+            fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
+        }
+        match path.canonicalize().or_else(|_| Ok(folder.canonicalize()?.join(name))) {
+            Ok(resolved) if resolved.is_dir() => Err(Error::io("write", path, "it is a folder")),
+            Ok(resolved) => Ok(resolved),
+            Err::<_, io::Error>(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                Err(Error::io("write", path, "its folder does not exist"))
+            }
+            Err(cause) => Err(Error::io("write", path, cause)),
+        }
+    }
+
+    /// Waits until no other writer holds `target`, which must come from [`Self::resolve`].
+    pub async fn acquire(target: PathBuf) -> Result<Self> {
+        let failed = |cause| Error::io("write", &target, cause);
+        if target.metadata().is_ok_and(|found| !found.is_file()) {
+            let file = OpenOptions::new().write(true).open(&target).map_err(failed)?;
+            return Ok(Self { target, staging: None, file, unsynced: 0 });
+        }
+        let mut name = OsString::from(".");
+        name.push(target.file_name().unwrap_or_default());
+        name.push(".lineal-staged");
+        let staging = target.with_file_name(name);
+        loop {
+            if let Some(file) = try_lock(&staging).map_err(failed)? {
+                return Ok(Self { target, staging: Some(staging), file, unsynced: 0 });
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    pub fn target(&self) -> &Path {
+        &self.target
+    }
+
+    /// Starts the content anew: empty, or as a copy of the target. Gives its length.
+    pub fn begin(&mut self, append: bool) -> Result<u64> {
+        let mut begin = || {
+            if self.staging.is_none() {
+                return Ok(0);
+            }
+            self.file.set_len(0)?;
+            self.file.rewind()?;
+            match self.target.metadata() {
+                Ok(old) => self.file.set_permissions(old.permissions())?,
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(0),
+                Err(cause) => return Err(cause),
+            }
+            if append { io::copy(&mut File::open(&self.target)?, &mut self.file) } else { Ok(0) }
+        };
+        begin().map_err(|cause| Error::io("write", &self.target, cause))
+    }
+
+    /// Replaces all the targets. Every file is synced before the first is renamed, so a full disk changes none.
+    pub fn publish(files: Vec<Self>) -> Result<()> {
+        for staged in files.iter().filter(|staged| staged.staging.is_some()) {
+            staged.file.sync_data().map_err(|cause| Error::io("write", &staged.target, cause))?;
+        }
+        for mut staged in files {
+            let Some(staging) = &staged.staging else { continue };
+            fs::rename(staging, &staged.target).map_err(|cause| Error::io("replace", &staged.target, cause))?;
+            staged.staging = None;
+            let folder = staged.target.parent().unwrap_or(Path::new("/"));
+            File::open(folder)
+                .and_then(|folder| folder.sync_all())
+                .map_err(|cause| Error::io("sync", folder, cause))?;
+        }
+        Ok(())
+    }
+}
+
+fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = OpenOptions::new().write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW).open(path)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(cause)) => Err(cause),
+        // The holder may have renamed or removed the file just before letting go of it.
+        Ok(()) => {
+            let locked = file.metadata()?;
+            Ok(path
+                .symlink_metadata()
+                .is_ok_and(|named| (named.dev(), named.ino()) == (locked.dev(), locked.ino()))
+                .then_some(file))
+        }
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.unsynced += written as u64;
+        if self.unsynced >= WRITE_BACK_BYTES {
+            self.unsynced = 0;
+            // SAFETY: the call takes an open descriptor and no memory. It is only advice, so its result does not matter.
+            #[cfg(target_os = "linux")]
+            unsafe {
+                libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(&self.file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+            }
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Drop for StagedFile {
+    fn drop(&mut self) {
+        if let Some(staging) = &self.staging {
+            // If this fails, the next writer takes the file over.
+            fs::remove_file(staging).ok();
+        }
+    }
+}

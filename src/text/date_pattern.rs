@@ -1,0 +1,407 @@
+//! Dates in the patterns of Java's `SimpleDateFormat`.
+
+use super::calendar::{Civil, MICROS_PER_DAY, Zone, leading_number, parse_offset};
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Token {
+    Literal(u8),
+    /// A pattern letter that stands for a number, and how often it is repeated.
+    Number(u8, usize),
+    /// A pattern letter that stands for a name or a zone.
+    Name(u8, usize),
+    /// A time of day in any everyday spelling, or none. Written only as finely as it needs.
+    AnyTime,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct DatePattern {
+    pattern: String,
+    tokens: Vec<Token>,
+    zone: Zone,
+    /// Java stops reading at the end of the pattern.
+    ignores_trailing_text: bool,
+    template: Option<Template>,
+}
+
+impl DatePattern {
+    pub fn new(pattern: &str, zone: Zone) -> Result<Self, String> {
+        let letters = match pattern.split_once(':') {
+            Some(("java" | "joda", rest)) => rest,
+            Some(("iso-8601", "date")) => "yyyy-MM-dd",
+            Some(("iso-8601", "time")) => "HH:mm:ss.SSSXXX",
+            Some(("iso-8601", "dateTime")) => "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
+            _ => pattern,
+        };
+        let tokens = tokenize(letters).map_err(|cause| format!("bad date pattern `{pattern}`: {cause}"))?;
+        let template = Template::of(&tokens);
+        Ok(Self { pattern: pattern.to_owned(), tokens, zone, ignores_trailing_text: true, template })
+    }
+
+    /// Refuses text after the date.
+    pub fn exact(self) -> Self {
+        Self { ignores_trailing_text: false, ..self }
+    }
+
+    /// Lets a time of day follow the date.
+    pub fn with_any_time(mut self) -> Self {
+        self.template = Template::of(&[self.tokens.as_slice(), &tokenize(" HH:mm:ss").unwrap_or_default()].concat());
+        self.tokens.push(Token::AnyTime);
+        self
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.pattern
+    }
+
+    /// Reads only the full-width spelling, quickly. `None` says nothing about what [`Self::parse`] makes of the text.
+    #[inline]
+    pub fn parse_full_width(&self, text: &[u8]) -> Option<i64> {
+        self.zone.instant_of(self.template.as_ref()?.read(text)?.to_micros()?)
+    }
+
+    /// Microseconds from 1970.
+    pub fn parse(&self, text: &[u8]) -> Option<i64> {
+        if let Some(instant) = self.parse_full_width(text) {
+            return Some(instant);
+        }
+        let mut reading = Reading { civil: Civil::EPOCH, afternoon: None, half_day_clock: false, offset: None };
+        let mut rest = text;
+        for (index, token) in self.tokens.iter().enumerate() {
+            rest = match *token {
+                Token::Literal(byte) => rest.strip_prefix(&[byte])?,
+                Token::Number(letter, width) => {
+                    let abuts = matches!(self.tokens.get(index + 1), Some(Token::Number(..)));
+                    reading.number(letter, width, abuts, rest.trim_ascii_start())?
+                }
+                Token::Name(letter, _) => reading.name(letter, rest.trim_ascii_start())?,
+                Token::AnyTime => reading.any_time(rest)?,
+            };
+        }
+        if !(rest.is_empty() || self.ignores_trailing_text) {
+            return None;
+        }
+        if reading.half_day_clock {
+            reading.civil.hour = reading.civil.hour % 12 + if reading.afternoon == Some(true) { 12 } else { 0 };
+        }
+        let local = reading.civil.to_micros()?;
+        match reading.offset {
+            Some(seconds) => Some(local - i64::from(seconds) * 1_000_000),
+            None => self.zone.instant_of(local),
+        }
+    }
+
+    #[inline]
+    pub fn write(&self, instant: i64, out: &mut Vec<u8>) {
+        let offset = self.zone.offset_at(instant);
+        let local = instant.saturating_add(i64::from(offset) * 1_000_000);
+        let civil = Civil::from_micros(local);
+        match &self.template {
+            Some(template)
+                if (0..=9999).contains(&civil.year)
+                    && (civil.micro == 0 || self.tokens.last() != Some(&Token::AnyTime)) =>
+            {
+                template.write(&civil, out);
+            }
+            _ => self.write_tokens(&civil, local.div_euclid(MICROS_PER_DAY), offset, out),
+        }
+    }
+
+    pub fn format(&self, instant: i64) -> String {
+        let mut out = Vec::new();
+        self.write(instant, &mut out);
+        String::from_utf8_lossy(&out).into_owned()
+    }
+
+    fn write_tokens(&self, civil: &Civil, days: i64, offset: i32, out: &mut Vec<u8>) {
+        let weekday = (days + 3).rem_euclid(7) as usize;
+        let name = |full: &'static str, width| if width < 4 { &full[..3] } else { full };
+        let (sign, hours, minutes) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 3600, offset.abs() / 60 % 60);
+        for token in &self.tokens {
+            match *token {
+                Token::Literal(byte) => out.push(byte),
+                Token::Number(letter, width) => {
+                    let value = match letter {
+                        b'y' if width == 2 => i64::from(civil.year % 100),
+                        b'y' => i64::from(civil.year),
+                        b'M' => i64::from(civil.month),
+                        b'd' => i64::from(civil.day),
+                        b'H' => i64::from(civil.hour),
+                        b'h' => i64::from((civil.hour + 11) % 12 + 1),
+                        b'K' => i64::from(civil.hour % 12),
+                        b'k' => i64::from((civil.hour + 23) % 24 + 1),
+                        b'm' => i64::from(civil.minute),
+                        b's' => i64::from(civil.second),
+                        _ => i64::from(civil.micro / 1000),
+                    };
+                    write_padded(value, width, out);
+                }
+                Token::Name(b'M', width) => out.extend(name(MONTHS[civil.month as usize - 1], width).bytes()),
+                Token::Name(b'E', width) => out.extend(name(WEEKDAYS[weekday], width).bytes()),
+                Token::Name(b'a', _) => out.extend(if civil.hour < 12 { b"AM" } else { b"PM" }),
+                Token::Name(b'X', _) if offset == 0 => out.push(b'Z'),
+                Token::Name(b'X', 1) => out.extend(format!("{sign}{hours:02}").bytes()),
+                Token::Name(b'X', 3) => out.extend(format!("{sign}{hours:02}:{minutes:02}").bytes()),
+                Token::Name(b'z', _) if offset == 0 => out.extend(b"UTC"),
+                Token::Name(b'z', _) => out.extend(format!("GMT{sign}{hours:02}:{minutes:02}").bytes()),
+                Token::Name(..) => out.extend(format!("{sign}{hours:02}{minutes:02}").bytes()),
+                Token::AnyTime => {
+                    for (before, value) in [(b' ', civil.hour), (b':', civil.minute), (b':', civil.second)] {
+                        out.push(before);
+                        write_padded(value.into(), 2, out);
+                    }
+                    if civil.micro > 0 {
+                        out.extend(format!(".{:06}", civil.micro).trim_end_matches('0').bytes());
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn write_padded(value: i64, width: usize, out: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value.unsigned_abs());
+    out.extend((value < 0).then_some(b'-'));
+    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
+    out.extend_from_slice(digits.as_bytes());
+}
+
+fn tokenize(pattern: &str) -> Result<Vec<Token>, String> {
+    let (mut tokens, mut rest, mut quoted) = (Vec::new(), pattern.as_bytes(), false);
+    while let Some(&byte) = rest.first() {
+        let mut width = 1;
+        if rest.starts_with(b"''") {
+            tokens.push(Token::Literal(byte));
+            width = 2;
+        } else if byte == b'\'' {
+            quoted = !quoted;
+        } else if quoted || !byte.is_ascii_alphabetic() {
+            tokens.push(Token::Literal(byte));
+        } else {
+            width = rest.iter().take_while(|&&next| next == byte).count();
+            tokens.push(match byte {
+                b'M' if width > 2 => Token::Name(byte, width),
+                b'E' | b'a' | b'z' | b'Z' | b'X' => Token::Name(byte, width),
+                b'y' | b'M' | b'd' | b'H' | b'h' | b'K' | b'k' | b'm' | b's' | b'S' => Token::Number(byte, width),
+                b'Y' | b'D' => return Err("the year is `yyyy` and the day of the month is `dd`".to_owned()),
+                _ => return Err(format!("the letter `{}` is not supported", char::from(byte))),
+            });
+        }
+        rest = &rest[width..];
+    }
+    if quoted { Err("a quote is not closed".to_owned()) } else { Ok(tokens) }
+}
+
+/// What has been read of a date so far. Each method gives the text that it left.
+struct Reading {
+    civil: Civil,
+    afternoon: Option<bool>,
+    half_day_clock: bool,
+    offset: Option<i32>,
+}
+
+impl Reading {
+    fn number<'t>(&mut self, letter: u8, width: usize, abuts: bool, text: &'t [u8]) -> Option<&'t [u8]> {
+        let (value, rest) = leading_number(text, if abuts { width } else { usize::MAX })?;
+        match letter {
+            b'y' if width <= 2 && text.len() - rest.len() == 2 => {
+                // Java's window: from 80 years back to 20 ahead.
+                let earliest = Civil::from_micros(chrono::Utc::now().timestamp_micros()).year - 80;
+                self.civil.year = earliest + (value as i32 - earliest).rem_euclid(100);
+            }
+            // Java would read `5.1.24` as the year 24, which no file means.
+            b'y' if text.len() - rest.len() < width.min(4) => return None,
+            b'y' => self.civil.year = value as i32,
+            b'M' => self.civil.month = value,
+            b'd' => self.civil.day = value,
+            b'H' => self.civil.hour = value,
+            b'k' if (1..=24).contains(&value) => self.civil.hour = value % 24,
+            b'h' if (1..=12).contains(&value) => (self.civil.hour, self.half_day_clock) = (value, true),
+            b'K' if value < 12 => (self.civil.hour, self.half_day_clock) = (value, true),
+            b'm' => self.civil.minute = value,
+            b's' => self.civil.second = value,
+            b'S' => self.civil.micro = value.checked_mul(1000)?,
+            _ => return None,
+        }
+        Some(rest)
+    }
+
+    fn name<'t>(&mut self, letter: u8, text: &'t [u8]) -> Option<&'t [u8]> {
+        let after = |name: &str| {
+            text.split_at_checked(name.len()).filter(|(head, _)| head.eq_ignore_ascii_case(name.as_bytes()))
+        };
+        let among = |names: &[&str]| {
+            let found = |name: &&str| after(name).or_else(|| after(name.get(..3)?));
+            names.iter().enumerate().find_map(|(index, name)| Some((index, found(name)?.1)))
+        };
+        match letter {
+            b'M' => among(&MONTHS).inspect(|(index, _)| self.civil.month = *index as u32 + 1).map(|found| found.1),
+            b'E' => among(&WEEKDAYS).map(|found| found.1),
+            b'a' => among(&["AM", "PM"]).inspect(|(index, _)| self.afternoon = Some(*index == 1)).map(|found| found.1),
+            _ => {
+                let named = among(&["UTC", "GMT", "Z"]).map(|found| found.1);
+                let (seconds, rest) = parse_offset(named.unwrap_or(text)).or(named.map(|rest| (0, rest)))?;
+                self.offset = Some(seconds);
+                Some(rest)
+            }
+        }
+    }
+
+    fn any_time<'t>(&mut self, text: &'t [u8]) -> Option<&'t [u8]> {
+        let Some((b' ' | b'T', text)) = text.split_first() else { return Some(text) };
+        let text = self.number(b'H', 2, false, text.trim_ascii_start())?.strip_prefix(b":")?;
+        let mut text = self.number(b'm', 2, false, text)?;
+        if let Some(seconds) = text.strip_prefix(b":") {
+            text = self.number(b's', 2, false, seconds)?;
+            if let Some((b'.' | b',', fraction)) = text.split_first() {
+                let (value, rest) = leading_number(fraction, 6)?;
+                self.civil.micro = value * 10_u32.pow(6 - (fraction.len() - rest.len()) as u32);
+                text = &rest[rest.iter().take_while(|&&digit| digit == b'0').count()..];
+            }
+        }
+        if let Some(rest) = self.name(b'a', text.trim_ascii_start()) {
+            self.half_day_clock = true;
+            text = (self.civil.hour <= 12).then_some(rest)?;
+        }
+        Some(self.name(b'X', text.trim_ascii_start()).unwrap_or(text))
+    }
+}
+
+/// A pattern made only of full-width numbers and punctuation, so that every part has a fixed place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Template {
+    /// The text with `0` for every digit.
+    text: [u8; Self::LONGEST],
+    length: usize,
+    /// Three words that cover the text: offset, bytes, and what to add to push a wrong byte past 127.
+    words: [(usize, u64, u64); 3],
+    /// Where year, month and day start.
+    date: [usize; 3],
+    /// Where hour, minute and second start.
+    time: Option<[usize; 3]>,
+}
+
+impl Template {
+    const LONGEST: usize = 24;
+
+    fn of(tokens: &[Token]) -> Option<Self> {
+        let (mut text, mut slack, mut starts) = (Vec::new(), Vec::new(), [None; 6]);
+        for token in tokens {
+            match *token {
+                Token::Literal(byte) => {
+                    text.push(byte);
+                    slack.push(127);
+                }
+                Token::Number(letter, width) if width == if letter == b'y' { 4 } else { 2 } => {
+                    if starts[b"yMdHms".iter().position(|&known| known == letter)?].replace(text.len()).is_some() {
+                        return None;
+                    }
+                    text.resize(text.len() + width, b'0');
+                    slack.resize(text.len(), 127 - 9);
+                }
+                _ => return None,
+            }
+        }
+        let length = Some(text.len()).filter(|length| (8..=Self::LONGEST).contains(length))?;
+        let words = [0, (length - 8) / 2, length - 8].map(|at| (at, word(&text, at), word(&slack, at)));
+        let time = if starts[3..] == [None; 3] { None } else { Some([starts[3]?, starts[4]?, starts[5]?]) };
+        text.resize(Self::LONGEST, 0);
+        Some(Self { text: text.try_into().ok()?, length, words, date: [starts[0]?, starts[1]?, starts[2]?], time })
+    }
+
+    #[inline]
+    fn read(&self, text: &[u8]) -> Option<Civil> {
+        if text.len() != self.length {
+            return None;
+        }
+        let wrong = self.words.iter().fold(0, |wrong, &(at, expected, slack)| {
+            let difference = word(text, at) ^ expected;
+            wrong | difference | difference.wrapping_add(slack)
+        });
+        if wrong & 0x8080_8080_8080_8080 != 0 {
+            return None;
+        }
+        let pair = |at: usize| u32::from(text[at] & 15) * 10 + u32::from(text[at + 1] & 15);
+        let [year, month, day] = self.date;
+        let [hour, minute, second] = self.time.map_or([0; 3], |[h, m, s]| [pair(h), pair(m), pair(s)]);
+        Some(Civil {
+            year: (pair(year) * 100 + pair(year + 2)) as i32,
+            month: pair(month),
+            day: pair(day),
+            hour,
+            minute,
+            second,
+            micro: 0,
+        })
+    }
+
+    #[inline]
+    fn write(&self, civil: &Civil, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend_from_slice(&self.text);
+        let text = &mut out[start..];
+        let mut pair = |at: usize, value: u32| {
+            text[at..at + 2].copy_from_slice(&[b'0' + (value / 10) as u8, b'0' + (value % 10) as u8])
+        };
+        let [year, month, day] = self.date;
+        pair(year, civil.year as u32 / 100);
+        pair(year + 2, civil.year as u32 % 100);
+        pair(month, civil.month);
+        pair(day, civil.day);
+        if let Some([hour, minute, second]) = self.time {
+            pair(hour, civil.hour);
+            pair(minute, civil.minute);
+            pair(second, civil.second);
+        }
+        out.truncate(start + self.length);
+    }
+}
+
+#[inline]
+fn word(bytes: &[u8], at: usize) -> u64 {
+    bytes[at..].first_chunk().map_or(u64::MAX, |word| u64::from_le_bytes(*word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reread(pattern: &str, text: &str) -> Option<String> {
+        let instant = DatePattern::new(pattern, Zone::Utc).unwrap().parse(text.as_bytes())?;
+        Some(DatePattern::new("yyyy-MM-dd", Zone::Utc).unwrap().with_any_time().format(instant))
+    }
+
+    #[test]
+    fn reads_as_java_does() {
+        for (pattern, text, expected) in [
+            ("dd.MM.yyyy HH:mm:ss", "04.07.1996 01:02:03", Some("1996-07-04 01:02:03")),
+            ("dd.MM.yyyy HH:mm:ss", "4.7.1996 0:00:00", Some("1996-07-04 00:00:00")),
+            ("yyyyMMdd", "20240229", Some("2024-02-29 00:00:00")),
+            ("yyyyMMdd", "20230229", None),
+            ("yyyy-MM-dd", "2024-01-0x", None),
+            ("yyyy-MM-dd", "2024/01/02", None),
+            ("yyyy-MM-dd", "2024-01-02 later", Some("2024-01-02 00:00:00")),
+            ("dd.MM.yyyy", "05.01.24", None),
+            ("EEE, d MMM yyyy h:mm a Z", "Tue, 2 january 2024 12:05 AM +0300", Some("2024-01-01 21:05:00")),
+            ("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-01-02T03:04:05.060Z", Some("2024-01-02 03:04:05.06")),
+        ] {
+            assert_eq!(reread(pattern, text).as_deref(), expected, "{text} as {pattern}");
+        }
+    }
+}

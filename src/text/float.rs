@@ -1,0 +1,44 @@
+//! Floats as Java and JavaScript spell them.
+
+/// Reads a decimal number. Of the words that Rust accepts, only the spellings that we write count.
+pub(crate) fn parse(text: &str) -> Option<f64> {
+    let is_word = matches!(text, "NaN" | "Infinity" | "-Infinity" | "inf" | "-inf");
+    text.parse().ok().filter(|value: &f64| value.is_finite() || is_word)
+}
+
+/// `1.0`, `0.001`, `1.0E7`.
+pub(crate) fn write_java(value: f64, out: &mut Vec<u8>) {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        return out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+    }
+    let text = word(value).map(str::to_owned).unwrap_or_else(|| {
+        let text = format!("{value:E}");
+        if text.contains('.') { text } else { text.replace('E', ".0E") }
+    });
+    out.extend_from_slice(text.as_bytes());
+}
+
+pub(crate) fn java(value: f64) -> String {
+    let mut out = Vec::new();
+    write_java(value, &mut out);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+/// `1`, `0.001`, `1e+21`.
+pub(crate) fn javascript(value: f64) -> String {
+    match word(value) {
+        Some(word) => word.to_owned(),
+        None if value == 0.0 => "0".to_owned(),
+        None if value.abs() >= 1e21 => format!("{value:e}").replace('e', "e+"),
+        None if value.abs() < 1e-6 => format!("{value:e}"),
+        None => value.to_string(),
+    }
+}
+
+fn word(value: f64) -> Option<&'static str> {
+    match value {
+        f64::INFINITY => Some("Infinity"),
+        f64::NEG_INFINITY => Some("-Infinity"),
+        _ => value.is_nan().then_some("NaN"),
+    }
+}
