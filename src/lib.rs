@@ -17,9 +17,10 @@ mod storage;
 mod text;
 
 pub use datafusion::arrow;
-pub use engine::{Engine, Options};
+pub use engine::{Answer, Engine, Options, Rows};
 pub use error::{Error, ErrorKind, Result, Span};
 pub use exec::{Progress, RunReport, Status, StepReport};
 pub use job::Job;
 pub use operator::RowCounts;
+pub use planner::sql::Statement;
 pub use project::find_project;

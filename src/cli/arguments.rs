@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::sql::Format;
+
 const MAX_THREADS: usize = 1024;
 const LEAST_MEMORY: usize = 1 << 20;
 
-/// A columnar analytics and ETL engine.
+/// A columnar analytics and ETL engine. With no command, it opens the SQL shell.
 #[derive(Parser)]
 #[command(version)]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 
     /// The project's folder [default: the nearest one with lineal.yaml or workspace.prm, else the working directory]
     #[arg(long, global = true, env = "LINEAL_PROJECT", value_name = "DIR")]
@@ -29,6 +31,21 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run SQL from an argument, a file or stdin
+    Sql {
+        /// Statements, parted by semicolons
+        script: Option<String>,
+        /// Read the statements from a file
+        #[arg(short, long, conflicts_with = "script")]
+        file: Option<PathBuf>,
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
+    /// List the project's runs, the latest first
+    Runs {
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
     /// Run a graph
     Run {
         #[command(flatten)]

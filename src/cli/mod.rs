@@ -2,8 +2,12 @@
 
 mod arguments;
 mod jobs;
+mod shell;
+mod sql;
+mod table;
 mod terminal;
 
+use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -67,7 +71,22 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
     let open = |target: Option<&str>| {
         Engine::open(arguments.project.clone().unwrap_or_else(|| default_project(target)), &options)
     };
-    match &arguments.command {
+    let Some(command) = &arguments.command else {
+        let engine = open(None)?;
+        return if std::io::stdin().is_terminal() {
+            shell::run(&engine).await
+        } else {
+            sql::run_file(&engine, None, sql::Format::Table).await
+        };
+    };
+    match command {
+        Command::Sql { script: Some(script), format, .. } => {
+            sql::run_script(&open(None)?, "sql", script, *format).await
+        }
+        Command::Sql { file, format, .. } => sql::run_file(&open(None)?, file.as_deref(), *format).await,
+        Command::Runs { format } => {
+            sql::run_script(&open(None)?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
+        }
         Command::Run { job, json } => jobs::run(open(Some(&job.target)), job, *json).await,
         Command::Check { job } => jobs::check(&open(Some(&job.target))?, job),
         Command::Explain { job } => jobs::explain(&open(Some(&job.target))?, job),

@@ -65,6 +65,11 @@ impl Watch {
         });
         Self { bar, interrupts }
     }
+
+    /// Makes room for a result. Ctrl-C still cancels.
+    pub fn hide(&self) {
+        self.bar.finish_and_clear();
+    }
 }
 
 impl Drop for Watch {

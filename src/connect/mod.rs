@@ -2,4 +2,6 @@
 
 pub(crate) mod files;
 pub(crate) mod flat;
+pub(crate) mod json;
 pub(crate) mod parquet;
+pub(crate) mod xlsx;

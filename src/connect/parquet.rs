@@ -44,14 +44,14 @@ impl ParquetTable {
     }
 
     /// With the columns of the first file.
-    pub fn inferred(pattern: FilePattern) -> Result<Self> {
-        let first = footer(&pattern.find()?[0])?;
+    pub fn inferred(files: Vec<FilePattern>) -> Result<Self> {
+        let first = footer(&files[0].find()?[0])?;
         let column = |field: &Arc<Field>| match field.data_type() {
             DataType::Utf8 | DataType::LargeUtf8 => Field::new(field.name(), DataType::Utf8View, true),
             other => Field::new(field.name(), other.clone(), true),
         };
         Ok(Self {
-            files: vec![pattern],
+            files,
             schema: Arc::new(Schema::new(first.schema().fields().iter().map(column).collect::<Vec<_>>())),
             span: None,
         })
@@ -99,7 +99,9 @@ fn reads_as(found: &DataType, wanted: &DataType) -> bool {
         | (Date32 | Date64 | Timestamp(..), Timestamp(..))
         | (LargeBinary | BinaryView | FixedSizeBinary(_), Binary) => true,
         (Decimal32(_, from) | Decimal64(_, from) | Decimal128(_, from), Decimal128(_, to)) => from <= to,
-        (_, Float64) => found.is_numeric(),
+        (_, Float64) => {
+            found.is_floating() || found.primitive_width().is_some_and(|bytes| found.is_integer() && bytes <= 4)
+        }
         _ => {
             found.equals_datatype(wanted)
                 || (found.is_string() && wanted.is_string())

@@ -1,12 +1,14 @@
 //! The public facade. Whatever the command line can do, an embedding program can do.
 
 mod options;
+mod sql;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use options::Options;
+pub use sql::{Answer, Rows};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{self, Progress, RunReport, Sessions};
@@ -14,6 +16,7 @@ use crate::job::Job;
 use crate::planner::graph;
 use crate::planner::sql::Dialect;
 use crate::project::Project;
+use crate::storage::{Catalog, StepRecord};
 
 /// An open project. Clones are cheap, and share one memory limit.
 #[derive(Debug, Clone)]
@@ -22,6 +25,7 @@ pub struct Engine(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     project: Project,
+    catalog: Catalog,
     dialect: Arc<Dialect>,
     sessions: Sessions,
 }
@@ -31,7 +35,8 @@ impl Engine {
     pub fn open(project: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let dialect = Arc::new(Dialect::new());
         let sessions = Sessions::new(Arc::clone(&dialect), options.thread_count(), options.memory_bytes())?;
-        Ok(Self(Arc::new(Shared { project: Project::open(project.as_ref())?, dialect, sessions })))
+        let project = Project::open(project.as_ref())?;
+        Ok(Self(Arc::new(Shared { catalog: Catalog::of_project(&project.root), project, dialect, sessions })))
     }
 
     /// Compiles a graph, given by its path or its name, with values for its parameters.
@@ -47,7 +52,27 @@ impl Engine {
 
     /// Runs a job on the current Tokio runtime. A step that fails is in the report; an error means that none started.
     pub async fn run(&self, job: &Job, progress: &Progress) -> Result<RunReport> {
-        exec::run(job, &self.0.sessions, progress).await
+        // A graph in a read-only folder can still write its files elsewhere.
+        let record = match self.0.catalog.start_run(&job.name) {
+            Err(error) if error.kind() != ErrorKind::Io => return Err(error),
+            started => started,
+        };
+        let mut report = exec::run(job, &self.0.sessions, progress).await?;
+        let recorded = record.and_then(|run| {
+            report.run_id = Some(run.id);
+            let steps = report.steps.iter().map(|step| StepRecord {
+                name: &step.name,
+                status: step.status.as_str(),
+                rows: step.rows,
+                elapsed: step.elapsed,
+                reason: step.reason.as_deref(),
+            });
+            self.0.catalog.end_run(run, report.status.as_str(), &steps.collect::<Vec<_>>())
+        });
+        if let (Err(error), Some(last)) = (recorded, report.steps.last_mut()) {
+            last.warnings.push(format!("the run is not in the history: {error}"));
+        }
+        Ok(report)
     }
 }
 

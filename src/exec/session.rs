@@ -36,7 +36,8 @@ pub(super) struct Mode {
 impl Sessions {
     pub fn new(dialect: Arc<Dialect>, threads: usize, memory_limit: usize) -> Result<Self> {
         let runtime = RuntimeEnvBuilder::new()
-            .with_memory_pool(Arc::new(FairSpillPool::new(memory_limit)))
+            // The rest is for what reserves nothing: batches in flight, and copies made along the way.
+            .with_memory_pool(Arc::new(FairSpillPool::new(memory_limit / 4 * 3)))
             .with_max_spill_merge_fan_in(64)
             .with_max_temp_directory_size(u64::MAX)
             // A cached listing would hide new files.

@@ -16,7 +16,7 @@ use super::print;
 use super::session::{Mode, Sessions};
 use crate::connect::files::is_gzip;
 use crate::connect::flat::{FlatWriter, WriteOptions};
-use crate::connect::parquet;
+use crate::connect::{json, parquet, xlsx};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Sink, Target};
 use crate::operator::{self, Monitor, Plan, Threads};
@@ -56,7 +56,11 @@ impl SinkRunner<'_> {
         file: Option<&mut StagedFile>,
         joins_spill: bool,
     ) -> Result<()> {
-        let session = self.sessions.session(Mode { keeps_order: true, joins_spill }, self.monitor, self.spools);
+        let session = self.sessions.session(
+            Mode { keeps_order: sink.keeps_order || joins_spill, joins_spill },
+            self.monitor,
+            self.spools,
+        );
         let plan = session.query_planner().create_physical_plan(plan, &session).await?;
         let context = session.task_ctx();
         match (&sink.target, file) {
@@ -97,6 +101,8 @@ impl SinkRunner<'_> {
                     .await?;
             }
             Target::Print(_, layout) => print::write(batches, layout, out, &path).await?,
+            Target::Json { as_lines, .. } => json::write(batches, *as_lines, out, &path, self.monitor).await?,
+            Target::Xlsx(_) => xlsx::write(batches, &plan.schema(), out, &path, self.monitor).await?,
             _ => parquet::write(batches, plan.schema(), out, &path, self.monitor).await?,
         }
         packed.map_or(Ok(()), |packed| packed.finish().map(drop)).map_err(|cause| Error::io("write", &path, cause))

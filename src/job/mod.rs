@@ -20,6 +20,8 @@ use crate::error::{Error, Result, Span, shown_path};
 /// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
 #[derive(Debug, Clone, Default)]
 pub struct Job {
+    /// What the history calls it.
+    pub(crate) name: String,
     /// Each step comes after those that it waits for.
     pub(crate) steps: Vec<Step>,
     pub(crate) warnings: Vec<String>,
@@ -61,6 +63,8 @@ pub(crate) struct Reader {
 pub(crate) struct Sink {
     pub name: String,
     pub plan: LogicalPlan,
+    /// Whether the plan runs as one ordered stream. If not, DataFusion may partition it.
+    pub keeps_order: bool,
     pub target: Target,
     pub span: Span,
 }
@@ -69,6 +73,11 @@ pub(crate) struct Sink {
 pub(crate) enum Target {
     Flat(OutputFile, FlatWriter),
     Parquet(OutputFile),
+    Json {
+        file: OutputFile,
+        as_lines: bool,
+    },
+    Xlsx(OutputFile),
     /// A table for people to read, in a file or among the run's messages.
     Print(Option<OutputFile>, Arc<Layout>),
     Discard,
@@ -79,7 +88,7 @@ pub(crate) enum Target {
 impl Target {
     pub fn file(&self) -> Option<&OutputFile> {
         match self {
-            Self::Flat(file, _) | Self::Parquet(file) => Some(file),
+            Self::Flat(file, _) | Self::Parquet(file) | Self::Json { file, .. } | Self::Xlsx(file) => Some(file),
             Self::Print(file, _) => file.as_ref(),
             Self::Discard | Self::Spool(_) => None,
         }

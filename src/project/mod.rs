@@ -1,6 +1,12 @@
 //! A project is a folder. Relative paths in its definitions start there.
 
+mod options;
+mod settings;
+
 use std::path::{Path, PathBuf};
+
+pub(crate) use options::Options;
+use settings::Settings;
 
 use crate::error::{Error, Result, shown_path};
 
@@ -21,6 +27,11 @@ impl Project {
     pub fn open(root: &Path) -> Result<Self> {
         let root = root.canonicalize().map_err(|cause| Error::io("open the project", root, cause))?;
         if root.is_dir() { Ok(Self { root }) } else { Err(Error::io("open the project", &root, "it is not a folder")) }
+    }
+
+    /// Read anew each time, so that an edit counts at once.
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::read(&self.root.join("lineal.yaml"))
     }
 
     /// A graph by its path, or by its name under `graphs/`.

@@ -41,14 +41,15 @@ impl Civil {
     }
 
     /// `None` for a date or time that does not exist.
-    #[inline]
+    #[inline(always)]
     pub fn to_micros(self) -> Option<i64> {
         let Self { year, month, day, hour, minute, second, micro } = self;
         let in_range = (1..=9999).contains(&year) & (1..=12).contains(&month) & (day >= 1);
         if !(in_range & (hour < 24) & (minute < 60) & (second < 60) & (micro < 1_000_000)) {
             return None;
         }
-        if day > 28 && day > days_in_month(year, month) {
+        // Testing for a day past the 28th first would be a branch that no processor can predict.
+        if day > days_in_month(1, month) && day > days_in_month(year, month) {
             return None;
         }
         let year = year as u32 - u32::from(month <= 2);
@@ -68,7 +69,7 @@ impl Civil {
 #[inline]
 fn days_in_month(year: i32, month: u32) -> u32 {
     const DAYS: [u8; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-    u32::from(DAYS[month as usize - 1]) + u32::from(month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0))
+    u32::from(DAYS[month as usize - 1]) + u32::from(year % 4 == 0 && month == 2 && (year % 100 != 0 || year % 400 == 0))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -108,8 +109,12 @@ impl Zone {
 
     /// The instant at which clocks here show `local`. As in Java, a time shown twice is the later instant,
     /// and a time that the clocks skipped is read with the offset from before the change.
-    #[inline]
+    #[inline(always)]
     pub fn instant_of(self, local: i64) -> Option<i64> {
+        if matches!(self, Self::Utc) { Some(local) } else { self.instant_by_offset(local) }
+    }
+
+    fn instant_by_offset(self, local: i64) -> Option<i64> {
         let offset = match self {
             Self::Utc => return Some(local),
             Self::Fixed(offset) => offset,

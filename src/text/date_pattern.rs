@@ -70,7 +70,7 @@ impl DatePattern {
     }
 
     /// Reads only the full-width spelling, quickly. `None` says nothing about what [`Self::parse`] makes of the text.
-    #[inline]
+    #[inline(always)]
     pub fn parse_full_width(&self, text: &[u8]) -> Option<i64> {
         self.zone.instant_of(self.template.as_ref()?.read(text)?.to_micros()?)
     }
@@ -325,19 +325,26 @@ impl Template {
         Some(Self { text: text.try_into().ok()?, length, words, date: [starts[0]?, starts[1]?, starts[2]?], time })
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, text: &[u8]) -> Option<Civil> {
         if text.len() != self.length {
             return None;
         }
-        let wrong = self.words.iter().fold(0, |wrong, &(at, expected, slack)| {
+        let wrong = |(at, expected, slack): (usize, u64, u64)| {
             let difference = word(text, at) ^ expected;
-            wrong | difference | difference.wrapping_add(slack)
-        });
-        if wrong & 0x8080_8080_8080_8080 != 0 {
+            difference | difference.wrapping_add(slack)
+        };
+        let [first, middle, last] = self.words;
+        if (wrong(first) | wrong(last) | if self.length > 16 { wrong(middle) } else { 0 }) & 0x8080_8080_8080_8080 != 0
+        {
             return None;
         }
-        let pair = |at: usize| u32::from(text[at] & 15) * 10 + u32::from(text[at + 1] & 15);
+        // One multiplication adds ten times the first digit to the second.
+        let pair = |at: usize| {
+            text[at..]
+                .first_chunk()
+                .map_or(0, |&digits| u32::from((u16::from_le_bytes(digits) & 0x0F0F).wrapping_mul(2561) >> 8))
+        };
         let [year, month, day] = self.date;
         let [hour, minute, second] = self.time.map_or([0; 3], |[h, m, s]| [pair(h), pair(m), pair(s)]);
         Some(Civil {
@@ -373,7 +380,7 @@ impl Template {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn word(bytes: &[u8], at: usize) -> u64 {
     bytes[at..].first_chunk().map_or(u64::MAX, |word| u64::from_le_bytes(*word))
 }

@@ -6,11 +6,13 @@ mod date_pattern;
 pub(crate) mod decimal;
 pub(crate) mod float;
 mod number_pattern;
+mod number_style;
 
 pub(crate) use calendar::{Civil, MICROS_PER_DAY, Zone};
 pub(crate) use charset::Charset;
 pub(crate) use date_pattern::DatePattern;
 pub(crate) use number_pattern::NumberPattern;
+pub(crate) use number_style::NumberStyle;
 
 pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
     let among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));

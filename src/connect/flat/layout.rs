@@ -3,7 +3,7 @@
 use datafusion::arrow::datatypes::{DataType, Field};
 use regex::Regex;
 
-use crate::text::{Charset, DatePattern, NumberPattern};
+use crate::text::{Charset, DatePattern, NumberPattern, NumberStyle};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
@@ -75,6 +75,8 @@ pub(crate) enum Spelling {
     Plain,
     Date(DatePattern),
     Number(NumberPattern),
+    /// A number whose type was inferred. A value that the type would change is an error.
+    Inferred(NumberStyle),
     /// Text that must match.
     Matching(Regex),
 }

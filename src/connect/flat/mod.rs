@@ -1,9 +1,11 @@
 //! Delimited and fixed-width text files.
 
+mod infer;
 mod layout;
 mod read;
 mod write;
 
+pub(crate) use infer::{CsvOptions, InferredTable, infer};
 pub(crate) use layout::{Delimiter, FieldEnd, FieldLayout, Layout, Quoting, Spelling};
 pub(crate) use read::{BadRows, FlatTable, REJECT_COLUMNS, ReadOptions, parse_value};
 pub(crate) use write::{FlatWriter, WriteOptions, cell_texts};

@@ -35,7 +35,17 @@ pub(crate) fn compile(
         .and_then(|graph| plan(graph, project, dialect))
         .map_err(|error| secrets.mask_error(error))?;
     document.parameters.check_all_given_are_known()?;
-    Ok(Job { secrets, ..job })
+    Ok(Job {
+        name: path
+            .canonicalize()
+            .ok()
+            .and_then(|path| Some(path.strip_prefix(project).ok()?.to_owned()))
+            .unwrap_or_else(|| path.to_owned())
+            .display()
+            .to_string(),
+        secrets,
+        ..job
+    })
 }
 
 fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> {

@@ -1,37 +1,102 @@
 //! What DataFusion's SQL planner may look up.
 
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
-use datafusion::common::TableReference;
+use datafusion::catalog::TableFunctionArgs;
+use datafusion::common::{DFSchema, TableReference};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
-use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, TableSource, WindowUDF};
+use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, TypePlanner};
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{AggregateUDF, Expr, HigherOrderUDF, LogicalPlan, ScalarUDF, TableSource, WindowUDF};
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::sql::planner::SqlToRel;
+use datafusion::sql::sqlparser::ast;
 
+use super::types::Types;
 use crate::error::{Error, Result};
+use crate::project::Options;
 
 /// The tables that a statement can name.
 pub(crate) trait Tables {
-    fn table(&self, name: &TableReference) -> Result<Option<Arc<dyn TableSource>>>;
+    /// `quoted` holds the names that the statement writes in double quotes.
+    fn table(&self, name: &TableReference, quoted: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>>;
+
+    /// A table with arguments, as in `read_csv('a.csv', header => false)`.
+    fn called(&self, name: &str, _: Options, _quoted: &BTreeSet<String>) -> Result<Arc<dyn TableSource>> {
+        Err(Error::invalid(format!("unknown table function `{name}`")))
+    }
 
     /// For suggestions.
     fn names(&self) -> Vec<String>;
 }
 
+pub(super) struct NoTables;
+
+impl Tables for NoTables {
+    fn table(&self, _: &TableReference, _: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>> {
+        Ok(None)
+    }
+
+    fn names(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
 pub(super) struct Context<'c> {
     pub state: &'c SessionState,
     pub tables: &'c dyn Tables,
+    pub quoted: BTreeSet<String>,
+    /// Each table is looked up once, so that all its mentions see one version or one inference.
+    pub known: RefCell<HashMap<TableReference, Arc<dyn TableSource>>>,
+}
+
+impl<'c> Context<'c> {
+    pub fn new(state: &'c SessionState, tables: &'c dyn Tables, quoted: BTreeSet<String>) -> Self {
+        Self { state, tables, quoted, known: RefCell::default() }
+    }
+
+    pub fn plan(&self, query: ast::Query) -> DataFusionResult<LogicalPlan> {
+        SqlToRel::new(self).sql_statement_to_plan(ast::Statement::Query(Box::new(query)))
+    }
 }
 
 impl ContextProvider for Context<'_> {
     fn get_table_source(&self, name: TableReference) -> DataFusionResult<Arc<dyn TableSource>> {
+        if let Some(known) = self.known.borrow().get(&name) {
+            return Ok(Arc::clone(known));
+        }
         let unknown =
             || Error::invalid(format!("unknown table `{name}`")).suggesting(&name.to_string(), self.tables.names());
-        Ok(self.tables.table(&name)?.ok_or_else(unknown)?)
+        let source = self.tables.table(&name, &self.quoted)?.ok_or_else(unknown)?;
+        self.known.borrow_mut().insert(name, Arc::clone(&source));
+        Ok(source)
+    }
+
+    fn get_table_function_source(&self, name: &str, arguments: Vec<Expr>) -> DataFusionResult<Arc<dyn TableSource>> {
+        let function = self
+            .state
+            .table_functions()
+            .get(name)
+            .ok_or_else(|| Error::invalid(format!("unknown table function `{name}`")))?;
+        let simplifier = ExprSimplifier::new(
+            SimplifyContext::builder().with_config_options(Arc::clone(self.state.config_options())).build(),
+        );
+        let folded = |argument| simplifier.simplify(simplifier.coerce(argument, &DFSchema::empty())?);
+        let arguments: Vec<Expr> = arguments.into_iter().map(folded).collect::<DataFusionResult<_>>()?;
+        Ok(provider_as_source(
+            function.create_table_provider_with_args(TableFunctionArgs::new(&arguments, self.state))?,
+        ))
+    }
+
+    fn get_type_planner(&self) -> Option<Arc<dyn TypePlanner>> {
+        Some(Arc::new(Types))
     }
 
     fn create_cte_work_table(&self, name: &str, schema: SchemaRef) -> DataFusionResult<Arc<dyn TableSource>> {

@@ -1,11 +1,25 @@
-use datafusion::execution::{SessionState, SessionStateBuilder};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::execution::config::SessionConfig;
+use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::sql::parser::DFParser;
 use datafusion::sql::planner::SqlToRel;
+use datafusion::sql::sqlparser::ast;
+use datafusion::sql::sqlparser::parser::Parser;
 
-use super::context::{Context, Tables};
-use crate::error::{At, Excerpt, Result};
+use super::context::{Context, NoTables, Tables};
+use super::errors::from_planner;
+use super::statement::parse_whole;
+use super::{Query, exact, rewrite};
+use crate::error::{At, Error, Excerpt, Result, Source};
 
+/// A chain of CTEs that each read the one before twice doubles the plan with every step.
+const MAX_PLAN_NODES: usize = 20_000;
+
+/// The functions, options and corrections that every plan is made with.
 #[derive(Debug)]
 pub(crate) struct Dialect {
     state: SessionState,
@@ -13,15 +27,74 @@ pub(crate) struct Dialect {
 
 impl Dialect {
     pub fn new() -> Self {
-        Self { state: SessionStateBuilder::new().with_default_features().build() }
+        let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
+        let options = config.options_mut();
+        options.sql_parser.parse_float_as_decimal = true;
+        options.sql_parser.collect_spans = true;
+        options.execution.time_zone = Some("UTC".to_owned());
+        let builder = SessionStateBuilder::new()
+            .with_config(config)
+            .with_scalar_functions(SessionStateDefaults::default_scalar_functions())
+            .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
+            .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+            .with_window_functions(SessionStateDefaults::default_window_functions())
+            .with_table_function_list(SessionStateDefaults::default_table_functions())
+            .with_expr_planners(
+                [exact::expr_planner()].into_iter().chain(SessionStateDefaults::default_expr_planners()).collect(),
+            );
+        Self { state: builder.build() }
     }
 
     pub fn state(&self) -> &SessionState {
         &self.state
     }
 
-    pub fn plan_query(&self, text: &Excerpt, tables: &dyn Tables) -> Result<LogicalPlan> {
-        let statement = DFParser::parse_sql(text).at(&text.span())?.pop_front().ok_or_else(|| text.error("empty"))?;
-        SqlToRel::new(&Context { state: &self.state, tables }).statement_to_plan(statement).at(&text.span())
+    /// A plan whose types are settled and whose arithmetic is checked.
+    pub fn plan(&self, query: &Query, tables: &dyn Tables) -> Result<LogicalPlan> {
+        let context = Context::new(&self.state, tables, query.quoted_names());
+        let mut ast = query.ast.clone();
+        let planned = rewrite::rewrite(&mut ast, &context).and_then(|()| context.plan(ast));
+        let plan = planned.map_err(|error| from_planner(error, &query.text))?;
+        let mut nodes = 0;
+        let count = |_: &LogicalPlan| {
+            nodes += 1;
+            Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+        };
+        if plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
+            return Err(query
+                .text
+                .error(format!("the query expands to more than {MAX_PLAN_NODES} operators, the limit")));
+        }
+        if matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Dml(_)) {
+            return Err(Error::invalid("a query cannot change a table")).at(&query.text.span());
+        }
+        exact::analyze(plan, &self.state).map_err(|error| from_planner(error, &query.text))
     }
+
+    /// The type that SQL spells so.
+    pub fn data_type(&self, name: &str) -> Result<DataType> {
+        let text = Excerpt::whole(&Source::new("type", name));
+        let column = ast::ColumnDef {
+            name: "column".into(),
+            data_type: parse_whole(&text, Parser::parse_data_type)?,
+            options: Vec::new(),
+        };
+        Ok(SqlToRel::new(&Context::new(&self.state, &NoTables, BTreeSet::new()))
+            .build_schema(vec![column])?
+            .field(0)
+            .data_type()
+            .clone())
+    }
+
+    pub fn function_names(&self) -> impl Iterator<Item = &String> {
+        self.state
+            .scalar_functions()
+            .keys()
+            .chain(self.state.aggregate_functions().keys())
+            .chain(self.state.window_functions().keys())
+    }
+}
+
+pub(crate) fn as_view(plan: LogicalPlan) -> Arc<dyn datafusion::logical_expr::TableSource> {
+    datafusion::datasource::provider_as_source(Arc::new(datafusion::datasource::ViewTable::new(plan, None)))
 }

@@ -1,10 +1,23 @@
 //! Lineal's SQL: DataFusion's, corrected where that gives wrong answers.
 
 mod context;
+mod copy;
 mod dialect;
+mod errors;
+mod exact;
+mod file_tables;
+mod names;
 mod order;
-mod parse;
+mod rewrite;
+mod script;
+mod statement;
+mod types;
 
 pub(crate) use context::Tables;
-pub(crate) use dialect::Dialect;
+pub(crate) use copy::{copy_job, csv_layout};
+pub(crate) use dialect::{Dialect, as_view};
+pub(crate) use names::Names;
 pub(crate) use order::{in_defined_order, keeps_input_order};
+pub use script::Statement;
+pub(crate) use statement::{Command, Query};
+pub(crate) use types::type_name;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::DataType;
 
+use super::ReadOptions;
 use super::blocks::{Block, count_lines};
 use super::columns::{Cells, Fault, PADDING, parse_column};
 use super::simd::Splitter;
@@ -20,6 +21,7 @@ pub(super) struct BlockParser {
     tokenizer: Tokenizer,
     /// For each field, whether its values are needed. The others are only checked.
     wanted: Vec<bool>,
+    finds_empty_rows: bool,
 }
 
 pub(super) struct ParsedBlock {
@@ -27,6 +29,8 @@ pub(super) struct ParsedBlock {
     pub columns: Vec<Option<ArrayRef>>,
     pub rows: usize,
     pub bad_rows: Vec<BadRow>,
+    /// Only looked for if they are to be dropped.
+    pub empty_rows: Vec<usize>,
     /// The bytes that whole records took. The rest belongs with the next block.
     pub consumed: usize,
     pub lines: u64,
@@ -53,10 +57,11 @@ struct Tokenized {
 }
 
 impl BlockParser {
-    pub fn new(layout: Arc<Layout>, joins_lines: bool, wanted: Vec<bool>) -> Self {
+    pub fn new(layout: Arc<Layout>, options: &ReadOptions, wanted: Vec<bool>) -> Self {
         Self {
             splitter: Splitter::for_layout(&layout),
-            tokenizer: Tokenizer::new(Arc::clone(&layout), joins_lines),
+            tokenizer: Tokenizer::new(Arc::clone(&layout), options.joins_lines),
+            finds_empty_rows: options.drops_empty_rows && layout.fields.len() > 1,
             layout,
             wanted,
         }
@@ -190,7 +195,17 @@ impl BlockParser {
             }
         };
         let bad_rows = faults.into_iter().map(describe).collect();
-        Ok(ParsedBlock { columns, rows: cells.rows(), bad_rows, consumed: 0, lines: 0, joined_lines: Vec::new() })
+        let is_empty = |&row: &usize| (0..cells.width).all(|column| cells.range(row, column).is_empty());
+        let empty_rows = if self.finds_empty_rows { (0..cells.rows()).filter(is_empty).collect() } else { Vec::new() };
+        Ok(ParsedBlock {
+            columns,
+            rows: cells.rows(),
+            bad_rows,
+            empty_rows,
+            consumed: 0,
+            lines: 0,
+            joined_lines: Vec::new(),
+        })
     }
 }
 

@@ -35,6 +35,7 @@ pub(super) struct Blocks {
     skip_per_file: u64,
     left_to_skip: u64,
     block_bytes: usize,
+    converted: Option<bytes::Bytes>,
 }
 
 struct OpenFile {
@@ -61,6 +62,7 @@ impl Blocks {
             layout,
             skip_per_file: options.skip_per_file,
             left_to_skip: options.skip,
+            converted: options.converted.clone(),
             block_bytes,
         }
     }
@@ -97,7 +99,11 @@ impl Blocks {
     }
 
     fn start(&mut self, path: &Path) -> Result<OpenFile> {
-        let mut file = OpenFile::new(path, self.layout.charset)?;
+        let content = match self.converted.take() {
+            Some(text) => Box::new(std::io::Cursor::new(text)),
+            None => files::open(path)?,
+        };
+        let mut file = OpenFile::new(path, content, self.layout.charset)?;
         self.skip_records(&mut file, self.skip_per_file)?;
         self.left_to_skip -= self.skip_records(&mut file, self.left_to_skip)?;
         Ok(file)
@@ -166,8 +172,8 @@ impl Iterator for Blocks {
 }
 
 impl OpenFile {
-    fn new(path: &Path, charset: Charset) -> Result<Self> {
-        let (mut content, mut head) = (files::open(path)?, Vec::new());
+    fn new(path: &Path, mut content: Box<dyn Read + Send>, charset: Charset) -> Result<Self> {
+        let mut head = Vec::new();
         content.by_ref().take(3).read_to_end(&mut head).map_err(|cause| Error::io("read", path, cause))?;
         let (charset, mark) =
             Encoding::for_bom(&head).map_or((charset, 0), |(encoding, length)| (Charset::Other(encoding), length));

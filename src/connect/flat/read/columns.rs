@@ -17,7 +17,7 @@ use datafusion::common::ScalarValue;
 use super::values;
 use crate::connect::flat::{FieldEnd, FieldLayout, Layout, Quoting, Spelling};
 use crate::error::{Error, Result, shown_value};
-use crate::text::{self, Charset, DatePattern, MICROS_PER_DAY, decimal};
+use crate::text::{self, Charset, DatePattern, MICROS_PER_DAY, NumberStyle, decimal};
 
 /// Bytes after the last cell, so that any cell can be loaded as whole words.
 pub(super) const PADDING: usize = 16;
@@ -40,9 +40,18 @@ impl Cells<'_> {
     #[inline(always)]
     pub fn range(&self, row: usize, column: usize) -> Range<usize> {
         let bounds = &self.starts[row * self.width + column..][..2];
+
         let (start, end) = (bounds[0] as usize, bounds[1] as usize - 1);
         let has_return = self.has_crlf && column + 1 == self.width && end > start && self.text[end - 1] == b'\r';
         start..end - usize::from(has_return)
+    }
+
+    #[inline(always)]
+    fn column(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
+        (0..self.rows()).map(
+            #[inline(always)]
+            move |row| self.range(row, column),
+        )
     }
 }
 
@@ -88,25 +97,35 @@ pub(super) fn parse_column(
     let quoting = if matches!(field.end, FieldEnd::Width(_)) { Quoting::Off } else { layout.quoting };
     let mut column = Column { cells, index, field, quoting, wanted, faults, null_rows: Vec::new() };
     let spelling = &field.spelling;
+    let is_inferred = matches!(spelling, Spelling::Inferred(_));
+    // Where the type is only inferred, a leading zero marks a code.
+    let is_number =
+        |text: &[u8], start: usize| !(is_inferred && text[start] == b'0' && text[start + 1].is_ascii_digit());
     let array: ArrayRef = match (&field.data_type, spelling) {
         (DataType::Utf8View, Spelling::Plain) if !wanted && field.nullable => return Ok(None),
         (DataType::Utf8View, _) => Arc::new(column.strings()),
         (DataType::Binary, _) => column.bytes(layout.charset),
         (DataType::Int32, _) => Arc::new(column.values::<Int32Type>(
+            #[inline(always)]
             |text, start, end| values::quick_integer(text, start, end)?.try_into().ok(),
             |text| values::integer(text, spelling),
         )),
-        (DataType::Int64, _) => {
-            Arc::new(column.values::<Int64Type>(values::quick_integer, |text| values::integer(text, spelling)))
-        }
-        (DataType::Float64, _) => {
-            Arc::new(column.values::<Float64Type>(values::quick_float, |text| values::float(text, spelling)))
-        }
+        (DataType::Int64, _) => Arc::new(column.values::<Int64Type>(
+            #[inline(always)]
+            |text, start, end| values::quick_integer(text, start, end).filter(|_| is_number(text, start)),
+            |text| values::integer(text, spelling),
+        )),
+        (DataType::Float64, _) => Arc::new(column.values::<Float64Type>(
+            #[inline(always)]
+            |text, start, end| values::quick_float(text, start, end).filter(|_| is_number(text, start)),
+            |text| values::float(text, spelling),
+        )),
         (&DataType::Decimal128(precision, scale), _) => {
             let array = column.values::<Decimal128Type>(
+                #[inline(always)]
                 |text, start, end| {
                     values::quick_decimal(text, start, end, scale as usize)
-                        .filter(|&value| decimal::fits(value, precision))
+                        .filter(|&value| decimal::fits(value, precision) && is_number(text, start))
                 },
                 |text| values::decimal(text, spelling, precision, scale),
             );
@@ -150,6 +169,7 @@ impl<'c> Column<'c> {
         unit: impl Fn(i64) -> T::Native,
     ) -> PrimitiveArray<T> {
         self.values(
+            #[inline(always)]
             |text, start, end| pattern.parse_full_width(&text[start..end]).map(&unit),
             |text| {
                 pattern
@@ -168,18 +188,35 @@ impl<'c> Column<'c> {
         let (cells, index) = (self.cells, self.index);
         let null_text = [self.field.null_text.as_bytes(), &[0; PADDING]].concat();
         let null_looks_like_value = quick(&null_text, 0, self.field.null_text.len()).is_some();
-        let is_plain = !matches!(&self.field.spelling, Spelling::Number(pattern) if !pattern.reads_plain_numbers());
+        let is_plain = match &self.field.spelling {
+            Spelling::Number(pattern) => pattern.reads_plain_numbers(),
+            Spelling::Inferred(style) => *style == NumberStyle::Point,
+            _ => true,
+        };
         let tries_quick = is_plain && !null_looks_like_value;
-        let quick = |cell: Range<usize>| if tries_quick { quick(cells.text, cell.start, cell.end) } else { None };
-        let mut values = Vec::new();
-        if self.wanted {
-            let value =
-                |row| quick(cells.range(row, index)).unwrap_or_else(|| self.unusual_value(row, &quick, &thorough));
-            values.extend((0..cells.rows()).map(value));
-        } else {
-            for row in (0..cells.rows()).filter(|&row| quick(cells.range(row, index)).is_none()) {
-                self.unusual_value(row, &quick, &thorough);
+        let mut values = vec![T::Native::default(); if self.wanted { cells.rows() } else { 0 }];
+        // The quick pass calls nothing, so it stays in registers. Where no value is kept, only its checks remain.
+        let mut unusual = Vec::new();
+        if !tries_quick {
+            unusual.extend(0..cells.rows());
+        } else if self.wanted {
+            for (row, (cell, value)) in cells.column(index).zip(&mut values).enumerate() {
+                match quick(cells.text, cell.start, cell.end) {
+                    Some(parsed) => *value = parsed,
+                    None => unusual.push(row),
+                }
             }
+        } else {
+            for (row, cell) in cells.column(index).enumerate() {
+                if quick(cells.text, cell.start, cell.end).is_none() {
+                    unusual.push(row);
+                }
+            }
+        }
+        let quick = |cell: Range<usize>| if tries_quick { quick(cells.text, cell.start, cell.end) } else { None };
+        for row in unusual {
+            let parsed = self.unusual_value(row, &quick, &thorough);
+            values.get_mut(row).into_iter().for_each(|value| *value = parsed);
         }
         PrimitiveArray::new(values.into(), self.nulls())
     }

@@ -59,6 +59,12 @@ pub(crate) struct ReadOptions {
     pub limit: Option<u64>,
     /// Whether a bare line break may be data in a text field that is not the last.
     pub joins_lines: bool,
+    /// Whether a row of nothing but delimiters, as spreadsheets save an empty one, is left out.
+    pub drops_empty_rows: bool,
+    /// What to try when a row is bad.
+    pub hint: Option<&'static str>,
+    /// Text that stands for the content of the one file, which is in another format.
+    pub converted: Option<bytes::Bytes>,
 }
 
 /// Flat files as a table. They are looked for when a scan starts, and read in order.

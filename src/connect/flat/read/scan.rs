@@ -35,7 +35,7 @@ pub(super) struct FlatScan {
 impl FlatScan {
     pub fn new(table: FlatTable, columns: Vec<usize>) -> Result<Self> {
         let wanted = (0..table.layout.fields.len()).map(|field| columns.contains(&field)).collect();
-        let parser = BlockParser::new(Arc::clone(&table.layout), table.options.joins_lines, wanted);
+        let parser = BlockParser::new(Arc::clone(&table.layout), &table.options, wanted);
         Ok(Self {
             schema: Arc::new(table.schema().project(&columns)?),
             table,
@@ -180,11 +180,12 @@ impl Reading {
         self.place.records_in_file += rows as u64;
         self.report(false);
 
-        if parsed.bad_rows.is_empty() || options.bad_rows == BadRows::Keep {
+        if (parsed.bad_rows.is_empty() && parsed.empty_rows.is_empty()) || options.bad_rows == BadRows::Keep {
             return Ok(batch);
         }
         let mut good = vec![true; rows];
         parsed.bad_rows.iter().for_each(|bad| good[bad.fault.row] = false);
+        parsed.empty_rows.iter().filter(|&&row| row < rows).for_each(|&row| good[row] = false);
         Ok(filter_record_batch(&batch, &BooleanArray::from(good))?)
     }
 
@@ -192,8 +193,9 @@ impl Reading {
         let FlatTable { name, options, .. } = &self.scan.table;
         self.place.bad_rows += 1;
         let described = || format!("{}: {}", self.line(file, bad.line), self.cause(bad));
+        let advice = options.hint.map(|hint| format!("\n{hint}")).unwrap_or_default();
         let failure =
-            |message| Err(Error::data(message).with_hint(format!("the record is {}", shown_value(&bad.text))));
+            |message| Err(Error::data(message).with_hint(format!("the record is {}{advice}", shown_value(&bad.text))));
         match (options.bad_rows, options.max_bad_rows) {
             (BadRows::Fail, _) => return failure(described()),
             (_, Some(most)) if self.place.bad_rows > most => {

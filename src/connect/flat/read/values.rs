@@ -66,6 +66,7 @@ pub(super) fn quick_float(text: &[u8], start: usize, end: usize) -> Option<f64> 
 fn plain<'t>(text: &'t str, spelling: &Spelling) -> Option<Cow<'t, str>> {
     match spelling {
         Spelling::Number(pattern) => pattern.to_plain(text),
+        Spelling::Inferred(style) => style.to_plain(text),
         _ => Some(text.into()),
     }
 }
@@ -86,6 +87,9 @@ pub(super) fn integer<T: TryFrom<i128>>(text: &str, spelling: &Spelling) -> Resu
 /// Extra fraction digits are cut, as CloverETL does.
 pub(super) fn decimal(text: &str, spelling: &Spelling, precision: u8, scale: i8) -> Result<i128, String> {
     match plain(text, spelling).map(|text| decimal::parse(&text, scale)) {
+        Some(Parsed::Cut(_)) if matches!(spelling, Spelling::Inferred(_)) => {
+            Err(format!("has more than {scale} fraction digits"))
+        }
         Some(Parsed::Exact(value) | Parsed::Cut(value)) if decimal::fits(value, precision) => Ok(value),
         Some(Parsed::NotANumber) | None => Err("is not a number".to_owned()),
         _ => Err(format!("does not fit decimal({precision}, {scale})")),

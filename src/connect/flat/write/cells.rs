@@ -57,6 +57,9 @@ impl<'b> CellWriter<'b> {
             }
             (DataType::Int32, _) => Values::Int32(array.as_primitive::<Int32Type>().values()),
             (DataType::Int64, _) => Values::Int64(array.as_primitive::<Int64Type>().values()),
+            (DataType::Float64, Spelling::Inferred(_)) => {
+                Values::Other(ArrayFormatter::try_new(array, &const { FormatOptions::new() })?)
+            }
             (DataType::Float64, _) => Values::Float(array.as_primitive::<Float64Type>().values()),
             (&DataType::Decimal128(_, scale), _) => {
                 Values::Decimal(array.as_primitive::<Decimal128Type>().values(), scale)

@@ -5,8 +5,8 @@ mod permutation;
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
-use datafusion::arrow::compute::{SortColumn, concat, take_record_batch};
+use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::compute::{BatchCoalescer, SortColumn, interleave};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
@@ -25,8 +25,10 @@ use crate::operator::{self, Batches, Operator, Plan, Threads};
 /// A merge holds a few batches of each run, so their size bounds its memory.
 const BATCH_BYTES: usize = 512 << 10;
 const MAX_BATCH_ROWS: usize = 8192;
+/// Rows are held in chunks of one size, so that the number of a row tells its place.
+const CHUNK_ROWS: usize = 1 << 16;
 const MAX_FAN_IN: usize = 128;
-/// Rows are numbered in 32 bits, and so are the bytes of some arrays.
+/// Rows are numbered in 32 bits.
 const MAX_RUN_ROWS: usize = 1 << 30;
 
 #[derive(Debug)]
@@ -72,19 +74,20 @@ struct Sorter {
 
 impl Sorter {
     async fn sort(mut self, mut input: Batches) -> Result<Batches> {
-        let (mut held, mut rows, mut fan_in) = (Vec::new(), 0, MAX_FAN_IN);
+        let (mut held, mut rows, mut fan_in) =
+            (BatchCoalescer::new(Arc::clone(&self.schema), CHUNK_ROWS), 0, MAX_FAN_IN);
         // Each run with the number of merges behind it. Merging as runs pile up bounds the open files.
         let mut runs: Vec<(SpillFile, u32)> = Vec::new();
         while let Some(batch) = input.try_next().await? {
             if batch.num_rows() == 0 {
                 continue;
             }
-            // Sorting copies the columns, and takes 16 bytes a row for the keys.
+            // Sorting takes an entry for each row, and may copy the keys.
             let needed = 2 * weight(&batch) + 16 * batch.num_rows();
             if rows >= MAX_RUN_ROWS || self.reservation.try_grow(needed).is_err() {
-                if !held.is_empty() {
+                if rows > 0 {
                     fan_in = (self.reservation.size() / (4 * BATCH_BYTES)).clamp(4, MAX_FAN_IN);
-                    let sorted = self.sort_in_memory(std::mem::take(&mut held)).await?;
+                    let sorted = self.sort_in_memory(&mut held)?;
                     runs.push((self.spill(sorted).await?, 0));
                     while runs.len() >= fan_in && runs[runs.len() - fan_in].1 == runs[runs.len() - 1].1 {
                         self.merge_last(&mut runs, fan_in).await?;
@@ -94,10 +97,10 @@ impl Sorter {
                 self.reservation.resize(needed);
             }
             rows += batch.num_rows();
-            held.push(batch);
+            held.push_batch(batch)?;
         }
         drop(input);
-        let mut sorted = self.sort_in_memory(held).await?;
+        let mut sorted = self.sort_in_memory(&mut held)?;
         if !runs.is_empty() {
             runs.push((self.spill(sorted).await?, 0));
             while runs.len() > fan_in {
@@ -111,32 +114,41 @@ impl Sorter {
         Ok(sorted.chain(stream::once(async move { drop(reservation) }).filter_map(|()| async { None })).boxed())
     }
 
-    async fn sort_in_memory(&mut self, batches: Vec<RecordBatch>) -> Result<Batches> {
+    fn sort_in_memory(&mut self, held: &mut BatchCoalescer) -> Result<Batches> {
+        held.finish_buffered_batch()?;
+        let batches: Vec<RecordBatch> = std::iter::from_fn(|| held.next_completed_batch()).collect();
         let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
         if rows == 0 {
             return Ok(stream::empty().boxed());
         }
         let bytes_per_row = batches.iter().map(weight).sum::<usize>() / rows + 1;
-        self.batch_rows = self.batch_rows.min(BATCH_BYTES / bytes_per_row).max(if rows < 64 { 64 } else { 1 });
+        // A power of two, so that no batch of rows that were in order spans two chunks.
+        self.batch_rows = 1 << self.batch_rows.min(BATCH_BYTES / bytes_per_row).max(1).ilog2();
         let keys_of = |batch| {
             self.keys.iter().map(|key| key.evaluate_to_sort_column(batch)).collect::<Result<Vec<SortColumn>, _>>()
         };
         let keys: Vec<_> = batches.iter().map(keys_of).collect::<Result<_, _>>()?;
-        let Some(order) = permutation::sorting(keys, self.threads)? else {
-            return Ok(stream::iter(batches).map(Ok).boxed());
-        };
+        let order = permutation::sorting(keys, self.threads)?;
 
-        // Column by column, so that each one's pieces are freed as soon as they are copied.
-        let mut pieces: Vec<Vec<ArrayRef>> = vec![Vec::new(); self.schema.fields().len()];
-        for batch in batches {
-            pieces.iter_mut().zip(batch.into_parts().1).for_each(|(column, piece)| column.push(piece));
-        }
-        let join = |pieces: Vec<ArrayRef>| Ok(concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?);
-        let columns = self.threads.map(stream::iter(pieces).map(Ok), join).try_collect().await?;
-        let (whole, order, step) =
-            (RecordBatch::try_new(Arc::clone(&self.schema), columns)?, UInt32Array::from(order), self.batch_rows);
-        let gather =
-            move |start: usize| compact(take_record_batch(&whole, &order.slice(start, step.min(rows - start)))?);
+        let (schema, step) = (Arc::clone(&self.schema), self.batch_rows);
+        let gather = move |start: usize| {
+            let place = |&row: &u32| (row as usize / CHUNK_ROWS, row as usize % CHUNK_ROWS);
+            let Some(order) = &order else {
+                let (chunk, row) = place(&(start as u32));
+                return compact(batches[chunk].slice(row, step.min(rows - start)));
+            };
+            let places: Vec<_> = order[start..rows.min(start + step)].iter().map(place).collect();
+            let column = |index| {
+                interleave(
+                    &batches.iter().map(|chunk| chunk.column(index).as_ref()).collect::<Vec<&dyn Array>>(),
+                    &places,
+                )
+            };
+            compact(RecordBatch::try_new(
+                Arc::clone(&schema),
+                (0..schema.fields().len()).map(column).collect::<Result<_, _>>()?,
+            )?)
+        };
         Ok(self.threads.map(stream::iter((0..rows).step_by(step)).map(Ok), gather))
     }
 

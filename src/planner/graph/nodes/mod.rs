@@ -160,7 +160,7 @@ impl<'p> NodePlanner<'p, '_> {
     }
 
     fn sink(&mut self, plan: LogicalPlan, target: Target) {
-        self.step.sinks.push(Sink { name: self.id.clone(), plan, target, span: self.span() });
+        self.step.sinks.push(Sink { name: self.id.clone(), plan, keeps_order: true, target, span: self.span() });
     }
 
     /// Computes the plan once, in this phase, and gives a plan that reads the rows back.

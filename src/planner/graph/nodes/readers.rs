@@ -85,6 +85,7 @@ fn read_text(node: &mut NodePlanner<'_, '_>, is_csv: bool) -> Result<Vec<Logical
         limit_per_file: attributes.count(&["numSourceRecords"])?,
         limit: attributes.count(&["numRecords"])?,
         joins_lines: !is_csv,
+        ..ReadOptions::default()
     };
     attributes.only(&["treatMultipleDelimitersAsOne"], &["false"])?;
     attributes.only(&["incrementalFile", "incrementalKey"], &[])?;

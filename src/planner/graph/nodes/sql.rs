@@ -1,9 +1,10 @@
 //! SQL: a query over the tables `in0`, `in1` and so on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::common::TableReference;
-use datafusion::datasource::{ViewTable, provider_as_source};
+
 use datafusion::logical_expr::{Expr, LogicalPlan, TableSource, cast};
 
 use super::NodePlanner;
@@ -11,15 +12,15 @@ use crate::error::Result;
 use crate::job::fence;
 use crate::planner::graph::document::Quotes;
 use crate::planner::graph::plans;
-use crate::planner::sql::{self, Tables};
+use crate::planner::sql::{self, Query, Tables};
 use crate::script::{self, Type};
 
 struct Ports(Vec<LogicalPlan>);
 
 impl Tables for Ports {
-    fn table(&self, name: &TableReference) -> Result<Option<Arc<dyn TableSource>>> {
+    fn table(&self, name: &TableReference, _: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>> {
         let port = self.names().iter().position(|known| *known == name.to_string());
-        Ok(port.map(|port| provider_as_source(Arc::new(ViewTable::new(self.0[port].clone(), None)))))
+        Ok(port.map(|port| sql::as_view(self.0[port].clone())))
     }
 
     fn names(&self) -> Vec<String> {
@@ -32,7 +33,7 @@ pub(super) fn query(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
     let text = node.attributes.present(text, "query")?;
     // A query may read a port twice, or not to its end.
     let inputs = node.inputs.clone().into_iter().map(|input| node.spool(input.plan)).collect::<Result<_>>()?;
-    let plan = sql::in_defined_order(node.dialect.plan_query(&text, &Ports(inputs))?)?;
+    let plan = sql::in_defined_order(node.dialect.plan(&Query::parse(&text)?, &Ports(inputs))?)?;
 
     let (metadata, span) = (node.outputs[0].metadata, text.span());
     let names = || plan.schema().fields().iter().map(|column| column.name());

@@ -1,0 +1,87 @@
+//! `lineal sql`, and what the shell shares with it.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+
+use clap::ValueEnum;
+use lineal::{Answer, Engine, Progress, Statement};
+
+use super::table::{self, Style};
+use super::terminal::{self, Watch};
+use super::{Failure, Outcome};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Jsonl,
+    Json,
+    Markdown,
+}
+
+/// Runs the statements in order, and stops at the first that fails.
+pub async fn run_script(engine: &Engine, name: &str, script: &str, format: Format) -> Outcome {
+    for statement in Statement::split(name, script)? {
+        run_statement(engine, &statement, format).await?;
+    }
+    Ok(())
+}
+
+/// From a file, or from stdin.
+pub async fn run_file(engine: &Engine, path: Option<&Path>, format: Format) -> Outcome {
+    // Just past the limit for a script, so that the engine refuses it.
+    const MOST_BYTES: u64 = (64 << 20) + 1;
+    let (name, mut script) =
+        (path.map_or_else(|| "stdin".to_owned(), |path| path.display().to_string()), String::new());
+    let read = match path {
+        Some(path) => std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_string(&mut script)),
+        None => io::stdin().take(MOST_BYTES).read_to_string(&mut script),
+    };
+    read.map_err(|cause| io::Error::other(format!("cannot read {name}: {cause}")))?;
+    run_script(engine, &name, &script, format).await
+}
+
+pub async fn run_statement(engine: &Engine, statement: &Statement, format: Format) -> Outcome {
+    let progress = Progress::default();
+    let watch = Watch::start(&progress);
+    let answer = engine.execute(statement, &progress).await?;
+    if io::stdout().is_terminal() {
+        watch.hide();
+    }
+    let mut out = io::BufWriter::with_capacity(1 << 16, Stdout { is_closed: false });
+    let written = match (answer, format) {
+        (Answer::Rows(rows), Format::Csv) => rows.write_csv(&mut out).await.map_err(Failure::from),
+        (Answer::Rows(rows), Format::Json) => rows.write_json(&mut out).await.map_err(Failure::from),
+        (Answer::Rows(rows), Format::Jsonl) => rows.write_json_lines(&mut out).await.map_err(Failure::from),
+        (Answer::Rows(rows), Format::Markdown) => table::print(rows, Style::Markdown, &mut out).await,
+        (Answer::Rows(rows), Format::Table) => table::print(rows, Style::for_stdout(), &mut out).await,
+        (Answer::Written(rows), Format::Table | Format::Markdown) => {
+            terminal::say(format_args!("{rows} row(s) written"));
+            Ok(())
+        }
+        _ => Ok(()),
+    };
+    let flushed = out.flush();
+    // Nobody wants the rest of this result, but the statements after it may still have work to do.
+    if out.get_ref().is_closed { Ok(()) } else { written.and(flushed.map_err(Failure::from)) }
+}
+
+struct Stdout {
+    is_closed: bool,
+}
+
+impl Stdout {
+    fn noting<T>(&mut self, result: io::Result<T>) -> io::Result<T> {
+        result.inspect_err(|cause| self.is_closed |= cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.noting(io::stdout().write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.noting(io::stdout().flush())
+    }
+}

@@ -1,0 +1,145 @@
+use std::sync::{Arc, LazyLock};
+
+use datafusion::arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use datafusion::arrow::compute::kernels::numeric;
+use datafusion::arrow::compute::try_binary;
+use datafusion::arrow::datatypes::{
+    DataType, Decimal128Type, Field, FieldRef, TimeUnit, TimestampMicrosecondType, i256,
+};
+use datafusion::arrow::error::ArrowError;
+use datafusion::error::Result;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use datafusion::physical_expr_common::datum::apply;
+
+use crate::error::Error;
+use crate::text::Zone;
+use crate::text::decimal::{MAX_PRECISION, POWERS, fits};
+
+/// The fraction digits of a quotient, where the whole part leaves room for them, and where it does not.
+const QUOTIENT_SCALE: i8 = 16;
+const LEAST_QUOTIENT_SCALE: i8 = 12;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) enum Exact {
+    /// `+`, `-` or `*` of integers.
+    Checked(Operator),
+    Negate,
+    /// Of decimals, rounded half away from zero.
+    Divide,
+    /// Reads a local time in a zone, also where its clocks skip or repeat an hour.
+    InZone(Arc<str>),
+}
+
+impl Exact {
+    pub fn call(self, arguments: Vec<Expr>) -> Expr {
+        ScalarUDF::new_from_impl(self).call(arguments)
+    }
+}
+
+fn digits(data_type: &DataType) -> (u8, i8) {
+    match data_type {
+        DataType::Decimal128(precision, scale) => (*precision, *scale),
+        other => (if other.primitive_width() > Some(4) { 20 } else { 10 }, 0),
+    }
+}
+
+impl ScalarUDFImpl for Exact {
+    fn name(&self) -> &str {
+        match self {
+            Self::Checked(Operator::Plus) => "checked_add",
+            Self::Checked(Operator::Minus) => "checked_subtract",
+            Self::Checked(_) => "checked_multiply",
+            Self::Negate => "checked_negate",
+            Self::Divide => "divide",
+            Self::InZone(_) => "in_zone",
+        }
+    }
+
+    fn signature(&self) -> &Signature {
+        static SIGNATURE: LazyLock<Signature> = LazyLock::new(|| Signature::user_defined(Volatility::Immutable));
+        &SIGNATURE
+    }
+
+    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
+        let coerced = |given: &DataType| {
+            if *self == Self::Divide { DataType::Decimal128(digits(given).0, digits(given).1) } else { given.clone() }
+        };
+        Ok(given.iter().map(coerced).collect())
+    }
+
+    fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
+        Ok(match self {
+            Self::Checked(_) | Self::Negate => arguments[0].clone(),
+            Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(Arc::clone(zone))),
+            Self::Divide => {
+                let ((precision, scale), (_, divisor_scale)) = (digits(&arguments[0]), digits(&arguments[1]));
+                let whole = precision as i8 - scale + divisor_scale;
+                let scale = (MAX_PRECISION as i8 - whole).clamp(LEAST_QUOTIENT_SCALE, QUOTIENT_SCALE).max(scale);
+                DataType::Decimal128((whole as u8 + scale as u8).min(MAX_PRECISION), scale)
+            }
+        })
+    }
+
+    fn return_field_from_args(&self, call: ReturnFieldArgs<'_>) -> Result<FieldRef> {
+        let types: Vec<DataType> = call.arg_fields.iter().map(|field| field.data_type().clone()).collect();
+        Ok(Arc::new(Field::new(
+            self.name(),
+            self.return_type(&types)?,
+            call.arg_fields.iter().any(|field| field.is_nullable()),
+        )))
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let arrays = || ColumnarValue::values_to_arrays(&call.args);
+        let result: ArrayRef = match self {
+            Self::Checked(Operator::Plus) => return apply(&call.args[0], &call.args[1], numeric::add),
+            Self::Checked(Operator::Minus) => return apply(&call.args[0], &call.args[1], numeric::sub),
+            Self::Checked(_) => return apply(&call.args[0], &call.args[1], numeric::mul),
+            Self::Negate => numeric::neg(&arrays()?[0])?,
+            Self::Divide => Arc::new(divide(&arrays()?, call.return_type())?),
+            Self::InZone(name) => {
+                let zone = Zone::parse(name).map_err(Error::invalid)?;
+                let instant =
+                    |local| zone.instant_of(local).ok_or_else(|| Error::data("the timestamp is out of range"));
+                let instants = arrays()?[0]
+                    .as_primitive::<TimestampMicrosecondType>()
+                    .try_unary::<_, TimestampMicrosecondType, _>(instant)?;
+                Arc::new(instants.with_timezone(Arc::clone(name)))
+            }
+        };
+        if call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
+            return datafusion::common::ScalarValue::try_from_array(&result, 0).map(ColumnarValue::Scalar);
+        }
+        Ok(ColumnarValue::Array(result))
+    }
+}
+
+fn divide(operands: &[ArrayRef], result: &DataType) -> Result<Decimal128Array, ArrowError> {
+    let ([dividends, divisors], (precision, scale)) =
+        ([0, 1].map(|side| operands[side].as_primitive::<Decimal128Type>()), digits(result));
+    let shift = (scale - dividends.scale() + divisors.scale()) as u32;
+    let quotients: Decimal128Array = try_binary(dividends, divisors, |dividend, divisor| match divisor {
+        0 => Err(ArrowError::DivideByZero),
+        _ => rounded_quotient(dividend, shift, divisor)
+            .filter(|&quotient| fits(quotient, precision))
+            .ok_or_else(|| ArrowError::ArithmeticOverflow(format!("a quotient does not fit {result}"))),
+    })?;
+    Ok(quotients.with_data_type(result.clone()))
+}
+
+/// `dividend * 10^shift / divisor`, with a half rounded away from zero.
+pub(super) fn rounded_quotient(dividend: i128, shift: u32, divisor: i128) -> Option<i128> {
+    // Twice the quotient, cut, has the half in its lowest bit.
+    let narrow = || POWERS.get(shift as usize)?.checked_mul(2)?.checked_mul(dividend)?.checked_div(divisor);
+    let wide = || {
+        i256::from_i128(10)
+            .checked_pow(shift)?
+            .checked_mul(i256::from_i128(2))?
+            .checked_mul(i256::from_i128(dividend))?
+            .checked_div(i256::from_i128(divisor))?
+            .to_i128()
+    };
+    narrow().or_else(wide).map(|doubled| doubled / 2 + doubled % 2)
+}

@@ -1,0 +1,159 @@
+//! Replaces the operations in which DataFusion silently wraps, truncates or runs out of years.
+
+mod functions;
+mod total;
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use datafusion::common::DFSchema;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::error::Result;
+use datafusion::execution::SessionState;
+use datafusion::functions::math::expr_fn::round;
+use datafusion::logical_expr::expr::WindowFunctionDefinition;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast};
+use datafusion::sql::sqlparser::ast::BinaryOperator;
+
+use self::functions::Exact;
+
+pub(super) fn expr_planner() -> Arc<dyn ExprPlanner> {
+    Arc::new(Division)
+}
+
+/// A quotient of decimals has a wider type than DataFusion's, so it must be in place before any schema is derived.
+#[derive(Debug)]
+struct Division;
+
+impl ExprPlanner for Division {
+    fn plan_binary_op(&self, expr: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
+        let types = || Some([expr.left.get_type(schema).ok()?, expr.right.get_type(schema).ok()?]);
+        let is_decimal = |side: &DataType| matches!(side, DataType::Decimal128(_, 0..));
+        let is_exact = |types: [DataType; 2]| {
+            types.iter().any(is_decimal) && types.iter().all(|side| is_decimal(side) || side.is_integer())
+        };
+        Ok(match expr.op == BinaryOperator::Divide && types().is_some_and(is_exact) {
+            true => PlannerResult::Planned(Exact::Divide.call(vec![expr.left, expr.right])),
+            false => PlannerResult::Original(expr),
+        })
+    }
+}
+
+/// Coerces types, and then corrects what that has made visible. This comes before constant folding, which wraps too.
+pub(super) fn analyze(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
+    let coerce = |plan| state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {});
+    let plan = rewrite_all(plan, widen_to_micros)?;
+    rewrite_all(coerce(plan)?, correct)
+}
+
+fn rewrite_all(plan: LogicalPlan, rule: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>) -> Result<LogicalPlan> {
+    let rewrite_node = |node: LogicalPlan| {
+        let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+        let rewritten = node.map_expressions(|expr| {
+            let name = names.save(&expr);
+            Ok(expr.transform_up(|expr| rule(expr, &schema))?.update_data(|expr| name.restore(expr)))
+        });
+        rewritten?.map_data(LogicalPlan::recompute_schema)
+    };
+    plan.transform_up_with_subqueries(rewrite_node).data()
+}
+
+/// Makes a date or a text that meets a timestamp the timestamp's type. Coercion would make both nanoseconds.
+fn widen_to_micros(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    let mut operands: Vec<&mut Expr> = match &mut expr {
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) if op.supports_propagation() || op.negate().is_some() => {
+            vec![left, right]
+        }
+        Expr::Between(between) => vec![&mut between.expr, &mut between.low, &mut between.high],
+        Expr::InList(list) => [&mut *list.expr].into_iter().chain(&mut list.list).collect(),
+        Expr::Case(case) => {
+            case.when_then_expr.iter_mut().map(|(_, then)| then).chain(&mut case.else_expr).map(AsMut::as_mut).collect()
+        }
+        Expr::ScalarFunction(call) if ["coalesce", "nvl", "nullif", "greatest", "least"].contains(&call.name()) => {
+            call.args.iter_mut().collect()
+        }
+        Expr::ScalarFunction(call) if call.name() == "date_trunc" => {
+            let date =
+                call.args.get_mut(1).filter(|date| date.get_type(schema).is_ok_and(|found| found == DataType::Date32));
+            let changed = date
+                .map(|date| *date = cast(std::mem::take(date), DataType::Timestamp(TimeUnit::Microsecond, None)))
+                .is_some();
+            return Ok(Transformed::new_transformed(expr, changed));
+        }
+        _ => return Ok(Transformed::no(expr)),
+    };
+    // Typing a long chain at each of its links would be quadratic.
+    let is_chain = |operand: &&mut Expr| matches!(operand, Expr::BinaryExpr(link) if link.op.is_logic_operator());
+    let types: Vec<DataType> = if operands.iter().any(is_chain) {
+        Vec::new()
+    } else {
+        operands.iter().map(|operand| operand.get_type(schema).unwrap_or(DataType::Null)).collect()
+    };
+    let Some(DataType::Timestamp(_, zone)) =
+        types.iter().find(|found| matches!(found, DataType::Timestamp(unit, _) if *unit != TimeUnit::Nanosecond))
+    else {
+        return Ok(Transformed::no(expr));
+    };
+    for (operand, _) in
+        operands.iter_mut().zip(&types).filter(|(_, found)| found.is_string() || **found == DataType::Date32)
+    {
+        **operand = cast(std::mem::take(*operand), DataType::Timestamp(TimeUnit::Microsecond, zone.clone()));
+    }
+    Ok(Transformed::yes(expr))
+}
+
+fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    let type_of = |expr: &Expr| expr.get_type(schema).unwrap_or(DataType::Null);
+    Ok(Transformed::yes(match expr {
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
+            right,
+        }) if type_of(&right).is_integer() && type_of(&left) == type_of(&right) => {
+            Exact::Checked(op).call(vec![*left, *right])
+        }
+        Expr::Negative(operand) if type_of(&operand).is_signed_integer() => Exact::Negate.call(vec![*operand]),
+        Expr::Cast(mut conversion) => match (type_of(&conversion.expr), conversion.field.data_type()) {
+            (from, to) if drops_fraction(&conversion.expr, &from, to) => {
+                *conversion.expr = round(vec![std::mem::take(&mut *conversion.expr)]);
+                Expr::Cast(conversion)
+            }
+            (DataType::Timestamp(_, None), DataType::Timestamp(unit, Some(zone))) if zone.contains('/') => {
+                let local = cast(*conversion.expr, DataType::Timestamp(TimeUnit::Microsecond, None));
+                cast(
+                    Exact::InZone(Arc::clone(zone)).call(vec![local]),
+                    DataType::Timestamp(*unit, Some(Arc::clone(zone))),
+                )
+            }
+            _ => return Ok(Transformed::no(Expr::Cast(conversion))),
+        },
+        Expr::TryCast(mut conversion)
+            if drops_fraction(&conversion.expr, &type_of(&conversion.expr), conversion.field.data_type()) =>
+        {
+            *conversion.expr = round(vec![std::mem::take(&mut *conversion.expr)]);
+            Expr::TryCast(conversion)
+        }
+        Expr::AggregateFunction(mut call) => {
+            call.func = total::replacement(&call.func, call.params.args.first().map(type_of));
+            Expr::AggregateFunction(call)
+        }
+        Expr::WindowFunction(mut call) => {
+            if let WindowFunctionDefinition::AggregateUDF(function) = &mut call.fun {
+                *function = total::replacement(function, call.params.args.first().map(type_of));
+            }
+            Expr::WindowFunction(call)
+        }
+        other => return Ok(Transformed::no(other)),
+    }))
+}
+
+/// Arrow cuts the fraction off, where PostgreSQL and DuckDB round.
+fn drops_fraction(operand: &Expr, from: &DataType, to: &DataType) -> bool {
+    let is_rounded = matches!(operand, Expr::ScalarFunction(call) if call.name() == "round" && call.args.len() == 1);
+    to.is_integer()
+        && matches!(from, DataType::Float32 | DataType::Float64 | DataType::Decimal128(_, 1..))
+        && !is_rounded
+}
