@@ -1,0 +1,190 @@
+"""Random tables, and random queries over them that mean the same in Lineal and in DuckDB."""
+
+from random import Random
+
+TABLES = ("t1", "t2", "t3")
+ROWS = 12
+JOINS = ("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
+COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
+COLUMNS = {"id": "BIGINT", "k": "BIGINT", "n": "BIGINT", "d": "DECIMAL(18, 2)", "s": "TEXT", "day": "DATE"}
+
+
+class Generator:
+    """An expression takes `tables`, the aliases that it may read."""
+
+    def __init__(self, seed: str) -> None:
+        self.random = Random(seed)
+
+    def pick(self, *choices: str) -> str:
+        return self.random.choice(choices)
+
+    def csv(self) -> str:
+        """Few distinct values and many nulls, so that rows match, tie and repeat. Only `id` is unique."""
+        lines = [",".join(COLUMNS)]
+        for row in range(ROWS):
+            cells = [
+                str(self.random.randint(0, 5)),
+                str(self.random.randint(-3, 3)),
+                f"{self.random.randint(-40, 40) * 0.35:.2f}",
+                self.pick("a", "b", "ab", "B", "é"),
+                self.pick("2023-12-31", "2024-02-29", "2024-03-01", "9999-12-31"),
+            ]
+            lines.append(",".join([str(row), *("" if self.random.random() < 0.2 else cell for cell in cells)]))
+        return "\n".join(lines) + "\n"
+
+    def column(self, tables: str, *names: str) -> str:
+        return f"{self.pick(*tables)}.{self.pick(*names)}"
+
+    def integer(self, tables: str, depth: int = 2) -> str:
+        if depth == 0:
+            return self.column(tables, "k", "n")
+        left, right = self.integer(tables, depth - 1), self.pick(self.integer(tables, 0), "0", "1", "2")
+        return self.pick(
+            left,
+            f"({left} {self.pick('+', '-', '*')} {right})",
+            f"({left} % 3)",
+            f"(- {left})",
+            f"abs({left})",
+            f"{self.pick('coalesce', 'nullif', 'greatest', 'least')}({left}, {right})",
+            f"CASE WHEN {self.condition(tables, depth - 1)} THEN {left} ELSE {right} END",
+            f"CAST({self.column(tables, 'd')} AS BIGINT)",
+        )
+
+    def decimal(self, tables: str, depth: int = 2) -> str:
+        if depth == 0:
+            return self.column(tables, "d")
+        left, right = self.decimal(tables, depth - 1), self.pick(self.column(tables, "d", "n"), "0.1", "1.25")
+        return self.pick(
+            left,
+            f"({left} {self.pick('+', '-', '*')} {right})",
+            f"CAST({left} AS DECIMAL(12, 1))",
+            f"coalesce({left}, {right})",
+            f"CASE WHEN {self.condition(tables, depth - 1)} THEN {left} END",
+        )
+
+    def text(self, tables: str) -> str:
+        column = self.column(tables, "s")
+        return self.pick(
+            column,
+            f"upper({column})",
+            f"({column} || {self.column(tables, 's')})",
+            f"coalesce({column}, '')",
+            f"CASE {self.column(tables, 'k')} WHEN 1 THEN 'one' WHEN 2 THEN {column} END",
+        )
+
+    def number(self, tables: str) -> str:
+        return self.pick(self.integer(tables), self.decimal(tables))
+
+    def value(self, tables: str) -> str:
+        return self.pick(self.integer(tables), self.decimal(tables), self.text(tables), self.column(tables, "day"))
+
+    def condition(self, tables: str, depth: int = 2) -> str:
+        integer, compare, negation = self.integer(tables, depth // 2), self.pick(*COMPARISONS), self.pick("", "NOT ")
+        simple = self.pick(
+            f"{integer} {compare} {self.column(tables, 'k', 'n', 'd')}",
+            f"{self.column(tables, 'd')} {compare} 0.7",
+            f"{self.column(tables, 'day')} {compare} DATE '2024-02-29'",
+            f"{self.column(tables, *COLUMNS)} IS {negation}NULL",
+            f"{integer} IS {negation}DISTINCT FROM {self.column(tables, 'n')}",
+            f"{integer} {negation}IN (1, 2, {self.pick('3', 'NULL')})",
+            f"{integer} {negation}BETWEEN 0 AND 2",
+            f"{self.text(tables)} {negation}LIKE 'a%'",
+        )
+        if depth == 0 or self.random.random() < 0.5:
+            return f"({simple})"
+        return f"({negation}(({simple}) {self.pick('AND', 'OR')} {self.condition(tables, depth - 1)}))"
+
+    def aggregate(self, tables: str) -> str:
+        distinct = self.pick("", "", "DISTINCT ")
+        return self.pick(
+            "count(*)",
+            f"count({distinct}{self.value(tables)})",
+            f"sum({distinct}{self.number(tables)})",
+            f"sum({self.number(tables)}) FILTER (WHERE {self.condition(tables, 1)})",
+            f"{self.pick('min', 'max')}({self.value(tables)})",
+        )
+
+    def table(self, alias: str) -> str:
+        return f"{self.pick(*TABLES)} AS {alias}"
+
+    def order(self, key: str) -> str:
+        return f"{key} {self.pick('ASC', 'DESC')} NULLS {self.pick('FIRST', 'LAST')}"
+
+    def expressions(self) -> str:
+        return f"{select(*(self.value('a') for _ in range(4)))} FROM {self.table('a')} WHERE {self.condition('a')}"
+
+    def joins(self) -> str:
+        match = f"(a.k {self.pick('=', '=', '<', 'IS NOT DISTINCT FROM')} b.k) AND {self.condition('ab', 1)}"
+        source = f"{self.table('a')} {self.pick(*JOINS)} {self.table('b')} ON {match}"
+        where = self.pick("true", self.condition("ab"))
+        return f"{select('a.id', 'b.id', self.value('ab'))} FROM {source} WHERE {where}"
+
+    def using(self) -> str:
+        sides = [f"(SELECT k, n AS n{alias} FROM {self.pick(*TABLES)}) AS {alias}" for alias in "abc"]
+        source, is_natural = sides[0], self.random.random() < 0.3
+        for side in sides[1 : self.random.randint(2, 3)]:
+            join = self.pick(*JOINS[1:])
+            source += f" NATURAL {join} {side}" if is_natural else f" {join} {side} USING (k)"
+        return self.pick(
+            f"SELECT * FROM {source}",
+            f"{select('k', 'a.k', 'b.k')} FROM {source} WHERE k {self.pick(*COMPARISONS)} 2 OR na IS NULL",
+            f"{select('k', 'count(*)', 'sum(nb)')} FROM {source} GROUP BY k",
+        )
+
+    def groups(self) -> str:
+        key, totals = self.column("a", "k", "s", "day"), [self.aggregate("a") for _ in range(3)]
+        source = f"FROM {self.table('a')} WHERE {self.condition('a', 1)}"
+        return self.pick(
+            f"{select(*totals)} {source}",
+            f"{select(key, *totals)} {source} GROUP BY {key}",
+            f"{select(key, *totals)} {source} GROUP BY {key} HAVING count(*) > 1",
+            f"{select(key, *totals)} FROM {self.table('a')} GROUP BY ROLLUP ({key})",
+        )
+
+    def sets(self) -> str:
+        columns = self.pick("k", "k, s", "n, day", "s")
+        query = f"SELECT {columns} FROM {self.table('a')}"
+        for _ in range(self.random.randint(1, 2)):
+            operator = self.pick("UNION", "EXCEPT", "INTERSECT") + self.pick("", " ALL")
+            query = f"({query}) {operator} (SELECT {columns} FROM {self.table('a')} WHERE {self.condition('a', 0)})"
+        return query
+
+    def windows(self) -> str:
+        """What depends on the order of ties is sorted by `id` too."""
+        tied = f"{self.pick('', 'PARTITION BY a.k', 'PARTITION BY a.s')} ORDER BY {self.order('a.n')}"
+        start = self.pick("UNBOUNDED PRECEDING", "2 PRECEDING", "CURRENT ROW")
+        end = self.pick("CURRENT ROW", "1 FOLLOWING", "UNBOUNDED FOLLOWING")
+        total = f"{self.pick('sum', 'count', 'min', 'max')}({self.number('a')})"
+        call = self.pick(
+            f"{self.pick('rank', 'dense_rank')}() OVER ({tied})",
+            f"{self.pick('row_number()', 'ntile(3)')} OVER ({tied}, a.id)",
+            f"{self.pick('lag', 'lead', 'first_value', 'last_value')}({self.value('a')}) OVER ({tied}, a.id)",
+            f"{total} OVER ({tied})",
+            f"{total} OVER ({tied}, a.id ROWS BETWEEN {start} AND {end})",
+        )
+        return f"{select('a.id', call)} FROM {self.table('a')}"
+
+    def subqueries(self) -> str:
+        outer, inner = f"FROM {self.table('a')}", f"FROM {self.table('b')} WHERE {self.condition('b', 0)}"
+        negation, total = self.pick("", "NOT "), self.pick("count(*)", "sum(b.d)", "max(b.n)")
+        return self.pick(
+            f"SELECT a.id {outer} WHERE a.k {negation}IN (SELECT b.n {inner})",
+            f"SELECT a.id {outer} WHERE {negation}EXISTS (SELECT 1 {inner} AND b.k = a.k)",
+            f"{select('a.id', f'(SELECT {total} {inner} AND b.k = a.k)')} {outer}",
+            f"SELECT * FROM (SELECT a.id {outer} ORDER BY {self.order('a.d')}, a.id LIMIT 4 OFFSET 1)",
+        )
+
+
+def select(*items: str) -> str:
+    return "SELECT " + ", ".join(f"{item} AS c{index}" for index, item in enumerate(items))
+
+
+SHAPES = (
+    Generator.expressions,
+    Generator.joins,
+    Generator.using,
+    Generator.groups,
+    Generator.sets,
+    Generator.windows,
+    Generator.subqueries,
+)
