@@ -133,7 +133,7 @@ impl Rows {
             )
             .map_err(Error::from)
         };
-        let writer = FlatWriter { layout, options: WriteOptions { header: true, open_ended: false } };
+        let writer = FlatWriter { layout, options: WriteOptions { header: true, ..WriteOptions::default() } };
         writer
             .write(
                 self.batches.map(move |batch| convert(batch?)).boxed(),

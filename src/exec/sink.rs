@@ -15,7 +15,7 @@ use super::operators::spool::Spools;
 use super::print;
 use super::session::{Mode, Sessions};
 use crate::connect::files::is_gzip;
-use crate::connect::flat::{FlatWriter, WriteOptions};
+
 use crate::connect::{json, parquet, xlsx};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Sink, Target};
@@ -40,7 +40,12 @@ impl SinkRunner<'_> {
             .iter()
             .all(|(name, reader)| !reader.reads_pipe || before.readers.contains_key(name));
         match first {
-            Err(error) if error.kind() == ErrorKind::Resources && can_repeat && has_join(plan) => {
+            Err(error)
+                if error.kind() == ErrorKind::Resources
+                    && can_repeat
+                    && file.as_deref().is_none_or(StagedFile::can_begin_again)
+                    && has_join(plan) =>
+            {
                 *self.monitor.observed() = before.clone();
                 self.attempt(sink, plan, file, true).await?;
             }
@@ -74,6 +79,9 @@ impl SinkRunner<'_> {
             (target, Some(file)) => self.write_file(target, file, &plan, &context).await?,
             (_, None) => operator::open(&plan, &context)?.try_for_each(|_| async { Ok(()) }).await?,
         }
+        if sink.keeps_order {
+            run_skipped_masters(&plan, &context).await?;
+        }
         self.monitor.observed().rows.read += rows_from_parquet(&plan);
         Ok(())
     }
@@ -95,10 +103,13 @@ impl SinkRunner<'_> {
         };
         match target {
             Target::Flat(_, writer) => {
-                let options = WriteOptions { header: writer.options.header && is_empty, ..writer.options };
-                FlatWriter { options, ..writer.clone() }
-                    .write(batches, out, &path, Threads::of(context), self.monitor)
-                    .await?;
+                let writer = if is_empty {
+                    out.write_all(writer.layout.charset.mark()).map_err(|cause| Error::io("write", &path, cause))?;
+                    writer.clone()
+                } else {
+                    writer.appending_to(&path)?
+                };
+                writer.write(batches, out, &path, Threads::of(context), self.monitor).await?;
             }
             Target::Print(_, layout) => print::write(batches, layout, out, &path).await?,
             Target::Json { as_lines, .. } => json::write(batches, *as_lines, out, &path, self.monitor).await?,
@@ -107,6 +118,21 @@ impl SinkRunner<'_> {
         }
         packed.map_or(Ok(()), |packed| packed.finish().map(drop)).map_err(|cause| Error::io("write", &path, cause))
     }
+}
+
+/// A join whose slave is empty never asks for its master's rows. What would fail on the way to it must still fail.
+async fn run_skipped_masters(plan: &Plan, context: &Arc<TaskContext>) -> Result<()> {
+    let mut pending = vec![plan];
+    while let Some(plan) = pending.pop() {
+        let count = |name: &str| plan.metrics()?.sum_by_name(name).map(|value| value.as_usize());
+        if let ([_, master], Some(0), Some(0)) =
+            (plan.children().as_slice(), count("build_input_rows"), count("input_rows"))
+        {
+            operator::open(master, context)?.try_for_each(|_| async { Ok(()) }).await?;
+        }
+        pending.extend(plan.children());
+    }
+    Ok(())
 }
 
 pub(super) fn has_join(plan: &LogicalPlan) -> bool {

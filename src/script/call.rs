@@ -36,6 +36,7 @@ pub(super) enum Operation {
     /// Of a list.
     Median,
     MostFrequent,
+    DistinctCount,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -88,8 +89,13 @@ impl Call {
             Operation::Route(ports) => {
                 (0..rows).try_for_each(|row| check_route(&value(0, row), ports)).map(|()| ArrayRef::clone(&arrays[0]))
             }
-            Operation::Median => kernels::summarise(&arrays[0], self.result, kernels::median),
-            Operation::MostFrequent => kernels::summarise(&arrays[0], self.result, kernels::most_frequent),
+            Operation::Median => kernels::summarise(&arrays[0], self.arguments[0], self.result, kernels::median),
+            Operation::DistinctCount => {
+                kernels::summarise(&arrays[0], self.arguments[0], self.result, kernels::distinct_count)
+            }
+            Operation::MostFrequent => {
+                kernels::summarise(&arrays[0], self.arguments[0], self.result, kernels::most_frequent)
+            }
         }
     }
 }
@@ -120,6 +126,7 @@ impl ScalarUDFImpl for Call {
             Operation::Route(_) => "route",
             Operation::Median => "median",
             Operation::MostFrequent => "modus",
+            Operation::DistinctCount => "countunique",
         }
     }
 
@@ -130,7 +137,8 @@ impl ScalarUDFImpl for Call {
     }
 
     fn coerce_types(&self, given: &[DataType]) -> DataFusionResult<Vec<DataType>> {
-        let takes_list = matches!(self.operation, Operation::Median | Operation::MostFrequent);
+        let takes_list =
+            matches!(self.operation, Operation::Median | Operation::MostFrequent | Operation::DistinctCount);
         Ok(if takes_list { given.to_vec() } else { self.arguments.iter().map(|argument| argument.arrow()).collect() })
     }
 
@@ -174,6 +182,12 @@ pub(crate) fn most_frequent(list: Expr, items: Type, span: &Span) -> Expr {
     summary(Operation::MostFrequent, list, items, span)
 }
 
+/// How many different items a list has, null aside.
+pub(crate) fn distinct_count(list: Expr, items: Type, span: &Span) -> Expr {
+    summary(Operation::DistinctCount, list, items, span)
+}
+
 fn summary(operation: Operation, list: Expr, items: Type, span: &Span) -> Expr {
-    Call { operation, arguments: vec![items], result: items, syntax: Syntax::Ctl2, span: span.clone() }.on(vec![list])
+    let result = if operation == Operation::DistinctCount { Type::Long } else { items };
+    Call { operation, arguments: vec![items], result, syntax: Syntax::Ctl2, span: span.clone() }.on(vec![list])
 }

@@ -193,6 +193,7 @@ pub(super) fn ascii_case(array: &ArrayRef, change: impl Fn(&mut [u8])) -> Option
 pub(super) fn summarise(
     lists: &ArrayRef,
     items: Type,
+    result: Type,
     pick: for<'v> fn(Vec<Value<'v>>) -> Value<'v>,
 ) -> Result<ArrayRef, String> {
     let lists = lists.as_list::<i32>();
@@ -200,7 +201,7 @@ pub(super) fn summarise(
         let values = (ends[0]..ends[1]).map(|item| Value::at(lists.values(), items, item as usize));
         Ok(pick(values.filter(|value| *value != Value::Null).collect()))
     };
-    value::collect(items, Syntax::Ctl2, lists.offsets().windows(2).map(summary))
+    value::collect(result, Syntax::Ctl2, lists.offsets().windows(2).map(summary))
 }
 
 pub(super) fn median(mut values: Vec<Value<'_>>) -> Value<'_> {
@@ -218,11 +219,20 @@ pub(super) fn median(mut values: Vec<Value<'_>>) -> Value<'_> {
     }
 }
 
-pub(super) fn most_frequent(values: Vec<Value<'_>>) -> Value<'_> {
+/// For each different value, how often it comes and where it comes first.
+fn tallies(values: &[Value<'_>]) -> impl Iterator<Item = (usize, usize)> + use<> {
     let mut tallies: HashMap<String, (usize, usize)> = HashMap::new();
     for (index, value) in values.iter().enumerate() {
         tallies.entry(format!("{value:?}")).or_insert((0, index)).0 += 1;
     }
-    let winner = tallies.into_values().max_by_key(|&(count, first)| (count, std::cmp::Reverse(first)));
+    tallies.into_values()
+}
+
+pub(super) fn most_frequent(values: Vec<Value<'_>>) -> Value<'_> {
+    let winner = tallies(&values).max_by_key(|&(count, first)| (count, std::cmp::Reverse(first)));
     winner.map_or(Value::Null, |(_, first)| values[first].clone())
+}
+
+pub(super) fn distinct_count(values: Vec<Value<'_>>) -> Value<'_> {
+    Value::Whole(tallies(&values).count() as i64)
 }

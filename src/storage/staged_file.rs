@@ -1,6 +1,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Seek, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,12 +21,15 @@ pub(crate) struct StagedFile {
     /// `None` once published, and for a device or a pipe, which is written directly.
     staging: Option<PathBuf>,
     file: File,
-    unsynced: u64,
+    written: u64,
 }
 
 impl StagedFile {
     /// The path that is replaced: the one that a symbolic link points to.
     pub fn resolve(path: &Path, make_folders: bool) -> Result<PathBuf> {
+        if is_descriptor(path) {
+            return Ok(path.to_owned());
+        }
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return Err(Error::io("write", path, "it is a folder"));
         };
@@ -45,9 +49,14 @@ impl StagedFile {
     /// Waits until no other writer holds `target`, which must come from [`Self::resolve`].
     pub async fn acquire(target: PathBuf) -> Result<Self> {
         let failed = |cause| Error::io("write", &target, cause);
-        if target.metadata().is_ok_and(|found| !found.is_file()) {
-            let file = OpenOptions::new().write(true).open(&target).map_err(failed)?;
-            return Ok(Self { target, staging: None, file, unsynced: 0 });
+        if is_descriptor(&target) || target.metadata().is_ok_and(|found| !found.is_file()) {
+            let file = match target == Path::new("/dev/stdout") {
+                // Opened anew, a file behind it would have a second position, and the two writers would overwrite each other.
+                true => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+                false => OpenOptions::new().append(true).open(&target),
+            };
+            let file = file.map_err(failed)?;
+            return Ok(Self { target, staging: None, file, written: 0 });
         }
         let mut name = OsString::from(".");
         name.push(target.file_name().unwrap_or_default());
@@ -55,7 +64,7 @@ impl StagedFile {
         let staging = target.with_file_name(name);
         loop {
             if let Some(file) = try_lock(&staging).map_err(failed)? {
-                return Ok(Self { target, staging: Some(staging), file, unsynced: 0 });
+                return Ok(Self { target, staging: Some(staging), file, written: 0 });
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
@@ -63,6 +72,11 @@ impl StagedFile {
 
     pub fn target(&self) -> &Path {
         &self.target
+    }
+
+    /// What has gone down a pipe cannot be taken back.
+    pub fn can_begin_again(&self) -> bool {
+        self.staging.is_some() || self.written == 0
     }
 
     /// Starts the content anew: empty, or as a copy of the target. Gives its length.
@@ -101,6 +115,11 @@ impl StagedFile {
     }
 }
 
+/// A name for something that the caller has opened. If that is a file, it is not ours to replace.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+}
+
 fn try_lock(path: &Path) -> io::Result<Option<File>> {
     let file = OpenOptions::new().write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW).open(path)?;
     match file.try_lock() {
@@ -120,9 +139,8 @@ fn try_lock(path: &Path) -> io::Result<Option<File>> {
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
-        self.unsynced += written as u64;
-        if self.unsynced >= WRITE_BACK_BYTES {
-            self.unsynced = 0;
+        self.written += written as u64;
+        if self.written % WRITE_BACK_BYTES < written as u64 {
             // SAFETY: the call takes an open descriptor and no memory. It is only advice, so its result does not matter.
             #[cfg(target_os = "linux")]
             unsafe {

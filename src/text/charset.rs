@@ -7,6 +7,8 @@ pub(crate) enum Charset {
     /// The characters up to a code, one byte each: US-ASCII and ISO-8859-1.
     /// The web's tables, which `encoding_rs` follows, read both as windows-1252.
     UpTo(u8),
+    /// As Java has it: big-endian, and written with a byte order mark.
+    Utf16,
     Other(&'static Encoding),
 }
 
@@ -17,6 +19,7 @@ impl Charset {
         let label = name.trim().to_ascii_lowercase().replace('_', "-");
         match label.as_str() {
             "iso-8859-1" | "iso8859-1" | "latin1" => Ok(Self::UpTo(u8::MAX)),
+            "utf-16" => Ok(Self::Utf16),
             "us-ascii" | "ascii" => Ok(Self::UpTo(127)),
             _ => Encoding::for_label_no_replacement(label.as_bytes())
                 .map(Self::Other)
@@ -28,12 +31,19 @@ impl Charset {
         match self {
             Self::UpTo(u8::MAX) => "ISO-8859-1",
             Self::UpTo(_) => "US-ASCII",
+            Self::Utf16 => "UTF-16",
             Self::Other(encoding) => encoding.name(),
         }
     }
 
+    /// What a file starts with.
+    pub fn mark(self) -> &'static [u8] {
+        if self == Self::Utf16 { b"\xFE\xFF" } else { b"" }
+    }
+
     pub fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
         match self {
+            Self::Utf16 => Self::Other(encoding_rs::UTF_16BE).decode(bytes),
             Self::UpTo(_) => encoding_rs::mem::decode_latin1(bytes),
             Self::Other(encoding) => encoding.decode_without_bom_handling(bytes).0,
         }
@@ -42,6 +52,7 @@ impl Charset {
     /// The text in this charset, or the first character that the charset lacks.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, char> {
         match self {
+            Self::Utf16 => Self::Other(encoding_rs::UTF_16BE).encode(text),
             Self::UpTo(last) => {
                 text.chars().map(|c| u8::try_from(c).ok().filter(|&code| code <= last).ok_or(c)).collect()
             }

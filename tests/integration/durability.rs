@@ -3,9 +3,14 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use crate::folder::{Folder, Random};
+use crate::folder::{Folder, Ran, Random};
 
-crate::tests![a_killed_run_leaves_each_file_old_or_new, concurrent_appends_lose_nothing];
+crate::tests![
+    a_killed_run_leaves_each_file_old_or_new,
+    concurrent_appends_lose_nothing,
+    a_newer_catalog_is_refused,
+    a_file_behind_stdout_is_not_replaced
+];
 
 fn copying_project(rows: usize) -> (Folder, String) {
     let folder = Folder::new();
@@ -50,6 +55,9 @@ fn a_killed_run_leaves_each_file_old_or_new() {
     }
     reset(&folder);
     folder.succeed(&["run", "g.grf"]);
+    let statuses =
+        folder.succeed(&["sql", "--format", "csv", "SELECT DISTINCT status FROM lineal.runs ORDER BY 1"]).stdout;
+    assert_eq!(statuses, "status\nfailed\nsuccess\n", "a killed run counts as failed");
     assert!(folder.read("out/appended.csv") == format!("old\n{input}"));
     assert_eq!(std::fs::read_dir(folder.path("out")).unwrap().count(), 2, "a staging file is left");
 }
@@ -62,4 +70,26 @@ fn concurrent_appends_lose_nothing() {
         assert!(child.wait().unwrap().success());
     }
     assert!(folder.read("out/appended.csv") == format!("old\n{}", input.repeat(5)));
+}
+
+fn a_newer_catalog_is_refused() {
+    let (folder, _) = copying_project(1);
+    folder.succeed(&["run", "g.grf"]);
+    rusqlite::Connection::open(folder.path(".lineal/catalog.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 1000)
+        .unwrap();
+    reset(&folder);
+    let ran = Ran::of(&mut folder.command(&["run", "g.grf"]));
+    assert!(ran.exit == Some(1) && ran.stderr.contains("format version 1000"), "{}", ran.stderr);
+    assert_eq!(folder.read("out/replaced.csv"), "old\n");
+}
+
+fn a_file_behind_stdout_is_not_replaced() {
+    let (folder, input) = copying_project(2);
+    folder.write("g.grf", folder.read("g.grf").replace("out/replaced.csv", "/dev/stdout"));
+    folder.write("log", "before\n");
+    let log = std::fs::OpenOptions::new().append(true).open(folder.path("log")).unwrap();
+    assert_eq!(Ran::of(folder.command(&["run", "g.grf"]).stdout(log)).exit, Some(0));
+    assert_eq!(folder.read("log"), format!("before\n{input}"));
 }

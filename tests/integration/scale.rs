@@ -9,6 +9,8 @@ crate::tests![
     joins_and_sorts_give_the_same_bytes_in_any_memory,
     groups_and_duplicates_are_found_across_batches,
     a_bad_row_deep_in_a_quoted_file_names_its_line,
+    a_pipe_never_gets_a_row_twice,
+    a_filter_after_many_maps_gives_a_plan_of_linear_size,
     hostile_graphs_get_an_error,
 ];
 
@@ -165,6 +167,35 @@ fn a_bad_row_deep_in_a_quoted_file_names_its_line() {
     );
     let ran = Ran::of(&mut folder.command(&["run", "g.grf"]));
     assert!(ran.exit == Some(1) && ran.stderr.contains("in.csv:120002: field `k`: \"x7\""), "{}", ran.stderr);
+}
+
+fn a_pipe_never_gets_a_row_twice() {
+    let folder = Folder::new();
+    folder.write("first.csv", "1,first\n");
+    folder.write("in.csv", csv(&pairs(4, 40_000, 30_000)));
+    let edges = edges(&[("f:0", "c:0"), ("m:0", "j:0"), ("s:0", "j:1"), ("j:0", "c:1"), ("c:0", "out:0")]);
+    folder.write("g.grf", format!(r#"<Graph><Global>{PAIR}</Global><Phase><Node id="f" type="FLAT_FILE_READER" fileURL="first.csv"/>
+            <Node id="m" type="FLAT_FILE_READER" fileURL="first.csv"/><Node id="s" type="FLAT_FILE_READER" fileURL="in.csv"/>
+            <Node id="j" type="HASH_JOIN" joinKey="$k=$k" transform="function transform() {{ $out[0].text = $in[1].text; }}"/>
+            <Node id="c" type="CONCAT"/><Node id="out" type="FLAT_FILE_WRITER" fileURL="/dev/stdout"/>{edges}</Phase></Graph>"#));
+    let ran = Ran::of(&mut folder.command(&["run", "g.grf", "--memory-limit", "1MB"]));
+    assert_eq!((ran.exit, ran.stdout.as_str()), (Some(1), "1,first\n"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("out of memory"), "{}", ran.stderr);
+}
+
+fn a_filter_after_many_maps_gives_a_plan_of_linear_size() {
+    let folder = Folder::new();
+    let map = |index: usize| {
+        let transform = "function transform() { $out[0].text = $in[0].text == 'q' ? 'x' : $in[0].text; }";
+        format!(
+            r#"<Node id="n{index}" type="MAP" transform="{transform}"/>{}"#,
+            edges(&[(&format!("n{index}:0"), &format!("n{}:0", index + 1))])
+        )
+    };
+    let (maps, edges) = ((0..12).map(map).collect::<String>(), edges(&[("in:0", "n0:0"), ("n12:0", "out:0")]));
+    folder.write("g.grf", format!(r#"<Graph><Global>{PAIR}</Global><Phase><Node id="in" type="FLAT_FILE_READER" fileURL="in.csv"/>{maps}
+            <Node id="n12" type="FILTER" filterExpression="$in[0].text == 'x'"/><Node id="out" type="TRASH"/>{edges}</Phase></Graph>"#));
+    assert!(folder.succeed(&["explain", "g.grf"]).stdout.len() < 10_000);
 }
 
 fn hostile_graphs_get_an_error() {

@@ -1,5 +1,7 @@
 //! The small languages in which nodes name their keys.
 
+use datafusion::logical_expr::{Expr, ident, lit};
+
 use crate::error::{Excerpt, Result, Span};
 use crate::job::Direction;
 use crate::script::{Record, Type};
@@ -10,6 +12,13 @@ pub(super) struct Key {
     pub value_type: Type,
     pub direction: Option<Direction>,
     pub span: Span,
+}
+
+impl Key {
+    /// The key as it is compared. Arrow orders -0.0 before 0.0; adding zero makes them one.
+    pub fn value(&self) -> Expr {
+        if self.value_type == Type::Number { ident(&self.name) + lit(0.0) } else { ident(&self.name) }
+    }
 }
 
 /// `city(a); total(d)`, or plain names.

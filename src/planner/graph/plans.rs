@@ -27,7 +27,12 @@ pub(super) fn record_of(
 ) -> Result<LogicalPlan> {
     let values: Vec<Expr> =
         values.into_iter().zip(&record.fields).map(|(value, field)| value.alias(&field.name)).collect();
-    job::project(if values.iter().any(can_fail) { fence(input) } else { input }, values)
+    let computes = values.iter().any(
+        |value| !matches!(value, Expr::Alias(named) if matches!(*named.expr, Expr::Column(_) | Expr::Literal(..))),
+    );
+    let plan = job::project(if values.iter().any(can_fail) { fence(input) } else { input }, values)?;
+    // A filter pushed through a chain of such plans would take a copy of each value into the next, and so double each time.
+    Ok(if computes { fence(plan) } else { plan })
 }
 
 pub(super) fn fields_of<'r>(record: &'r Record, prefix: &'r str) -> impl Iterator<Item = Expr> + 'r {
@@ -50,7 +55,7 @@ pub(super) fn sort_key(column: Expr, direction: Option<Direction>) -> SortExpr {
 }
 
 pub(super) fn sort_by(input: LogicalPlan, keys: &[Key]) -> LogicalPlan {
-    sort(input, keys.iter().map(|key| sort_key(ident(&key.name), key.direction)).collect())
+    sort(input, keys.iter().map(|key| sort_key(key.value(), key.direction)).collect())
 }
 
 /// Matches columns by position.

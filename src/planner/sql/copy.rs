@@ -31,7 +31,8 @@ pub(crate) fn copy_job(plan: LogicalPlan, path: &str, mut options: Options, proj
             let charset = file_tables::charset(&mut options)?.unwrap_or(Charset::UTF_8);
             let null_text = options.text(&["null", "nullstr"])?.unwrap_or_default();
             let (plan, layout) = as_csv(plan, &delimiter, &null_text, charset)?;
-            let options = WriteOptions { header: options.flag(&["header"])?.unwrap_or(true), open_ended: false };
+            let options =
+                WriteOptions { header: options.flag(&["header"])?.unwrap_or(true), ..WriteOptions::default() };
             (plan, Target::Flat(file, FlatWriter { layout: Arc::new(layout), options }))
         }
     };

@@ -16,6 +16,7 @@ mod types;
 pub(crate) use context::Tables;
 pub(crate) use copy::{copy_job, csv_layout};
 pub(crate) use dialect::{Dialect, as_view};
+pub(crate) use exact::float_extreme;
 pub(crate) use names::Names;
 pub(crate) use order::{in_defined_order, keeps_input_order};
 pub use script::Statement;

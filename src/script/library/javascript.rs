@@ -68,8 +68,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
         to_number,
     )
     .seeing_null(),
-    Function::new("parseFloat", &[Any], NUMBER, parse_float),
-    Function::new("parseInt", &[Any, Whole], LONG, parse_int).optional(1),
+    Function::new("parseFloat", &[Any], NUMBER, parse_float).seeing_null(),
+    Function::new("parseInt", &[Any, Whole], NUMBER, parse_int).optional(1).seeing_null(),
     Function::new("isNaN", &[Any], BOOLEAN, |a| Ok(Value::Boolean(to_number(a)?.to_float().is_some_and(f64::is_nan))))
         .seeing_null(),
     Function { name: "Math.abs", ..numbers::ABS },
@@ -163,15 +163,19 @@ fn parse_float<'v>(a: &Arguments<'_, 'v>) -> Outcome<'v> {
     Ok(Value::Number(start.find(text.trim_start()).and_then(|found| found.as_str().parse().ok()).unwrap_or(f64::NAN)))
 }
 
-/// Gives null where JavaScript gives NaN, which a whole number cannot hold.
+/// Fails where JavaScript would round a long number.
 fn parse_int<'v>(a: &Arguments<'_, 'v>) -> Outcome<'v> {
     let (text, radix) = (a.values[0].spelled(a.syntax), radix(a, 1)?);
     let text = text.trim_start();
     let sign = usize::from(text.starts_with(['-', '+']));
     match text[sign..].chars().take_while(|character| character.is_digit(radix)).count() {
-        0 => Ok(Value::Null),
-        digits => i64::from_str_radix(&text[..sign + digits], radix)
-            .map(Value::Whole)
-            .map_err(|_| format!("{} is out of range", a.values[0].shown())),
+        0 => Ok(Value::Number(f64::NAN)),
+        digits => {
+            let whole =
+                i64::from_str_radix(&text[..sign + digits], radix).ok().filter(|whole| whole.unsigned_abs() <= 1 << 53);
+            whole
+                .map(Value::Whole)
+                .ok_or_else(|| format!("{} has too many digits for a number; use str2long", a.values[0].shown()))
+        }
     }
 }

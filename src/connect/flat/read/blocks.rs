@@ -179,6 +179,7 @@ impl OpenFile {
             Encoding::for_bom(&head).map_or((charset, 0), |(encoding, length)| (Charset::Other(encoding), length));
         let decoding = match charset {
             Charset::UpTo(last) => Decoding::UpTo(last),
+            Charset::Utf16 => Decoding::With(encoding_rs::UTF_16BE.new_decoder_without_bom_handling()),
             Charset::Other(_) if charset == Charset::UTF_8 => Decoding::None,
             Charset::Other(encoding) => Decoding::With(encoding.new_decoder_without_bom_handling()),
         };

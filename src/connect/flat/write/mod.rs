@@ -3,7 +3,7 @@
 mod cells;
 mod records;
 
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ pub(crate) use cells::cell_texts;
 use records::RecordEncoder;
 
 use super::Layout;
+use crate::connect::files::is_gzip;
 use crate::error::{Error, Result, shown_path};
 use crate::operator::{Batches, Monitor, Threads};
 
@@ -21,6 +22,8 @@ pub(crate) struct WriteOptions {
     pub header: bool,
     /// Leave out the delimiter after the last record.
     pub open_ended: bool,
+    /// The file's last record has no delimiter, so one goes before the first new record.
+    pub closes_old_record: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +33,21 @@ pub(crate) struct FlatWriter {
 }
 
 impl FlatWriter {
+    /// The writer that adds records to a file that already has some.
+    pub fn appending_to(&self, path: &Path) -> Result<Self> {
+        let mut closes_old_record = self.options.open_ended;
+        if let Some(delimiter) = self.layout.record_delimiter.as_ref().filter(|_| !is_gzip(path)) {
+            let tail = last_bytes(path).map_err(|cause| Error::io("read", path, cause))?;
+            let mut ends =
+                delimiter.accepted().filter_map(|end| self.layout.charset.encode(str::from_utf8(end).ok()?).ok());
+            closes_old_record = !ends.any(|end| tail.ends_with(&end));
+        }
+        Ok(Self {
+            layout: Arc::clone(&self.layout),
+            options: WriteOptions { header: false, closes_old_record, ..self.options },
+        })
+    }
+
     /// Writes all the batches to `out`, which `path` names in messages.
     pub async fn write(
         &self,
@@ -41,18 +59,21 @@ impl FlatWriter {
     ) -> Result<()> {
         let encoder = Arc::new(RecordEncoder::new(Arc::clone(&self.layout)));
         let failed = |error: Error| error.map_message(|cause| format!("cannot write {}: {cause}", shown_path(path)));
-        let last_delimiter = self.layout.record_delimiter.as_ref().filter(|_| self.options.open_ended);
-        let held_back = last_delimiter
-            .and_then(|delimiter| self.layout.charset.encode(delimiter.written()).ok())
+        let delimiter = self
+            .layout
+            .record_delimiter
+            .as_ref()
+            .and_then(|end| self.layout.charset.encode(end.written()).ok())
             .unwrap_or_default();
-        let mut is_first = true;
+        let held_back = if self.options.open_ended { delimiter.len() } else { 0 };
+        let mut is_open = self.options.closes_old_record;
         let mut put = |bytes: &[u8]| {
             if bytes.is_empty() {
                 return Ok(());
             }
-            let before: &[u8] = if std::mem::take(&mut is_first) { &[] } else { &held_back };
+            let before: &[u8] = if std::mem::replace(&mut is_open, held_back > 0) { &delimiter } else { &[] };
             out.write_all(before)
-                .and_then(|()| out.write_all(&bytes[..bytes.len() - held_back.len()]))
+                .and_then(|()| out.write_all(&bytes[..bytes.len() - held_back]))
                 .map_err(|cause| Error::io("write", path, cause))
         };
         if self.options.header {
@@ -75,4 +96,11 @@ impl FlatWriter {
         }
         Ok(())
     }
+}
+
+/// Enough of a file's end to hold the longest delimiter.
+fn last_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    let (mut file, mut tail) = (std::fs::File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(1024)))?;
+    file.read_to_end(&mut tail).map(|_| tail)
 }

@@ -15,6 +15,7 @@ use crate::error::{Excerpt, Result, Span};
 use crate::job::{Direction, RUN};
 use crate::planner::graph::keys::{self, Key};
 use crate::planner::graph::plans;
+use crate::planner::sql::float_extreme;
 use crate::script::{self, Record, RecordField, Type};
 
 const ORDINAL: &str = "#row";
@@ -48,11 +49,18 @@ pub(super) fn aggregate(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPla
 
     let mut plan = plans::numbered(plan, ORDINAL, &span)?;
     let mut groups: Vec<Expr> = Vec::new();
-    let mut measures = Measures { input, keys: &keys, computed: Vec::new() };
+    let mut measures = Measures { input, keys: &keys, computed: Vec::new(), has_lists: false };
+    let values = measures.mapping(&mapping, &output.record, &span)?;
     let order = if is_sorted || keys.is_empty() {
         plan = node.runs(0, plan, &keys, Direction::Either, nulls_equal, 0)?;
         groups.push(ident(RUN));
         ident(RUN)
+    } else if measures.has_lists {
+        // Sorted, only one group's values are held at a time, and they stay in order.
+        let keys: Vec<Key> = keys.iter().map(|key| Key { direction: None, ..key.clone() }).collect();
+        plan = node.runs(0, plans::sort_by(plan, &keys), &keys, Direction::Unchecked, nulls_equal, 0)?;
+        groups.push(ident(RUN));
+        measures.add(min(ident(ORDINAL)))
     } else {
         if let Some(has_null) =
             keys.iter().map(|key| ident(&key.name).is_null()).reduce(Expr::or).filter(|_| !nulls_equal)
@@ -65,7 +73,6 @@ pub(super) fn aggregate(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPla
         groups.extend(Some(ident(&key.name)).filter(|column| !groups.contains(column)));
     }
 
-    let values = measures.mapping(&mapping, &output.record, &span)?;
     let computed =
         measures.computed.into_iter().enumerate().map(|(index, measure)| measure.alias(Measures::column(index)));
     let grouped = LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(plan), groups, computed.collect())?);
@@ -78,6 +85,8 @@ struct Measures<'m> {
     input: &'m Record,
     keys: &'m [Key],
     computed: Vec<Expr>,
+    /// Whether some measure needs all the values of a group.
+    has_lists: bool,
 }
 
 impl Measures<'_> {
@@ -89,6 +98,11 @@ impl Measures<'_> {
         let index = self.computed.iter().position(|known| *known == measure).unwrap_or(self.computed.len());
         self.computed.extend((index == self.computed.len()).then_some(measure));
         ident(Self::column(index))
+    }
+
+    fn list(&mut self, value: Expr) -> Expr {
+        self.has_lists = true;
+        self.add(array_agg(value))
     }
 
     /// A value for each output field, from `$out:=fn($in); ...`.
@@ -171,8 +185,16 @@ impl Measures<'_> {
             "countnonnull" => (self.add(count(value)), Type::Long),
             "countunique" => {
                 let has_null = self.add(count(lit(1))).gt(self.add(count(value.clone())));
-                (self.add(count_distinct(value)) + cast(has_null, DataType::Int64), Type::Long)
+                // DataFusion's distinct count of text takes tens of kilobytes for each group.
+                let is_heavy = !self.keys.is_empty() && matches!(own_type, Type::String | Type::Bytes);
+                let distinct = if is_heavy {
+                    script::distinct_count(self.list(value), own_type, span)
+                } else {
+                    self.add(count_distinct(value))
+                };
+                (distinct + cast(has_null, DataType::Int64), Type::Long)
             }
+            "min" | "max" if own_type == Type::Number => (self.add(float_extreme(value, function == "min")), own_type),
             "min" => (self.add(min(value)), own_type),
             "max" => (self.add(max(value)), own_type),
             "first" => (self.add(first_value(value, in_order)), own_type),
@@ -183,11 +205,8 @@ impl Measures<'_> {
             "lastnonnull" => {
                 (self.add(last_value(value, Vec::new()).order_by(in_order).filter(given).build()?), own_type)
             }
-            "median" => (script::median(self.add(array_agg(value)), own_type, span), own_type),
-            "modus" => (
-                script::most_frequent(self.add(array_agg(value).order_by(in_order).build()?), own_type, span),
-                own_type,
-            ),
+            "median" => (script::median(self.list(value), own_type, span), own_type),
+            "modus" => (script::most_frequent(self.list(value), own_type, span), own_type),
             "stddev" => (self.add(stddev_pop(script::convert(value, own_type, Type::Number, span))), Type::Number),
             _ => self.total(function == "avg", field, target.value_type, span)?,
         })

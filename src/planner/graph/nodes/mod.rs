@@ -11,7 +11,7 @@ mod writers;
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::logical_expr::{Expr, LogicalPlan, ident};
+use datafusion::logical_expr::LogicalPlan;
 
 use super::document::{Attributes, Metadata};
 use super::keys::Key;
@@ -213,6 +213,6 @@ impl<'p> NodePlanner<'p, '_> {
             input: format!("input {port} of {}", self.attributes.owner),
             span: keys.first().map_or_else(|| self.span(), |key| key.span.clone()),
         };
-        Runs::plan(plan, keys.iter().map(|key| ident(&key.name)).collect::<Vec<Expr>>(), rules)
+        Runs::plan(plan, keys.iter().map(Key::value).collect(), rules)
     }
 }

@@ -20,6 +20,7 @@ pub(super) fn flat_file(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPla
     let options = WriteOptions {
         header: attributes.flag(&["outputFieldNames", "header"])?.unwrap_or(false),
         open_ended: attributes.flag(&["skipLastRecordDelimiter"])?.unwrap_or(false),
+        ..WriteOptions::default()
     };
     attributes.ignore(&["OneRecordPerLine", "dataPolicy"]);
     node.sink(plan, Target::Flat(file, FlatWriter { layout: Arc::new(layout), options }));
@@ -40,6 +41,9 @@ pub(super) fn trash(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
     let charset = node.attributes.parsed(&["charset"], Charset::parse)?.unwrap_or(Charset::UTF_8);
     let make_folders = node.attributes.flag(&["makeDirs"])?.unwrap_or(false);
     node.attributes.ignore(&["printTrashID", "mode"]);
+    if let Some(url) = url.as_ref().filter(|_| node.inputs.len() > 1) {
+        return Err(url.error("a `debugFilename` takes the rows of one input; give each input a TRASH of its own"));
+    }
     for input in node.inputs.clone() {
         let file = url.as_ref().map(|url| output_file(node, url, append, make_folders)).transpose()?;
         let all: Vec<usize> = (0..input.metadata.record.fields.len()).collect();

@@ -11,6 +11,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::functions::math::expr_fn::round;
+use datafusion::functions_aggregate::expr_fn::first_value;
 use datafusion::logical_expr::expr::WindowFunctionDefinition;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
@@ -136,6 +137,16 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
             *conversion.expr = round(vec![std::mem::take(&mut *conversion.expr)]);
             Expr::TryCast(conversion)
         }
+        Expr::AggregateFunction(call)
+            if ["min", "max"].contains(&call.func.name())
+                && call.params.args.first().is_some_and(|value| type_of(value).is_floating()) =>
+        {
+            let mut extreme = float_extreme(call.params.args[0].clone(), call.func.name() == "min");
+            if let Expr::AggregateFunction(replacement) = &mut extreme {
+                replacement.params.filter = call.params.filter;
+            }
+            extreme
+        }
         Expr::AggregateFunction(mut call) => {
             call.func = total::replacement(&call.func, call.params.args.first().map(type_of));
             Expr::AggregateFunction(call)
@@ -156,4 +167,10 @@ fn drops_fraction(operand: &Expr, from: &DataType, to: &DataType) -> bool {
     to.is_integer()
         && matches!(from, DataType::Float32 | DataType::Float64 | DataType::Decimal128(_, 1..))
         && !is_rounded
+}
+
+/// The least or the greatest float, with NaN above all. DataFusion's grouped `min` and `max` forget the values before a
+/// NaN, and never give an infinity.
+pub(crate) fn float_extreme(value: Expr, least: bool) -> Expr {
+    first_value(value.clone(), vec![value.sort(least, false)])
 }
