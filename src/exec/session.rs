@@ -78,3 +78,24 @@ impl Sessions {
         state
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use datafusion::physical_plan::{collect, displayable};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_spilling_join_keeps_rows_under_an_extra_condition() {
+        let sessions = Sessions::new(Arc::new(Dialect::new()), 2, 1 << 30).unwrap();
+        for keeps_order in [true, false] {
+            let session = sessions.session(Mode { keeps_order, joins_spill: true }, &Arc::default(), &Arc::default());
+            let query = "SELECT l.column2 AS a, r.column2 AS b FROM (VALUES (100, 1, 0)) l JOIN (VALUES (10, 1)) r
+                         ON l.column2 = r.column2 AND l.column1 > r.column1";
+            let plan = session.create_physical_plan(&session.create_logical_plan(query).await.unwrap()).await.unwrap();
+            assert!(displayable(plan.as_ref()).indent(false).to_string().contains("SortMergeJoin"));
+            let batches = collect(plan, session.task_ctx()).await.unwrap();
+            assert_eq!(batches.iter().map(|batch| batch.num_rows()).sum::<usize>(), 1);
+        }
+    }
+}

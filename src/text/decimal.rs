@@ -63,13 +63,45 @@ pub(crate) fn parse(text: &str, scale: i8) -> Parsed {
     if digits().skip(kept).all(|digit| digit == b'0') { Parsed::Exact(value) } else { Parsed::Cut(value) }
 }
 
-#[inline]
+/// The eight digits of a number below 10^8, one in each byte, the first in the lowest.
+#[inline(always)]
+fn eight_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | ((value % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
+    let twos = ((fours - 100 * hundreds) << 16) | hundreds;
+    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    ((twos - 10 * tens) << 8) | tens
+}
+
+#[inline(always)]
 pub(crate) fn write(value: i128, scale: i8, out: &mut Vec<u8>) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = match u64::try_from(value.unsigned_abs()) {
-        Ok(small) => buffer.format(small).as_bytes(),
-        Err(_) => buffer.format(value.unsigned_abs()).as_bytes(),
+    const EIGHT: u64 = 100_000_000;
+    let (Ok(small @ ..10_000_000_000_000_000), Ok(scale @ ..16)) =
+        (u64::try_from(value.unsigned_abs()), u32::try_from(scale))
+    else {
+        return write_long(value, scale, out);
     };
+    let high = if small < EIGHT { 0 } else { eight_digits(small / EIGHT) };
+    let digits = u128::from(high) | (u128::from(eight_digits(small % EIGHT)) << 64);
+    // Copying a fixed size and cutting back is cheaper than a call to `memcpy`.
+    let put = |from: u32, to: u32, out: &mut Vec<u8>| {
+        let end = out.len() + (to - from) as usize;
+        out.extend_from_slice(&((digits | u128::from_le_bytes([b'0'; 16])) >> (8 * from)).to_le_bytes());
+        out.truncate(end);
+    };
+    if value < 0 {
+        out.push(b'-');
+    }
+    put((digits.trailing_zeros() / 8).min(15 - scale), 16 - scale, out);
+    if scale > 0 {
+        out.push(b'.');
+        put(16 - scale, 16, out);
+    }
+}
+
+fn write_long(value: i128, scale: i8, out: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value.unsigned_abs()).as_bytes();
     if value < 0 {
         out.push(b'-');
     }
@@ -103,6 +135,18 @@ pub(crate) fn to_float(value: i128, scale: i8) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn short_and_long_numbers_are_written_alike() {
+        let values = (0..20)
+            .flat_map(|power| [POWERS[power] - 1, POWERS[power], -POWERS[power] / 7])
+            .chain((0..100_000_000).step_by(9973));
+        for (value, scale) in values.flat_map(|value| [0, 1, 4, 15, 16].map(|scale| (value, scale))) {
+            let mut long = Vec::new();
+            write_long(value, scale, &mut long);
+            assert_eq!(format(value, scale).as_bytes(), long);
+        }
+    }
 
     #[test]
     fn parsing_tells_exact_from_cut() {

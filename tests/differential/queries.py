@@ -57,6 +57,7 @@ class Generator:
         return self.pick(
             left,
             f"({left} {self.pick('+', '-', '*')} {right})",
+            f"round({left}, 1)",
             f"CAST({left} AS DECIMAL(12, 1))",
             f"coalesce({left}, {right})",
             f"CASE WHEN {self.condition(tables, depth - 1)} THEN {left} END",
@@ -123,8 +124,7 @@ class Generator:
         sides = [f"(SELECT k, n AS n{alias} FROM {self.pick(*TABLES)}) AS {alias}" for alias in "abc"]
         source, is_natural = sides[0], self.random.random() < 0.3
         for side in sides[1 : self.random.randint(2, 3)]:
-            join = self.pick(*JOINS[1:])
-            source += f" NATURAL {join} {side}" if is_natural else f" {join} {side} USING (k)"
+            source += f" NATURAL {self.pick(*JOINS)} {side}" if is_natural else f" {self.pick(*JOINS)} {side} USING (k)"
         return self.pick(
             f"SELECT * FROM {source}",
             f"{select('k', 'a.k', 'b.k')} FROM {source} WHERE k {self.pick(*COMPARISONS)} 2 OR na IS NULL",

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use encoding_rs::{Decoder, DecoderResult, Encoding};
 
 use super::ReadOptions;
+use super::columns::PADDING;
 use super::tokenizer::{Input, Tokenizer};
 use crate::connect::files;
 use crate::connect::flat::{Delimiter, FieldEnd, Layout};
@@ -14,7 +15,7 @@ use crate::error::{Error, Result, shown_path};
 use crate::text::Charset;
 
 /// A block and the positions of its cells fit in a core's own cache.
-pub(super) const BLOCK_BYTES: usize = 512 << 10;
+pub(super) const BLOCK_BYTES: usize = 192 << 10;
 pub(super) const MAX_RECORD_BYTES: usize = 64 << 20;
 /// Stands for bytes that are not text in the file's charset. It is not UTF-8 either, so the row becomes a bad one.
 const MALFORMED: u8 = 0xFF;
@@ -88,7 +89,7 @@ impl Blocks {
         };
         let mut rest = Vec::new();
         if let Some(cut) = cut {
-            rest.reserve(file.pending.len() - cut + self.block_bytes + 64);
+            rest.reserve(file.pending.len() - cut + self.block_bytes + PADDING);
             rest.extend(file.pending.drain(cut..));
         }
         let text = std::mem::replace(&mut file.pending, rest);
@@ -195,17 +196,14 @@ impl OpenFile {
         }
         let mut raw = Vec::new();
         let target = if matches!(self.decoding, Decoding::None) { &mut self.pending } else { &mut raw };
-        let start = target.len();
-        target.resize(start + count, 0);
-        let mut filled = start;
-        while filled < target.len() && !self.ended {
-            match self.content.read(&mut target[filled..]) {
-                Ok(length) => (filled, self.ended) = (filled + length, length == 0),
-                Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(Error::io("read", &self.path, cause)),
-            }
-        }
-        target.truncate(filled);
+        target.reserve(count + PADDING);
+        let length = self
+            .content
+            .by_ref()
+            .take(count as u64)
+            .read_to_end(target)
+            .map_err(|cause| Error::io("read", &self.path, cause))?;
+        self.ended = length < count;
         self.decode(&raw);
         Ok(())
     }

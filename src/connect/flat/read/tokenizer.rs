@@ -62,10 +62,14 @@ impl Tokenizer {
             // Fixed-width records need no delimiter, but may still stand on lines.
             return at + input.text[at..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         };
+        // Blanks are data where they pad a fixed width or part the fields.
+        let skips_blanks = !self.starts_delimiter[usize::from(b' ')] && self.layout.fields[0].delimiter().is_some();
+        let after_blanks =
+            |at: usize| at + input.text[at..].iter().take_while(|&&byte| skips_blanks && byte == b' ').count();
         while self.skips_blank_lines
-            && let Some(length) = delimiter.matched(&input.text[at..])
+            && let Some(length) = delimiter.matched(&input.text[after_blanks(at)..])
         {
-            at += length;
+            at = after_blanks(at) + length;
         }
         at
     }

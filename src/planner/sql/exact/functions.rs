@@ -26,6 +26,8 @@ pub(super) enum Exact {
     /// `+`, `-` or `*` of integers.
     Checked(Operator),
     Negate,
+    /// Arrow checks a decimal result only against its 128 bits, which hold a little more.
+    Within38Digits,
     /// Of decimals, rounded half away from zero.
     Divide,
     /// Reads a local time in a zone, also where its clocks skip or repeat an hour.
@@ -52,6 +54,7 @@ impl ScalarUDFImpl for Exact {
             Self::Checked(Operator::Minus) => "checked_subtract",
             Self::Checked(_) => "checked_multiply",
             Self::Negate => "checked_negate",
+            Self::Within38Digits => "checked",
             Self::Divide => "divide",
             Self::InZone(_) => "in_zone",
         }
@@ -71,7 +74,7 @@ impl ScalarUDFImpl for Exact {
 
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
         Ok(match self {
-            Self::Checked(_) | Self::Negate => arguments[0].clone(),
+            Self::Checked(_) | Self::Negate | Self::Within38Digits => arguments[0].clone(),
             Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(Arc::clone(zone))),
             Self::Divide => {
                 let ((precision, scale), (_, divisor_scale)) = (digits(&arguments[0]), digits(&arguments[1]));
@@ -98,6 +101,13 @@ impl ScalarUDFImpl for Exact {
             Self::Checked(Operator::Minus) => return apply(&call.args[0], &call.args[1], numeric::sub),
             Self::Checked(_) => return apply(&call.args[0], &call.args[1], numeric::mul),
             Self::Negate => numeric::neg(&arrays()?[0])?,
+            Self::Within38Digits => {
+                let values = arrays()?.remove(0);
+                if !values.as_primitive::<Decimal128Type>().iter().flatten().all(|value| fits(value, MAX_PRECISION)) {
+                    return Err(Error::data("Arithmetic overflow: a decimal has more than 38 digits").into());
+                }
+                values
+            }
             Self::Divide => Arc::new(divide(&arrays()?, call.return_type())?),
             Self::InZone(name) => {
                 let zone = Zone::parse(name).map_err(Error::invalid)?;

@@ -6,8 +6,8 @@ mod total;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
-use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::functions::math::expr_fn::round;
@@ -16,10 +16,11 @@ use datafusion::logical_expr::expr::WindowFunctionDefinition;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast};
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use self::functions::Exact;
+use crate::text::decimal::MAX_PRECISION;
 
 pub(super) fn expr_planner() -> Arc<dyn ExprPlanner> {
     Arc::new(Division)
@@ -46,7 +47,7 @@ impl ExprPlanner for Division {
 /// Coerces types, and then corrects what that has made visible. This comes before constant folding, which wraps too.
 pub(super) fn analyze(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     let coerce = |plan| state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {});
-    let plan = rewrite_all(plan, widen_to_micros)?;
+    let plan = rewrite_all(rewrite_all(plan, settle_arguments)?, widen_to_micros)?;
     rewrite_all(coerce(plan)?, correct)
 }
 
@@ -60,6 +61,26 @@ fn rewrite_all(plan: LogicalPlan, rule: fn(Expr, &DFSchema) -> Result<Transforme
         rewritten?.map_data(LogicalPlan::recompute_schema)
     };
     plan.transform_up_with_subqueries(rewrite_node).data()
+}
+
+fn settle_arguments(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    let Expr::ScalarFunction(mut call) = expr else { return Ok(Transformed::no(expr)) };
+    let settled = match (call.name(), call.args.get(1)) {
+        // The type of the result follows from this literal, which a cast put in by coercion would hide.
+        ("round", Some(Expr::Literal(digits @ ScalarValue::Int64(_), _))) => {
+            Some(lit(digits.cast_to(&DataType::Int32)?))
+        }
+        // It computes in nanoseconds, and gives null for a time that they cannot hold. The cast fails instead.
+        ("date_bin", Some(time)) => match time.get_type(schema) {
+            Ok(own @ DataType::Timestamp(..)) => {
+                Some(cast(cast(time.clone(), DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into()))), own))
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    let changed = settled.map(|argument| call.args[1] = argument).is_some();
+    Ok(Transformed::new_transformed(Expr::ScalarFunction(call), changed))
 }
 
 /// Makes a date or a text that meets a timestamp the timestamp's type. Coercion would make both nanoseconds.
@@ -76,14 +97,6 @@ fn widen_to_micros(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr
         Expr::ScalarFunction(call) if ["coalesce", "nvl", "nullif", "greatest", "least"].contains(&call.name()) => {
             call.args.iter_mut().collect()
         }
-        Expr::ScalarFunction(call) if call.name() == "date_trunc" => {
-            let date =
-                call.args.get_mut(1).filter(|date| date.get_type(schema).is_ok_and(|found| found == DataType::Date32));
-            let changed = date
-                .map(|date| *date = cast(std::mem::take(date), DataType::Timestamp(TimeUnit::Microsecond, None)))
-                .is_some();
-            return Ok(Transformed::new_transformed(expr, changed));
-        }
         _ => return Ok(Transformed::no(expr)),
     };
     // Typing a long chain at each of its links would be quadratic.
@@ -98,8 +111,11 @@ fn widen_to_micros(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr
     else {
         return Ok(Transformed::no(expr));
     };
-    for (operand, _) in
-        operands.iter_mut().zip(&types).filter(|(_, found)| found.is_string() || **found == DataType::Date32)
+    let is_now = |operand: &Expr| matches!(operand, Expr::ScalarFunction(call) if call.name() == "now");
+    for (operand, _) in operands
+        .iter_mut()
+        .zip(&types)
+        .filter(|(operand, found)| is_now(operand) || found.is_string() || **found == DataType::Date32)
     {
         **operand = cast(std::mem::take(*operand), DataType::Timestamp(TimeUnit::Microsecond, zone.clone()));
     }
@@ -115,6 +131,11 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
             right,
         }) if type_of(&right).is_integer() && type_of(&left) == type_of(&right) => {
             Exact::Checked(op).call(vec![*left, *right])
+        }
+        Expr::BinaryExpr(BinaryExpr {
+            op: Operator::Plus | Operator::Minus | Operator::Multiply, ref right, ..
+        }) if type_of(right).is_decimal() && matches!(type_of(&expr), DataType::Decimal128(MAX_PRECISION, _)) => {
+            Exact::Within38Digits.call(vec![expr])
         }
         Expr::Negative(operand) if type_of(&operand).is_signed_integer() => Exact::Negate.call(vec![*operand]),
         Expr::Cast(mut conversion) => match (type_of(&conversion.expr), conversion.field.data_type()) {

@@ -80,7 +80,13 @@ impl VisitorMut for Rewriter<'_> {
 impl Rewriter<'_> {
     fn body(&mut self, body: &mut ast::SetExpr, order: Option<&mut ast::OrderBy>) -> DataFusionResult<()> {
         match body {
-            ast::SetExpr::Select(select) => self.using_joins(select, order),
+            ast::SetExpr::Select(select) => {
+                // DataFusion gives `FROM t` no columns.
+                if select.flavor == ast::SelectFlavor::FromFirstNoSelect {
+                    select.projection = vec![ast::SelectItem::Wildcard(ast::WildcardAdditionalOptions::default())];
+                }
+                self.using_joins(select, order)
+            }
             ast::SetExpr::SetOperation { left, right, .. } => {
                 self.body(left, None)?;
                 self.body(right, None)?;

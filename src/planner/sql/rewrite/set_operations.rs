@@ -4,6 +4,7 @@ use datafusion::error::Result as DataFusionResult;
 use datafusion::sql::sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier, TableFactor};
 
 use super::{Rewriter, quoted, template};
+use crate::error::Error;
 
 impl Rewriter<'_> {
     /// Numbering the copies of each row makes them distinct, and then the plain operation gives the right count.
@@ -23,6 +24,14 @@ impl Rewriter<'_> {
             sides.push(TableFactor::Derived { lateral: false, subquery, alias: None, sample: None });
         }
         let names = self.columns(&sides[0])?;
+        let right_count = self.columns(&sides[1])?.len();
+        if right_count != names.len() {
+            return Err(Error::invalid(format!(
+                "the sides of {operator} ALL have {} and {right_count} columns",
+                names.len()
+            ))
+            .into());
+        }
         let list = |item: &dyn Fn(usize) -> String| (0..names.len()).map(item).collect::<Vec<_>>().join(", ");
         let (plain, renamed) =
             (list(&|index| format!("c{index}")), list(&|index| format!("c{index} AS {}", quoted(&names[index]))));

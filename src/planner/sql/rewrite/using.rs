@@ -1,5 +1,6 @@
-//! Outer joins with `USING` or `NATURAL`. DataFusion takes the shared key from whichever table sorts first by name,
-//! which may be the side that is null. Here the join gets an `ON`, and the key is spelled out wherever it is used.
+//! Joins with `USING` or `NATURAL`. DataFusion takes the shared key from whichever table sorts first by name, which in
+//! an outer join may be the side that is null, and finds it ambiguous in `WHERE`. Here the join gets an `ON`, and the
+//! key is spelled out wherever it is used.
 
 use std::ops::ControlFlow;
 
@@ -40,21 +41,13 @@ fn parts(operator: &mut JoinOperator) -> Option<(Complete, &mut JoinConstraint)>
     })
 }
 
-fn needs_rewrite(tables: &mut TableWithJoins) -> bool {
-    let nested = |factor: &mut TableFactor| {
-        matches!(factor, TableFactor::NestedJoin { .. }) && nested_join(factor).is_some_and(needs_rewrite)
-    };
-    let is_outer_using = |operator: &mut JoinOperator| {
-        matches!(
-            parts(operator),
-            Some((
-                Complete::Left | Complete::Right | Complete::Neither,
-                JoinConstraint::Using(_) | JoinConstraint::Natural
-            ))
-        )
-    };
+/// `inner_too` is false where only DataFusion can plan the query, which it does rightly for inner joins.
+fn needs_rewrite(tables: &mut TableWithJoins, inner_too: bool) -> bool {
+    let inner_too = inner_too && tables.joins.iter_mut().all(|join| parts(&mut join.join_operator).is_some());
+    let nested = |factor: &mut TableFactor| nested_join(factor).is_some_and(|tables| needs_rewrite(tables, inner_too));
+    let is_using = |operator: &mut JoinOperator| matches!(parts(operator), Some((complete, JoinConstraint::Using(_) | JoinConstraint::Natural)) if inner_too || !matches!(complete, Complete::Both));
     nested(&mut tables.relation)
-        || tables.joins.iter_mut().any(|join| nested(&mut join.relation) || is_outer_using(&mut join.join_operator))
+        || tables.joins.iter_mut().any(|join| nested(&mut join.relation) || is_using(&mut join.join_operator))
 }
 
 fn nested_join(factor: &mut TableFactor) -> Option<&mut TableWithJoins> {
@@ -67,7 +60,11 @@ impl Rewriter<'_> {
         select: &mut ast::Select,
         order: Option<&mut ast::OrderBy>,
     ) -> DataFusionResult<()> {
-        if !select.from.iter_mut().any(needs_rewrite) {
+        let has_plain_stars = select
+            .projection
+            .iter()
+            .all(|item| !matches!(item, SelectItem::Wildcard(options) if !options.to_string().is_empty()));
+        if !select.from.iter_mut().any(|tables| needs_rewrite(tables, has_plain_stars)) {
             return Ok(());
         }
         let columns = select
@@ -160,10 +157,7 @@ impl Rewriter<'_> {
                 vec![alias.get_or_insert_with(|| self.fresh_alias()).name.clone()]
             }
             _ => {
-                return Err(Error::invalid(
-                    "this kind of table cannot stand in an outer join that has USING; write ON",
-                )
-                .into());
+                return Err(Error::invalid("this kind of table cannot stand in a join that has USING; write ON").into());
             }
         };
         let column = |name: String| Column {
