@@ -1,6 +1,7 @@
 """The interactive shell, on a real terminal."""
 
 import os
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -10,7 +11,7 @@ import pytest
 def shell(tmp_path):
     (tmp_path / "t.csv").write_text("price,note\n1.50,first\n")
     environment = {**os.environ, "HOME": str(tmp_path), "TERM": "xterm", "NO_COLOR": "1"}
-    binary = os.path.abspath(os.environ["LINEAL"])
+    binary = str(Path(os.environ["LINEAL"]).resolve())
     child = pexpect.spawn(binary, cwd=tmp_path, env=environment, dimensions=(30, 60), encoding="utf-8", timeout=60)
     child.expect_exact("lineal> ")
     yield child
