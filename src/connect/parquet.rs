@@ -137,7 +137,15 @@ impl TableProvider for ParquetTable {
             None => checked?,
         };
         let files = paths.iter().map(|path| local_file(path)).collect::<Result<_>>()?;
-        scan(session, ObjectStoreUrl::local_filesystem(), files, &self.schema, rows, projection, limit)
+        let source =
+            ParquetSource::new(self.schema()).with_table_parquet_options(session.default_table_options().parquet);
+        // The optimiser hands the scan the filters above it, to skip row groups with.
+        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+            .with_file_group(FileGroup::new(files))
+            .with_statistics(Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(rows)))
+            .with_projection_indices(projection.cloned())?
+            .with_limit(limit);
+        Ok(DataSourceExec::from_data_source(config.build()))
     }
 }
 
@@ -151,27 +159,7 @@ fn local_file(path: &Path) -> Result<PartitionedFile> {
     Ok(ObjectMeta { location, last_modified: found.1.into(), size: found.0, e_tag: None, version: None }.into())
 }
 
-/// A scan of files that hold `rows` rows in all. The optimiser hands it the filters above, to skip row groups with.
-pub(crate) fn scan(
-    session: &dyn Session,
-    store: ObjectStoreUrl,
-    files: Vec<PartitionedFile>,
-    schema: &SchemaRef,
-    rows: usize,
-    projection: Option<&Vec<usize>>,
-    limit: Option<usize>,
-) -> DataFusionResult<Plan> {
-    let source =
-        ParquetSource::new(Arc::clone(schema)).with_table_parquet_options(session.default_table_options().parquet);
-    let config = FileScanConfigBuilder::new(store, Arc::new(source))
-        .with_file_group(FileGroup::new(files))
-        .with_statistics(Statistics::new_unknown(schema).with_num_rows(Precision::Exact(rows)))
-        .with_projection_indices(projection.cloned())?
-        .with_limit(limit);
-    Ok(DataSourceExec::from_data_source(config.build()))
-}
-
-pub(crate) fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> Result<ArrowWriter<W>> {
+fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> Result<ArrowWriter<W>> {
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_max_row_group_bytes(Some(MAX_ROW_GROUP_BYTES));

@@ -9,17 +9,17 @@ use std::task::{Context, Poll};
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::arrow::record_batch::RecordBatchOptions;
+
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use futures::{Stream, StreamExt, stream};
 
 use super::{Engine, on_deep_stack};
 use crate::connect::flat::{FlatWriter, WriteOptions};
 use crate::connect::json;
-use crate::error::{At, Error, Result};
+use crate::error::{At, Result};
 use crate::exec::{self, Progress};
 use crate::job::Job;
-use crate::operator::{Batches, Monitor, Threads};
+use crate::operator::{Batches, Monitor, Threads, batch_of};
 use crate::planner::sql::{Command, Names, Statement, Tables, copy_job, csv_layout, type_name};
 use crate::text::Charset;
 
@@ -126,12 +126,7 @@ impl Rows {
                 .zip(schema.fields())
                 .map(|(column, field)| cast(column, field.data_type()))
                 .collect::<Result<_, _>>()?;
-            RecordBatch::try_new_with_options(
-                Arc::clone(&schema),
-                columns,
-                &RecordBatchOptions::new().with_row_count(Some(batch.num_rows())),
-            )
-            .map_err(Error::from)
+            batch_of(&schema, columns, batch.num_rows())
         };
         let writer = FlatWriter { layout, options: WriteOptions { header: true, ..WriteOptions::default() } };
         writer

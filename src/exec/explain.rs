@@ -8,7 +8,7 @@ use crate::job::Job;
 
 /// The optimised plan of every sink. No file is opened.
 pub(crate) fn explain(job: &Job, sessions: &Sessions) -> Result<String> {
-    let session = sessions.session(Mode { keeps_order: true, joins_spill: false }, &Arc::default(), &Arc::default());
+    let session = sessions.session(Mode::ORDERED, &Arc::default(), &Arc::default());
     let optimized = prune::optimize(job, &session).map_err(|error| job.secrets.mask_error(error))?;
     let mut text = String::new();
     for (step, plans) in job.steps.iter().zip(&optimized.plans) {

@@ -22,11 +22,7 @@ pub(crate) async fn query(
 ) -> Result<(SchemaRef, Batches)> {
     let monitor = progress.start("query");
     let attempt = async |joins_spill| {
-        let session = sessions.session(
-            Mode { keeps_order: keeps_input_order(plan) || joins_spill, joins_spill },
-            &monitor,
-            &Arc::default(),
-        );
+        let session = sessions.session(Mode::new(keeps_input_order(plan), joins_spill), &monitor, &Arc::default());
         let plan = session.create_physical_plan(plan).await?;
         let mut batches = operator::open(&plan, &session.task_ctx())?;
         let first = batches.try_next().await?;

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures::TryStreamExt;
-
 use super::operators::spool::Spools;
 use super::prune::{self, Optimized};
 use super::session::{Mode, Sessions};
@@ -16,12 +14,10 @@ use crate::job::{self, Job, Step};
 use crate::operator::{self, Monitor, RowCounts};
 use crate::storage::StagedFile;
 
-const ORDERED: Mode = Mode { keeps_order: true, joins_spill: false };
-
 pub(crate) async fn run(job: &Job, sessions: &Sessions, progress: &Progress) -> Result<RunReport> {
     let started = Instant::now();
     let spools = Arc::new(Spools::default());
-    let optimized = prune::optimize(job, &sessions.session(ORDERED, &Arc::default(), &spools))
+    let optimized = prune::optimize(job, &sessions.session(Mode::ORDERED, &Arc::default(), &spools))
         .map_err(|error| job.secrets.mask_error(error))?;
     let runner = Runner { job, sessions, progress, spools, optimized };
     let mut steps: Vec<StepReport> = Vec::new();
@@ -100,9 +96,9 @@ impl Runner<'_> {
             if monitor.observed().readers.get(name).is_some_and(|reader| reader.is_drained || reader.reads_pipe) {
                 continue;
             }
-            let session = self.sessions.session(ORDERED, monitor, &self.spools);
+            let session = self.sessions.session(Mode::ORDERED, monitor, &self.spools);
             let plan = session.create_physical_plan(&job::project(reader.clone(), [])?).await?;
-            operator::open(&plan, &session.task_ctx())?.try_for_each(|_| async { Ok(()) }).await?;
+            operator::drain(&plan, &session.task_ctx()).await?;
         }
         Ok(())
     }

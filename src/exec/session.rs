@@ -33,6 +33,15 @@ pub(super) struct Mode {
     pub joins_spill: bool,
 }
 
+impl Mode {
+    pub const ORDERED: Self = Self::new(true, false);
+
+    /// Spilling joins always run as one stream, where their sorts are ours.
+    pub const fn new(keeps_order: bool, joins_spill: bool) -> Self {
+        Self { keeps_order: keeps_order || joins_spill, joins_spill }
+    }
+}
+
 impl Sessions {
     pub fn new(dialect: Arc<Dialect>, threads: usize, memory_limit: usize) -> Result<Self> {
         let runtime = RuntimeEnvBuilder::new()

@@ -9,7 +9,6 @@ use datafusion::execution::TaskContext;
 use datafusion::logical_expr::LogicalPlan;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use futures::TryStreamExt;
 
 use super::operators::spool::Spools;
 use super::print;
@@ -61,11 +60,7 @@ impl SinkRunner<'_> {
         file: Option<&mut StagedFile>,
         joins_spill: bool,
     ) -> Result<()> {
-        let session = self.sessions.session(
-            Mode { keeps_order: sink.keeps_order || joins_spill, joins_spill },
-            self.monitor,
-            self.spools,
-        );
+        let session = self.sessions.session(Mode::new(sink.keeps_order, joins_spill), self.monitor, self.spools);
         let plan = session.query_planner().create_physical_plan(plan, &session).await?;
         let context = session.task_ctx();
         match (&sink.target, file) {
@@ -77,7 +72,7 @@ impl SinkRunner<'_> {
                 self.monitor.observed().printed.push(format!("{}\n{text}", sink.name));
             }
             (target, Some(file)) => self.write_file(target, file, &plan, &context).await?,
-            (_, None) => operator::open(&plan, &context)?.try_for_each(|_| async { Ok(()) }).await?,
+            (_, None) => operator::drain(&plan, &context).await?,
         }
         if sink.keeps_order {
             run_skipped_masters(&plan, &context).await?;
@@ -128,7 +123,7 @@ async fn run_skipped_masters(plan: &Plan, context: &Arc<TaskContext>) -> Result<
         if let ([_, master], Some(0), Some(0)) =
             (plan.children().as_slice(), count("build_input_rows"), count("input_rows"))
         {
-            operator::open(master, context)?.try_for_each(|_| async { Ok(()) }).await?;
+            operator::drain(master, context).await?;
         }
         pending.extend(plan.children());
     }

@@ -6,7 +6,8 @@ mod monitor;
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::record_batch::RecordBatch;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::Statistics;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::stats::Precision;
@@ -120,6 +121,20 @@ impl<O: Operator> ExecutionPlan for OperatorExec<O> {
 /// Starts a plan and gives all its rows.
 pub(crate) fn open(plan: &Plan, context: &Arc<TaskContext>) -> Result<Batches> {
     Ok(datafusion::physical_plan::execute_stream(Arc::clone(plan), Arc::clone(context))?.map_err(Error::from).boxed())
+}
+
+/// Runs a plan to its end, for its checks and its counts.
+pub(crate) async fn drain(plan: &Plan, context: &Arc<TaskContext>) -> Result<()> {
+    open(plan, context)?.try_for_each(|_| async { Ok(()) }).await
+}
+
+/// A batch that keeps its number of rows even if pruning has left it no column.
+pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    Ok(RecordBatch::try_new_with_options(
+        Arc::clone(schema),
+        columns,
+        &RecordBatchOptions::new().with_row_count(Some(rows)),
+    )?)
 }
 
 /// How many threads an operator may keep busy. An extension of the session's configuration.

@@ -11,7 +11,6 @@ use async_trait::async_trait;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::arrow::json::writer::{JsonArray, JsonFormat, LineDelimited};
 use datafusion::arrow::json::{ReaderBuilder, WriterBuilder};
-use datafusion::arrow::record_batch::{RecordBatch, RecordBatchOptions};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::TaskContext;
@@ -23,7 +22,7 @@ use serde_json::value::RawValue;
 use self::shape::Shape;
 use super::files;
 use crate::error::{Error, Result, shown_path};
-use crate::operator::{Batches, Monitor, Operator, Plan, Threads};
+use crate::operator::{Batches, Monitor, Operator, Plan, Threads, batch_of};
 
 const BATCH_ROWS: usize = 4096;
 
@@ -120,11 +119,7 @@ impl Operator for JsonTable {
             records.iter().try_for_each(|record| decoder.decode(record.get().as_bytes()).map(drop))?;
             let columns =
                 if self.schema.fields().is_empty() { None } else { decoder.flush()? }.map(|batch| batch.into_parts().1);
-            Ok(RecordBatch::try_new_with_options(
-                self.schema(),
-                columns.unwrap_or_default(),
-                &RecordBatchOptions::new().with_row_count(Some(records.len())),
-            )?)
+            batch_of(&self.schema, columns.unwrap_or_default(), records.len())
         };
         Ok(Threads::of(&context).map(records.try_chunks(BATCH_ROWS).map_err(|failure| failure.1), decode))
     }

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::arrow::record_batch::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::record_batch::RecordBatch;
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::EquivalenceProperties;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -32,8 +32,8 @@ impl Operator for Concatenate {
     fn open(self: Arc<Self>, inputs: &[Plan], context: Arc<TaskContext>) -> Result<Batches> {
         let batches = stream::iter(Vec::from(inputs)).map(move |input| operator::open(&input, &context)).try_flatten();
         let renamed = move |batch: RecordBatch| {
-            let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            Ok(RecordBatch::try_new_with_options(Arc::clone(&self.schema), batch.into_parts().1, &options)?)
+            let (_, columns, rows) = batch.into_parts();
+            operator::batch_of(&self.schema, columns, rows)
         };
         Ok(batches.map(move |batch| renamed(batch?)).boxed())
     }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::arrow::record_batch::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::record_batch::RecordBatch;
 use datafusion::common::cast::as_boolean_array;
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::projection::ProjectionExpr;
@@ -44,11 +44,7 @@ impl Stage {
                     .iter()
                     .map(|value| value.expr.evaluate(&batch)?.into_array(rows))
                     .collect::<Result<_, _>>()?;
-                RecordBatch::try_new_with_options(
-                    Arc::clone(schema),
-                    columns,
-                    &RecordBatchOptions::new().with_row_count(Some(rows)),
-                )?
+                operator::batch_of(schema, columns, rows)?
             }
         })
     }

@@ -5,14 +5,14 @@ use std::io::{self, BufReader, BufWriter, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, GenericByteViewArray, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, GenericByteViewArray, RecordBatch};
 use datafusion::arrow::datatypes::{ByteViewType, Schema};
 use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::arrow::ipc::writer::StreamWriter;
 use futures::{StreamExt, stream};
 
 use crate::error::{Error, Result};
-use crate::operator::Batches;
+use crate::operator::{Batches, batch_of};
 
 /// A file with no name, so that not even a killed process leaves it behind. It lies in `TMPDIR`.
 #[derive(Debug, Clone)]
@@ -81,7 +81,7 @@ pub(super) fn compact(batch: RecordBatch) -> Result<RecordBatch> {
             *column = smaller;
         }
     }
-    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
+    batch_of(&schema, columns, rows)
 }
 
 /// The bytes of a compact batch. Columns read from disk share one allocation, so capacities would count it many times.

@@ -15,7 +15,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::spill::{SpillFile, SpillWriter, compact, weight};
 use crate::error::{Error, Result};
 use crate::job::SpoolId;
-use crate::operator::{Batches, Operator, Plan};
+use crate::operator::{self, Batches, Operator, Plan};
 
 const MAX_BYTES_IN_MEMORY: usize = 1 << 30;
 
@@ -101,8 +101,7 @@ impl Operator for SpoolScan {
         let rest = stream::iter(spool.rest.as_ref().map(SpillFile::read).transpose()?).flatten();
         let projected = move |batch: RecordBatch| {
             let (_, columns, rows) = batch.project(&columns)?.into_parts();
-            let options = datafusion::arrow::record_batch::RecordBatchOptions::new().with_row_count(Some(rows));
-            Ok(RecordBatch::try_new_with_options(Arc::clone(&self.schema), columns, &options)?)
+            operator::batch_of(&self.schema, columns, rows)
         };
         Ok(stream::iter(spool.first.clone()).map(Ok).chain(rest).map(move |batch| projected(batch?)).boxed())
     }

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, BooleanArray, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringViewArray,
-};
+use datafusion::arrow::array::{ArrayRef, BooleanArray, Int32Array, Int64Array, RecordBatch, StringViewArray};
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
@@ -19,7 +17,7 @@ use super::blocks::{BLOCK_BYTES, Block, Blocks, MAX_RECORD_BYTES, record_too_lon
 use super::{BadRows, FlatTable};
 use crate::connect::files::FilePattern;
 use crate::error::{Error, Result, shown_path, shown_value};
-use crate::operator::{Batches, Monitor, Operator, Plan, ReaderState, RowCounts, Threads};
+use crate::operator::{Batches, Monitor, Operator, Plan, ReaderState, RowCounts, Threads, batch_of};
 
 const MOST_LOGGED: u64 = 10;
 
@@ -171,11 +169,7 @@ impl Reading {
             _ => self.reject_column(index - parsed.columns.len(), rows, &parsed.bad_rows, file),
         };
         let columns = scan.columns.iter().map(column).collect();
-        let batch = RecordBatch::try_new_with_options(
-            Arc::clone(&scan.schema),
-            columns,
-            &RecordBatchOptions::new().with_row_count(Some(rows)),
-        )?;
+        let batch = batch_of(&scan.schema, columns, rows)?;
         self.place.records += rows as u64;
         self.place.records_in_file += rows as u64;
         self.report(false);
