@@ -9,6 +9,7 @@ mod engine;
 mod error;
 mod exec;
 mod job;
+mod lineage;
 mod operator;
 mod planner;
 mod project;
@@ -17,7 +18,7 @@ mod storage;
 mod text;
 
 pub use datafusion::arrow;
-pub use engine::{Answer, Engine, Options, Rows};
+pub use engine::{Answer, Engine, Findings, Options, Rows, Verification};
 pub use error::{Error, ErrorKind, Result, Span};
 pub use exec::{Progress, RunReport, Status, StepReport};
 pub use job::Job;

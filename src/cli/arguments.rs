@@ -46,30 +46,62 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
-    /// Run a graph
+    /// Run transforms or a graph
     Run {
         #[command(flatten)]
         job: JobArguments,
-        /// Print the result as one JSON object, also on failure
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        manner: RunArguments,
     },
-    /// Compile a graph without running it
+    /// Type-check transforms, a graph or the whole project, without running anything
     Check {
         #[command(flatten)]
         job: JobArguments,
     },
-    /// Show the plans of a graph
+    /// Show the plans of transforms or of a graph
     Explain {
         #[command(flatten)]
         job: JobArguments,
     },
+    /// Compare a transform's table with a rebuild, and show the rows that differ
+    Verify {
+        transform: String,
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
+    /// Start a project with a small example
+    Init {
+        /// [default: the project's folder if one is given, else the working directory]
+        folder: Option<PathBuf>,
+    },
+    /// Forget earlier versions of tables, and reclaim their space
+    Vacuum {
+        /// Spare the versions that were current within this time, such as "7 days"
+        #[arg(long, value_name = "TIME")]
+        keep: Option<String>,
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// Build incremental tables anew, from all of their input
+    #[arg(long)]
+    pub full_refresh: bool,
+    /// Publish all the tables in one commit, or none
+    #[arg(long)]
+    pub atomic: bool,
+    /// Print the result as one JSON object, also on failure
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
 pub struct JobArguments {
-    /// A file, or the name of a graph under graphs/
-    pub target: String,
+    /// A graph by its file or its name, or transforms by name, +name, name+ or tag:x [default: all transforms]
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
 
     /// Give a parameter a value; may be repeated
     #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
@@ -77,6 +109,10 @@ pub struct JobArguments {
 }
 
 impl JobArguments {
+    pub fn targets(&self) -> Vec<&str> {
+        self.targets.iter().map(String::as_str).collect()
+    }
+
     pub fn parameters(&self) -> BTreeMap<String, String> {
         self.parameters.iter().cloned().collect()
     }

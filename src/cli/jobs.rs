@@ -1,36 +1,59 @@
-//! `run`, `check` and `explain`.
+//! `run`, `check`, `explain` and `verify`.
 
 use std::io::Write;
 
-use lineal::{Engine, Job, Progress, RunReport, Status};
+use lineal::{Engine, Job, Progress, RunReport, Status, Verification};
 use serde_json::json;
 
-use super::arguments::JobArguments;
+use super::arguments::{JobArguments, RunArguments};
+use super::sql::{self, Format};
 use super::terminal::{self, Watch};
 use super::{Failure, Outcome};
 
 fn compile(engine: &Engine, arguments: &JobArguments) -> lineal::Result<Job> {
-    let job = engine.compile(&arguments.target, &arguments.parameters())?;
+    let job = engine.compile_all(&arguments.targets(), &arguments.parameters())?;
     job.warnings().iter().for_each(|warning| terminal::warn(warning));
     Ok(job)
 }
 
 pub fn check(engine: &Engine, arguments: &JobArguments) -> Outcome {
-    let job = compile(engine, arguments)?;
-    // Optimising finds what lowering alone does not, such as a type error in a query.
-    engine.explain(&job)?;
-    terminal::say(format_args!("{}: no errors in {} step(s)", arguments.target, job.steps().count()));
-    Ok(())
+    let findings = engine.check(&arguments.targets(), &arguments.parameters())?;
+    findings.errors.iter().for_each(terminal::show_error);
+    findings.warnings.iter().for_each(|warning| terminal::warn(warning));
+    let errors =
+        if findings.errors.is_empty() { "no errors".to_owned() } else { format!("{} error(s)", findings.errors.len()) };
+    terminal::say(format_args!("{errors} in {} definition(s)", findings.definitions));
+    if findings.errors.is_empty() { Ok(()) } else { Err(Failure::Reported) }
+}
+
+pub async fn verify(engine: &Engine, transform: &str, format: Format) -> Outcome {
+    let progress = Progress::default();
+    let watch = Watch::start(&progress);
+    let Verification { missing, extra, rows, .. } = engine.verify(transform, &progress).await?;
+    watch.hide();
+    progress.warnings().iter().for_each(|warning| terminal::warn(warning));
+    if missing + extra > 0 || format != Format::Table {
+        sql::print(rows, format).await?;
+    }
+    if missing + extra == 0 {
+        terminal::say(format_args!("{transform} equals a rebuild"));
+        return Ok(());
+    }
+    terminal::say(format_args!("{transform} differs from a rebuild: {missing} row(s) missing, {extra} extra"));
+    Err(Failure::Reported)
 }
 
 pub fn explain(engine: &Engine, arguments: &JobArguments) -> Outcome {
     Ok(std::io::stdout().write_all(engine.explain(&compile(engine, arguments)?)?.as_bytes())?)
 }
 
-pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, as_json: bool) -> Outcome {
+pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manner: &RunArguments) -> Outcome {
     let result = async {
         let (engine, progress) = (engine?, Progress::default());
-        let job = compile(&engine, arguments)?;
+        let job = compile(&engine, arguments)?.full_refresh(manner.full_refresh).atomic(manner.atomic);
+        if job.steps().next().is_none() {
+            terminal::warn("there is nothing to run: a transform is a file transforms/NAME.sql");
+        }
         let _watch = Watch::start(&progress);
         engine.run(&job, &progress).await
     };
@@ -39,7 +62,11 @@ pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, as_js
         tell(report);
     }
     // A closed stdout must not hide a failed run.
-    let printed = if as_json { writeln!(std::io::stdout(), "{}", to_json(&result, &arguments.target)) } else { Ok(()) };
+    let printed = if manner.json {
+        writeln!(std::io::stdout(), "{}", to_json(&result, &arguments.targets().join(" ")))
+    } else {
+        Ok(())
+    };
     if result?.status == Status::Success { Ok(printed?) } else { Err(Failure::Reported) }
 }
 
@@ -50,6 +77,14 @@ fn tell(report: &RunReport) {
         match (&step.error, &step.reason) {
             (Some(error), _) => terminal::show_error(error),
             (None, Some(reason)) => terminal::say(format_args!("{}: {}: {reason}", step.name, step.status.as_str())),
+            (None, None) if report.steps.len() > 1 && !step.name.starts_with("phase ") => {
+                terminal::say(format_args!(
+                    "{}: {} row(s) in {:.2} s",
+                    step.name,
+                    step.rows.written,
+                    step.elapsed.as_secs_f64()
+                ));
+            }
             (None, None) => {}
         }
     }

@@ -87,9 +87,20 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
         Command::Runs { format } => {
             sql::run_script(&open(None)?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
         }
-        Command::Run { job, json } => jobs::run(open(Some(&job.target)), job, *json).await,
-        Command::Check { job } => jobs::check(&open(Some(&job.target))?, job),
-        Command::Explain { job } => jobs::explain(&open(Some(&job.target))?, job),
+        Command::Run { job, manner } => jobs::run(open(job.targets().first().copied()), job, manner).await,
+        Command::Check { job } => jobs::check(&open(job.targets().first().copied())?, job),
+        Command::Explain { job } => jobs::explain(&open(job.targets().first().copied())?, job),
+        Command::Verify { transform, format } => jobs::verify(&open(Some(transform))?, transform, *format).await,
+        Command::Init { folder } => {
+            let folder = folder.as_deref().or(arguments.project.as_deref()).unwrap_or(Path::new(""));
+            Engine::init(folder)?.iter().for_each(|file| terminal::say(format_args!("wrote {}", file.display())));
+            terminal::say("next, in that folder: lineal run");
+            Ok(())
+        }
+        Command::Vacuum { keep, format } => {
+            let keep = keep.as_ref().map_or_else(String::new, |time| format!(" KEEP '{}'", time.replace('\'', "''")));
+            sql::run_script(&open(None)?, "sql", &format!("VACUUM{keep}"), *format).await
+        }
     }
 }
 

@@ -26,9 +26,12 @@ const HELP: &str = "End a statement with a semicolon. Tab completes, and Ctrl-C 
   \\timing       turn the timing off or on
   \\q            leave";
 
-const KEYWORDS: &str = "ALL ANALYZE AND AS ASC BETWEEN BY CASE CAST COPY CROSS DESC DESCRIBE DISTINCT ELSE END EXCEPT EXISTS EXPLAIN FALSE \
-    FILTER FROM FULL GROUP HAVING ILIKE IN INNER INTERSECT INTERVAL IS JOIN LEFT LIKE LIMIT NOT NULL OFFSET ON OR ORDER OUTER OVER PARTITION \
-    QUALIFY RECURSIVE RIGHT SELECT SHOW TABLES THEN TO TRUE UNION USING VALUES WHEN WHERE WITH";
+const KEYWORDS: &str = "\
+    ALL ALTER ANALYZE AND AS ASC BETWEEN BY CASE CAST COMPACT COPY CREATE CROSS DEFAULT DELETE DESC DESCRIBE \
+    DISTINCT DROP ELSE END EXCEPT EXISTS EXPLAIN FALSE FILTER FROM FULL GROUP HAVING IF ILIKE IN INNER INSERT \
+    INTERSECT INTERVAL INTO IS JOIN KEY LEFT LIKE LIMIT LINEAGE MATCHED MERGE NOT NULL OF OFFSET ON OR ORDER OUTER \
+    OVER PARTITION PRIMARY QUALIFY RECURSIVE REPLACE RESTORE RIGHT RUN SCHEMA SELECT SET SHOW TABLE TABLES THEN TO \
+    TRANSFORM TRUE TRUNCATE UNION UNIQUE UPDATE USING VACUUM VALUES VERIFY VERSION VIEW WHEN WHERE WITH";
 
 pub async fn run(engine: &Engine) -> Outcome {
     let failed = |cause: ReadlineError| Failure::Output(std::io::Error::other(cause));
@@ -89,8 +92,9 @@ struct Helper {
 impl Helper {
     /// The columns of the tables that the line names.
     async fn columns(&self, line: &str) -> Vec<String> {
-        static TABLE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?i)\b(?:from|join)\s+('[^']+'|[\w.]+)").expect("the pattern is fixed"));
+        static TABLE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i)\b(?:from|join|update|into)\s+('[^']+'|[\w.]+)").expect("the pattern is fixed")
+        });
         let mut names = Vec::new();
         let queries: Vec<String> =
             TABLE.captures_iter(line).map(|found| format!("SELECT * FROM {} LIMIT 0", &found[1])).collect();

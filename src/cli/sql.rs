@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
-use lineal::{Answer, Engine, Progress, Statement};
+use lineal::{Answer, Engine, Progress, Rows, Statement};
 
 use super::table::{self, Style};
 use super::terminal::{self, Watch};
@@ -44,22 +44,32 @@ pub async fn run_file(engine: &Engine, path: Option<&Path>, format: Format) -> O
 pub async fn run_statement(engine: &Engine, statement: &Statement, format: Format) -> Outcome {
     let progress = Progress::default();
     let watch = Watch::start(&progress);
-    let answer = engine.execute(statement, &progress).await?;
+    let answer = engine.execute(statement, &progress).await;
     if io::stdout().is_terminal() {
         watch.hide();
     }
-    let mut out = io::BufWriter::with_capacity(1 << 16, Stdout { is_closed: false });
-    let written = match (answer, format) {
-        (Answer::Rows(rows), Format::Csv) => rows.write_csv(&mut out).await.map_err(Failure::from),
-        (Answer::Rows(rows), Format::Json) => rows.write_json(&mut out).await.map_err(Failure::from),
-        (Answer::Rows(rows), Format::Jsonl) => rows.write_json_lines(&mut out).await.map_err(Failure::from),
-        (Answer::Rows(rows), Format::Markdown) => table::print(rows, Style::Markdown, &mut out).await,
-        (Answer::Rows(rows), Format::Table) => table::print(rows, Style::for_stdout(), &mut out).await,
+    progress.warnings().iter().for_each(|warning| terminal::warn(warning));
+    match (answer?, format) {
+        (Answer::Rows(rows), _) => return print(rows, format).await,
         (Answer::Written(rows), Format::Table | Format::Markdown) => {
-            terminal::say(format_args!("{rows} row(s) written"));
-            Ok(())
+            let deletes = ["delete", "truncate"]
+                .iter()
+                .any(|verb| statement.as_str().get(..verb.len()).is_some_and(|start| start.eq_ignore_ascii_case(verb)));
+            terminal::say(format_args!("{rows} row(s) {}", if deletes { "deleted" } else { "written" }));
         }
-        _ => Ok(()),
+        _ => {}
+    }
+    Ok(())
+}
+
+pub async fn print(rows: Rows, format: Format) -> Outcome {
+    let mut out = io::BufWriter::with_capacity(1 << 16, Stdout { is_closed: false });
+    let written = match format {
+        Format::Csv => rows.write_csv(&mut out).await.map_err(Failure::from),
+        Format::Json => rows.write_json(&mut out).await.map_err(Failure::from),
+        Format::Jsonl => rows.write_json_lines(&mut out).await.map_err(Failure::from),
+        Format::Markdown => table::print(rows, Style::Markdown, &mut out).await,
+        Format::Table => table::print(rows, Style::for_stdout(), &mut out).await,
     };
     let flushed = out.flush();
     // Nobody wants the rest of this result, but the statements after it may still have work to do.

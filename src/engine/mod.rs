@@ -1,78 +1,87 @@
 //! The public facade. Whatever the command line can do, an embedding program can do.
 
+mod check;
 mod options;
+mod rows;
 mod sql;
+mod transforms;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use check::Findings;
 pub use options::Options;
-pub use sql::{Answer, Rows};
+pub use rows::Rows;
+pub use sql::Answer;
+pub use transforms::Verification;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{self, Progress, RunReport, Sessions};
+use crate::exec::{self, Environment, Progress, RunReport};
 use crate::job::Job;
 use crate::planner::graph;
-use crate::planner::sql::Dialect;
-use crate::project::Project;
-use crate::storage::{Catalog, StepRecord};
+use crate::planner::transforms::Transforms;
 
 /// An open project. Clones are cheap, and share one memory limit.
 #[derive(Debug, Clone)]
-pub struct Engine(Arc<Shared>);
-
-#[derive(Debug)]
-struct Shared {
-    project: Project,
-    catalog: Catalog,
-    dialect: Arc<Dialect>,
-    sessions: Sessions,
-}
+pub struct Engine(Arc<Environment>);
 
 impl Engine {
     /// Opens the project in a folder. Any folder is one, even if it is empty.
     pub fn open(project: impl AsRef<Path>, options: &Options) -> Result<Self> {
-        let dialect = Arc::new(Dialect::new());
-        let sessions = Sessions::new(Arc::clone(&dialect), options.thread_count(), options.memory_bytes())?;
-        let project = Project::open(project.as_ref())?;
-        Ok(Self(Arc::new(Shared { catalog: Catalog::of_project(&project.root), project, dialect, sessions })))
+        Ok(Self(Arc::new(Environment::open(project.as_ref(), options.thread_count(), options.memory_bytes())?)))
     }
 
-    /// Compiles a graph, given by its path or its name, with values for its parameters.
+    /// Writes a small sample project into a folder that holds none, and gives the paths of its files.
+    pub fn init(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        crate::project::init(folder.as_ref())
+    }
+
+    /// Compiles a graph, given by its path or its name, with values for its parameters; or the transforms of a selector.
     pub fn compile(&self, target: &str, parameters: &BTreeMap<String, String>) -> Result<Job> {
-        let Shared { project, dialect, .. } = &*self.0;
-        on_deep_stack(|| graph::compile(&project.graph(target)?, parameters, &project.root, dialect))
+        self.compile_all(&[target], parameters)
+    }
+
+    /// Compiles one graph, or the transforms of any number of selectors: `name`, `+name`, `name+` and `tag:x`. No target
+    /// stands for all transforms.
+    pub fn compile_all(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Job> {
+        let Environment { project, dialect, .. } = &*self.0;
+        on_deep_stack(|| match targets.iter().find_map(|target| Some((target, project.graph(target)?))) {
+            Some((_, path)) if targets.len() == 1 => graph::compile(&path, parameters, &project.root, dialect),
+            Some((name, _)) => Err(Error::invalid(format!("`{name}` is a graph, which runs on its own"))),
+            None => {
+                let job = self.transforms()?.job(targets).map_err(|error| self.suggesting_graphs(error, targets))?;
+                let unknown =
+                    |name| Err(Error::invalid(format!("transforms take no parameters, but `{name}` is given")));
+                parameters.keys().next().map_or(Ok(job), unknown)
+            }
+        })
     }
 
     /// The optimised plans of a job, as text for people.
     pub fn explain(&self, job: &Job) -> Result<String> {
-        on_deep_stack(|| exec::explain(job, &self.0.sessions))
+        on_deep_stack(|| {
+            if job.has_transforms() { self.explain_transforms(job) } else { exec::explain(job, &self.0.sessions) }
+        })
     }
 
     /// Runs a job on the current Tokio runtime. A step that fails is in the report; an error means that none started.
     pub async fn run(&self, job: &Job, progress: &Progress) -> Result<RunReport> {
-        // A graph in a read-only folder can still write its files elsewhere.
-        let record = match self.0.catalog.start_run(&job.name) {
-            Err(error) if error.kind() != ErrorKind::Io => return Err(error),
-            started => started,
-        };
-        let mut report = exec::run(job, &self.0.sessions, progress).await?;
-        let recorded = record.and_then(|run| {
-            report.run_id = Some(run.id);
-            let steps = report.steps.iter().map(|step| StepRecord {
-                name: &step.name,
-                status: step.status.as_str(),
-                rows: step.rows,
-                elapsed: step.elapsed,
-                reason: step.reason.as_deref(),
-            });
-            self.0.catalog.end_run(run, report.status.as_str(), &steps.collect::<Vec<_>>())
-        });
-        if let (Err(error), Some(last)) = (recorded, report.steps.last_mut()) {
-            last.warnings.push(format!("the run is not in the history: {error}"));
+        exec::run(job, &self.0, progress).await
+    }
+
+    fn transforms(&self) -> Result<Transforms> {
+        Transforms::load(&self.0.project, &self.0.snapshot())
+    }
+
+    fn suggesting_graphs(&self, error: Error, targets: &[&str]) -> Error {
+        let graphs = self.0.project.graph_files().unwrap_or_default();
+        match (error.hint(), targets) {
+            (None, [target]) => {
+                error.suggesting(target, graphs.iter().map(|path| crate::project::transforms::name_of(path)))
+            }
+            _ => error,
         }
-        Ok(report)
     }
 }
 

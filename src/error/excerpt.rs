@@ -35,6 +35,11 @@ impl Excerpt {
         Self::of(source, 0..source.text.len())
     }
 
+    /// A text that is in no file. `name` stands for it in errors.
+    pub fn named(name: &str, text: &str) -> Self {
+        Self::whole(&Source::new(name, text))
+    }
+
     pub fn push_verbatim(&mut self, origin: Range<usize>) {
         self.pieces.push(Piece { start: self.text.len(), origin: origin.clone(), verbatim: true });
         self.text.push_str(&self.source.text[origin]);

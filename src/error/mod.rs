@@ -75,6 +75,12 @@ impl Error {
         self
     }
 
+    /// For an error in SQL that Lineal wrote itself.
+    pub(crate) fn without_place(mut self) -> Self {
+        self.0.span = None;
+        self
+    }
+
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self

@@ -1,6 +1,8 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use datafusion::logical_expr::LogicalPlan;
+
 use super::prune;
 use super::session::{Mode, Sessions};
 use crate::error::Result;
@@ -20,10 +22,16 @@ pub(crate) fn explain(job: &Job, sessions: &Sessions) -> Result<String> {
         }
         for (sink, plan) in step.sinks.iter().zip(plans) {
             let _ = writeln!(text, "  {}: {}", sink.name, sink.target);
-            for line in plan.display_indent().to_string().lines() {
-                let _ = writeln!(text, "    {line}");
-            }
+            text += &indented(plan);
         }
     }
     Ok(job.secrets.mask(&text))
+}
+
+pub(crate) fn explain_plan(plan: &LogicalPlan, sessions: &Sessions) -> Result<String> {
+    Ok(indented(&sessions.session(Mode::ORDERED, &Arc::default(), &Arc::default()).optimize(plan)?))
+}
+
+fn indented(plan: &LogicalPlan) -> String {
+    plan.display_indent().to_string().lines().map(|line| format!("    {line}\n")).collect()
 }

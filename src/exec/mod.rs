@@ -1,6 +1,8 @@
-//! Runs jobs and queries.
+//! Runs jobs, queries and the statements that change tables.
 
+mod environment;
 mod explain;
+mod files;
 mod operators;
 mod print;
 mod progress;
@@ -10,10 +12,15 @@ mod report;
 mod run;
 mod session;
 mod sink;
+mod tables;
+mod transforms;
 
-pub(crate) use explain::explain;
+pub(crate) use environment::Environment;
+pub(crate) use explain::{explain, explain_plan};
+pub(crate) use files::run as write_files;
 pub use progress::Progress;
 pub(crate) use query::query;
 pub use report::{RunReport, Status, StepReport};
 pub(crate) use run::run;
-pub(crate) use session::Sessions;
+pub(crate) use tables::change_tables;
+pub(crate) use transforms::{Difference, verify};

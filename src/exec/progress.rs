@@ -19,6 +19,7 @@ struct Shared {
 struct Steps {
     running: Vec<(String, Arc<Monitor>)>,
     ended: RowCounts,
+    warnings: Vec<String>,
 }
 
 impl Progress {
@@ -31,6 +32,15 @@ impl Progress {
     /// The names of the steps that are running.
     pub fn running(&self) -> Vec<String> {
         self.steps().running.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    /// What a statement noticed that did not stop it. Those of a run are in its report.
+    pub fn warnings(&self) -> Vec<String> {
+        self.steps().warnings.clone()
+    }
+
+    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        self.steps().warnings.extend(warnings);
     }
 
     /// Stops the work. What is not yet published never will be.

@@ -8,34 +8,47 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Progress;
 use super::session::{Mode, Sessions};
-use super::sink::has_join;
+use super::sink::{has_join, rows_from_parquet};
 use crate::error::{ErrorKind, Result};
-use crate::operator::{self, Batches};
+use crate::operator::{self, Batches, Monitor};
 use crate::planner::sql::keeps_input_order;
 
-/// Waits for the first batch. Until then nothing has been given out, so a query whose hash join runs out of memory
-/// can start again with joins that spill.
+/// Waits for the first batch. Until then nothing has been given out, so the query can start again.
 pub(crate) async fn query(
     plan: &LogicalPlan,
     sessions: &Sessions,
     progress: &Progress,
 ) -> Result<(SchemaRef, Batches)> {
-    let monitor = progress.start("query");
-    let attempt = async |joins_spill| {
-        let session = sessions.session(Mode::new(keeps_input_order(plan), joins_spill), &monitor, &Arc::default());
-        let plan = session.create_physical_plan(plan).await?;
-        let mut batches = operator::open(&plan, &session.task_ctx())?;
+    let start = |schema, mut batches: Batches| async move {
         let first = batches.try_next().await?;
-        Ok((plan.schema(), stream::iter(first.map(Ok)).chain(batches.fuse()).boxed()))
+        Ok((schema, stream::iter(first.map(Ok)).chain(batches.fuse()).boxed()))
     };
-    let (schema, batches): (SchemaRef, Batches) = match progress.unless_cancelled(attempt(false)).await {
-        Err(error) if error.kind() == ErrorKind::Resources && has_join(plan) => {
-            progress.unless_cancelled(attempt(true)).await?
-        }
-        other => other?,
-    };
+    let (schema, batches) = progress.unless_cancelled(consume(plan, sessions, &progress.start("query"), start)).await?;
     let next = |(mut batches, progress): (Batches, Progress)| async move {
         Ok(progress.unless_cancelled(batches.try_next()).await?.map(|batch| (batch, (batches, progress))))
     };
     Ok((schema, stream::try_unfold((batches, progress.clone()), next).boxed()))
+}
+
+/// Gives the rows of a plan to `take`. If a hash join runs out of memory, does so again with joins that spill.
+pub(super) async fn consume<T, F: Future<Output = Result<T>>>(
+    plan: &LogicalPlan,
+    sessions: &Sessions,
+    monitor: &Arc<Monitor>,
+    take: impl Fn(SchemaRef, Batches) -> F,
+) -> Result<T> {
+    let (before, mut joins_spill) = (monitor.observed().clone(), false);
+    loop {
+        let session = sessions.session(Mode::new(keeps_input_order(plan), joins_spill), monitor, &Arc::default());
+        let physical = session.create_physical_plan(plan).await?;
+        match take(physical.schema(), operator::open(&physical, &session.task_ctx())?).await {
+            Err(error) if error.kind() == ErrorKind::Resources && has_join(plan) && !joins_spill => {
+                (*monitor.observed(), joins_spill) = (before.clone(), true);
+            }
+            outcome => {
+                monitor.observed().rows.read += rows_from_parquet(&physical);
+                return outcome;
+            }
+        }
+    }
 }

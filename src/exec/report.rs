@@ -1,7 +1,8 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::error::Error;
-use crate::operator::RowCounts;
+use crate::error::{Error, ErrorKind};
+use crate::operator::{Monitor, RowCounts};
+use crate::storage::StepRecord;
 
 /// Where a run or a step stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub enum Status {
     Success,
     /// It published nothing.
     Failed,
-    /// It did not run, because a step before it did not succeed.
+    /// It published nothing, because another step did not succeed.
     Skipped,
     /// The caller stopped it, and it published nothing.
     Cancelled,
@@ -50,6 +51,13 @@ pub struct RunReport {
 }
 
 impl RunReport {
+    pub(super) fn of(steps: Vec<StepReport>, started: Instant) -> Self {
+        let status = [Status::Cancelled, Status::Failed]
+            .into_iter()
+            .find(|&status| steps.iter().any(|step| step.status == status));
+        Self { run_id: None, status: status.unwrap_or(Status::Success), steps, elapsed: started.elapsed() }
+    }
+
     /// The sums over all steps.
     pub fn rows(&self) -> RowCounts {
         self.steps.iter().fold(RowCounts::default(), |total, step| total + step.rows)
@@ -79,6 +87,42 @@ pub struct StepReport {
 }
 
 impl StepReport {
+    pub(super) fn ended(name: &str, monitor: &Monitor, started: Instant, error: Option<Error>) -> Self {
+        let observed = monitor.observed();
+        let (status, rows) = match error.as_ref().map(Error::kind) {
+            None => (Status::Success, observed.total()),
+            Some(ErrorKind::Cancelled) => (Status::Cancelled, RowCounts { written: 0, ..observed.total() }),
+            Some(_) => (Status::Failed, RowCounts { written: 0, ..observed.total() }),
+        };
+        let report = Self::new(name, status, error.as_ref().map(ToString::to_string));
+        Self {
+            rows,
+            error,
+            warnings: observed.warnings.clone(),
+            printed: observed.printed.clone(),
+            elapsed: started.elapsed(),
+            ..report
+        }
+    }
+
+    /// `None` if all the steps that it waits for have succeeded.
+    pub(super) fn blocked<'s>(name: &str, mut earlier: impl Iterator<Item = &'s Self>) -> Option<Self> {
+        let cause = earlier.find(|earlier| earlier.status != Status::Success)?;
+        Some(Self::new(name, Status::Skipped, Some(format!("{} did not succeed", cause.name))))
+    }
+
+    pub(super) fn record(&self, position: usize) -> StepRecord<'_> {
+        let Self { name, status, rows, elapsed, reason, .. } = self;
+        StepRecord {
+            position,
+            name,
+            status: status.as_str(),
+            rows: *rows,
+            elapsed: *elapsed,
+            reason: reason.as_deref(),
+        }
+    }
+
     pub(super) fn new(name: &str, status: Status, reason: Option<String>) -> Self {
         let (rows, elapsed) = Default::default();
         Self {

@@ -1,123 +1,33 @@
-//! Runs the steps of a job. A step stages all its files, and publishes them only once every sink has succeeded.
+//! Runs a job, and records it in the history.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::operators::spool::Spools;
-use super::prune::{self, Optimized};
-use super::session::{Mode, Sessions};
-use super::sink::SinkRunner;
-use super::{Progress, RunReport, Status, StepReport};
-use crate::error::{At, ErrorKind, Result};
-use crate::job::{self, Job, Step};
-use crate::operator::{self, Monitor, RowCounts};
-use crate::storage::StagedFile;
+use super::{Environment, Progress, RunReport, files, transforms};
+use crate::error::{Error, ErrorKind, Result};
+use crate::job::Job;
 
-pub(crate) async fn run(job: &Job, sessions: &Sessions, progress: &Progress) -> Result<RunReport> {
-    let started = Instant::now();
-    let spools = Arc::new(Spools::default());
-    let optimized = prune::optimize(job, &sessions.session(Mode::ORDERED, &Arc::default(), &spools))
-        .map_err(|error| job.secrets.mask_error(error))?;
-    let runner = Runner { job, sessions, progress, spools, optimized };
-    let mut steps: Vec<StepReport> = Vec::new();
-    for (index, step) in job.steps.iter().enumerate() {
-        steps.push(
-            match step.after.iter().map(|&earlier| &steps[earlier]).find(|earlier| earlier.status != Status::Success) {
-                Some(earlier) => {
-                    StepReport::new(&step.name, Status::Skipped, Some(format!("{} did not succeed", earlier.name)))
-                }
-                None => runner.report(index).await,
-            },
-        );
+pub(crate) async fn run(job: &Job, environment: &Arc<Environment>, progress: &Progress) -> Result<RunReport> {
+    if job.is_atomic && job.steps.iter().any(|step| step.transform.is_none()) {
+        return Err(Error::invalid("only stored tables can be published atomically, but this job writes files"));
     }
-    let status =
-        [Status::Cancelled, Status::Failed].into_iter().find(|&status| steps.iter().any(|step| step.status == status));
-    Ok(RunReport { run_id: None, status: status.unwrap_or(Status::Success), steps, elapsed: started.elapsed() })
-}
-
-struct Runner<'r> {
-    job: &'r Job,
-    sessions: &'r Sessions,
-    progress: &'r Progress,
-    spools: Arc<Spools>,
-    optimized: Optimized,
-}
-
-impl Runner<'_> {
-    async fn report(&self, index: usize) -> StepReport {
-        let (step, secrets, started) = (&self.job.steps[index], &self.job.secrets, Instant::now());
-        let monitor = self.progress.start(&step.name);
-        let error = self
-            .progress
-            .unless_cancelled(self.step(index, &monitor))
-            .await
-            .err()
-            .map(|error| secrets.mask_error(error));
-        self.progress.end(&monitor);
-        let observed = monitor.observed();
-        let (status, rows) = match &error {
-            None => (Status::Success, observed.total()),
-            Some(error) => (
-                if error.kind() == ErrorKind::Cancelled { Status::Cancelled } else { Status::Failed },
-                RowCounts { written: 0, ..observed.total() },
-            ),
-        };
-        let masked = |texts: &[String]| texts.iter().map(|text| secrets.mask(text)).collect();
-        let report = StepReport::new(&step.name, status, error.as_ref().map(ToString::to_string));
-        StepReport {
-            rows,
-            error,
-            warnings: masked(&observed.warnings),
-            printed: masked(&observed.printed),
-            elapsed: started.elapsed(),
-            ..report
+    let (started, catalog) = (Instant::now(), &environment.catalog);
+    let record = catalog.start_run(&job.name);
+    let mut report = match &record {
+        Ok(run) if job.has_transforms() => {
+            RunReport::of(transforms::run(job, run.id, environment, progress).await?, started)
         }
+        // A graph in a read-only folder can still write its files elsewhere.
+        Err(error) if error.kind() != ErrorKind::Io || job.has_transforms() => return Err(error.clone()),
+        _ => files::run(job, &environment.sessions, progress).await?,
+    };
+    let recorded = record.and_then(|run| {
+        report.run_id = Some(run.id);
+        let steps: Vec<_> = report.steps.iter().enumerate().map(|(position, step)| step.record(position)).collect();
+        catalog.end_run(run, report.status.as_str(), &steps)
+    });
+    if let (Err(error), Some(last)) = (recorded, report.steps.last_mut()) {
+        last.warnings.push(format!("the run is not in the history: {error}"));
     }
-
-    async fn step(&self, step_index: usize, monitor: &Arc<Monitor>) -> Result<()> {
-        let step = &self.job.steps[step_index];
-        let mut files = stage_files(step).await?;
-        let runner = SinkRunner { sessions: self.sessions, monitor, spools: &self.spools };
-        for (index, (sink, plan)) in step.sinks.iter().zip(&self.optimized.plans[step_index]).enumerate() {
-            let rows = runner.run(sink, plan, files.get_mut(&index)).await.at(&sink.span)?;
-            if rows == 0 && sink.target.file().is_some_and(|file| !file.even_if_empty) {
-                files.remove(&index);
-            }
-            self.spools.retain(|id| self.optimized.last_use.get(&id).is_some_and(|&last| last > (step_index, index)));
-        }
-        self.drain_readers(step, monitor).await?;
-        StagedFile::publish(files.into_values().collect())
-    }
-
-    /// A join with an empty side, or a limit, stops reading early. The data policy must still see every row.
-    async fn drain_readers(&self, step: &Step, monitor: &Arc<Monitor>) -> Result<()> {
-        for (name, reader) in step.readers.iter().filter_map(|reader| Some((&reader.name, reader.check.as_ref()?))) {
-            if monitor.observed().readers.get(name).is_some_and(|reader| reader.is_drained || reader.reads_pipe) {
-                continue;
-            }
-            let session = self.sessions.session(Mode::ORDERED, monitor, &self.spools);
-            let plan = session.create_physical_plan(&job::project(reader.clone(), [])?).await?;
-            operator::drain(&plan, &session.task_ctx()).await?;
-        }
-        Ok(())
-    }
-}
-
-/// The staged file of each sink that has one. They are locked in the order of their paths, so two runs cannot deadlock.
-async fn stage_files(step: &Step) -> Result<BTreeMap<usize, StagedFile>> {
-    let mut targets = BTreeMap::new();
-    for (index, sink) in step.sinks.iter().enumerate() {
-        let Some(file) = sink.target.file() else { continue };
-        if let Some(other) = targets.insert(StagedFile::resolve(&file.path, file.make_folders).at(&sink.span)?, index) {
-            return Err(sink
-                .span
-                .error(format!("`{}` and `{}` write the same file in one phase", step.sinks[other].name, sink.name)));
-        }
-    }
-    let mut files = BTreeMap::new();
-    for (target, index) in targets {
-        files.insert(index, StagedFile::acquire(target).await.at(&step.sinks[index].span)?);
-    }
-    Ok(files)
+    Ok(report)
 }

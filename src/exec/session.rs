@@ -20,8 +20,8 @@ const BYTES_PER_THREAD: usize = 16 << 20;
 pub(crate) struct Sessions {
     dialect: Arc<Dialect>,
     runtime: Arc<RuntimeEnv>,
-    threads: usize,
-    memory_limit: usize,
+    pub(super) threads: usize,
+    pub(super) memory_limit: usize,
 }
 
 /// How to run a plan.

@@ -137,7 +137,7 @@ pub(super) fn has_join(plan: &LogicalPlan) -> bool {
     matches!(search, Ok(TreeNodeRecursion::Stop))
 }
 
-fn rows_from_parquet(plan: &Plan) -> u64 {
+pub(super) fn rows_from_parquet(plan: &Plan) -> u64 {
     let own = plan.is::<DataSourceExec>().then(|| plan.metrics()?.output_rows()).flatten().unwrap_or(0);
     plan.children().into_iter().map(rows_from_parquet).sum::<u64>() + own as u64
 }

@@ -16,6 +16,7 @@ pub(crate) use spool::{SpoolId, SpoolSource};
 use crate::connect::files::FilePattern;
 use crate::connect::flat::{FlatWriter, Layout};
 use crate::error::{Error, Result, Span, shown_path};
+use crate::project::transforms::Transform;
 
 /// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +28,8 @@ pub struct Job {
     pub(crate) warnings: Vec<String>,
     /// Values that must not be shown.
     pub(crate) secrets: Secrets,
+    pub(crate) is_full_refresh: bool,
+    pub(crate) is_atomic: bool,
 }
 
 impl Job {
@@ -39,6 +42,22 @@ impl Job {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+
+    /// Builds incremental tables anew, from all of their input.
+    #[must_use]
+    pub fn full_refresh(self, is_full_refresh: bool) -> Self {
+        Self { is_full_refresh, ..self }
+    }
+
+    /// Publishes all the job's tables in one commit, or none. A job that writes files cannot run so.
+    #[must_use]
+    pub fn atomic(self, is_atomic: bool) -> Self {
+        Self { is_atomic, ..self }
+    }
+
+    pub(crate) fn has_transforms(&self) -> bool {
+        self.steps.iter().any(|step| step.transform.is_some())
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -49,6 +68,14 @@ pub(crate) struct Step {
     /// Run in this order, so a spool is filled before it is read.
     pub sinks: Vec<Sink>,
     pub readers: Vec<Reader>,
+    /// In place of sinks. It is planned when the step starts.
+    pub transform: Option<Result<Arc<Transform>>>,
+}
+
+impl Step {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), after: Vec::new(), sinks: Vec::new(), readers: Vec::new(), transform: None }
+    }
 }
 
 #[derive(Debug, Clone)]

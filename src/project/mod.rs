@@ -1,14 +1,19 @@
 //! A project is a folder. Relative paths in its definitions start there.
 
+mod init;
 mod options;
 mod settings;
+mod table_name;
+pub(crate) mod transforms;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use init::init;
 pub(crate) use options::Options;
 use settings::Settings;
+pub(crate) use table_name::{DEFAULT_SCHEMA, SYSTEM_SCHEMA, TableName, quoted, quoted_list};
 
-use crate::error::{Error, Result, shown_path};
+use crate::error::{Error, Result};
 
 const MARKERS: [&str; 2] = ["lineal.yaml", "workspace.prm"];
 
@@ -34,15 +39,15 @@ impl Project {
         Settings::read(&self.root.join("lineal.yaml"))
     }
 
+    pub fn graph_files(&self) -> Result<Vec<PathBuf>> {
+        self.files_under("graphs", "grf")
+    }
+
     /// A graph by its path, or by its name under `graphs/`.
-    pub fn graph(&self, target: &str) -> Result<PathBuf> {
-        let folder = self.root.join("graphs");
-        let candidates = [PathBuf::from(target), self.root.join(target), folder.join(format!("{target}.grf"))];
-        candidates.into_iter().find(|path| path.is_file()).ok_or_else(|| {
-            let known = std::fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
-            let known = known.filter_map(|path| Some(path.file_name()?.to_str()?.strip_suffix(".grf")?.to_owned()));
-            Error::invalid(format!("there is no file `{target}`, and no graph of that name in {}", shown_path(&folder)))
-                .suggesting(target, known)
-        })
+    pub fn graph(&self, target: &str) -> Option<PathBuf> {
+        let candidates =
+            [PathBuf::from(target), self.root.join(target), self.root.join("graphs").join(format!("{target}.grf"))];
+        let is_sql = |path: &PathBuf| path.extension().is_some_and(|found| found.eq_ignore_ascii_case("sql"));
+        candidates.into_iter().find(|path| path.is_file() && !is_sql(path))
     }
 }

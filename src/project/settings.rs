@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use crate::error::{Result, Source};
+use crate::error::{Excerpt, Result, Source};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -15,14 +16,26 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// SQL reads a name without quotes in lower case.
+    pub fn source(&self, name: &str) -> Option<&serde_json::Map<String, serde_json::Value>> {
+        self.sources
+            .get(name)
+            .or_else(|| self.sources.iter().find(|(known, _)| known.to_lowercase() == name).map(|source| source.1))
+    }
+
     pub(super) fn read(path: &Path) -> Result<Self> {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let source = Source::read(path, |_| encoding_rs::UTF_8)?;
-        yaml_serde::from_str::<Option<Self>>(&source.text).map(Option::unwrap_or_default).map_err(|cause| {
-            let at = cause.location().map_or(0, |place| source.offset(place.line(), place.column()));
-            source.span(at..at + 1).error(cause.to_string().split(" at line ").next().unwrap_or_default())
-        })
+        from_yaml(&Excerpt::whole(&Source::read(path, |_| encoding_rs::UTF_8)?))
     }
+}
+
+/// No text gives the default. A choice with a value is written `name: value`.
+pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &Excerpt) -> Result<T> {
+    let read = yaml_serde::with::singleton_map_recursive::deserialize(yaml_serde::Deserializer::from_str(text));
+    read.map(Option::unwrap_or_default).map_err(|cause| {
+        let at = cause.location().map_or(0, |place| place.index().min(text.len()));
+        text.span_of(at..at + 1).error(cause.to_string().split(" at line ").next().unwrap_or_default())
+    })
 }

@@ -1,7 +1,9 @@
 //! The project's state, in one SQLite file that several processes may use at once.
 
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
@@ -17,69 +19,118 @@ const MIGRATIONS: &[&str] = &["
         rows_read INTEGER NOT NULL, rows_written INTEGER NOT NULL, rows_rejected INTEGER NOT NULL, elapsed_ms INTEGER NOT NULL, reason TEXT,
         PRIMARY KEY (run_id, position)
     ) STRICT;
+", "
+    CREATE TABLE commits (id INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, run_id INTEGER) STRICT;
+    CREATE TABLE schemas (name TEXT PRIMARY KEY) STRICT;
+    INSERT INTO schemas VALUES ('public');
+    CREATE TABLE versions (
+        schema TEXT NOT NULL, name TEXT NOT NULL, version INTEGER NOT NULL, began INTEGER NOT NULL, ended INTEGER,
+        operation TEXT NOT NULL, rows INTEGER, columns BLOB NOT NULL, definition TEXT NOT NULL, cursor BLOB, cursor_text TEXT,
+        PRIMARY KEY (schema, name, version)
+    ) STRICT;
+    CREATE TABLE files (
+        position INTEGER PRIMARY KEY AUTOINCREMENT, schema TEXT NOT NULL, name TEXT NOT NULL, began INTEGER NOT NULL, ended INTEGER,
+        file TEXT NOT NULL, rows INTEGER NOT NULL, bytes INTEGER NOT NULL, bounds BLOB NOT NULL
+    ) STRICT;
+    CREATE INDEX files_of_table ON files (schema, name, ended);
 "];
 
+/// SQLite's error, or one of ours.
+pub(super) type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Catalog(Arc<Shared>);
+
 #[derive(Debug)]
-pub(crate) struct Catalog {
-    pub(super) folder: PathBuf,
+struct Shared {
+    folder: PathBuf,
+    /// Each with the inode of the file that it has open. Closing the last connection costs a checkpoint.
+    idle: Mutex<Vec<(Connection, u64)>>,
 }
 
 impl Catalog {
     /// Nothing is made on disk before the first write.
     pub fn of_project(root: &Path) -> Self {
-        Self { folder: root.join(".lineal") }
+        Self(Arc::new(Shared { folder: root.join(".lineal"), idle: Mutex::default() }))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    pub(super) fn data_folder(&self) -> PathBuf {
+        self.folder().join("data")
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.join("catalog.db")
+        self.folder().join("catalog.db")
     }
 
-    /// Reads one snapshot. `None` if nothing was ever written.
-    pub(super) fn read<T>(&self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<Option<T>> {
+    /// Reads one consistent state. `None` if nothing was ever written.
+    pub(super) fn read<T>(&self, work: impl FnOnce(&Transaction<'_>) -> Outcome<T>) -> Result<Option<T>> {
         self.path().exists().then(|| self.transact(TransactionBehavior::Deferred, work)).transpose()
     }
 
-    pub(super) fn write<T>(&self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        std::fs::create_dir_all(&self.folder).map_err(|cause| Error::io("create", &self.folder, cause))?;
+    pub(super) fn write<T>(&self, work: impl FnOnce(&Transaction<'_>) -> Outcome<T>) -> Result<T> {
+        self.create()?;
         self.transact(TransactionBehavior::Immediate, work)
+    }
+
+    pub(super) fn create(&self) -> Result<()> {
+        if self.path().exists() && self.data_folder().exists() {
+            return Ok(());
+        }
+        std::fs::create_dir_all(self.data_folder()).map_err(|cause| Error::io("create", self.folder(), cause))?;
+        self.transact(TransactionBehavior::Deferred, |_| Ok(()))
     }
 
     fn transact<T>(
         &self,
         behavior: TransactionBehavior,
-        work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
+        work: impl FnOnce(&Transaction<'_>) -> Outcome<T>,
     ) -> Result<T> {
-        let mut connection = self.connect()?;
-        let transaction = connection.transaction_with_behavior(behavior).map_err(|cause| self.failed(cause))?;
-        work(&transaction).and_then(|result| transaction.commit().map(|()| result)).map_err(|cause| self.failed(cause))
+        let idle = || self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempt = || -> Outcome<T> {
+            let inode = || self.path().metadata().map(|found| found.ino());
+            // The user may have deleted the folder, to start afresh.
+            let reused = idle().pop().filter(|(_, opened)| inode().is_ok_and(|now| now == *opened));
+            let mut connection = reused.map_or_else(|| self.connect(), |(connection, _)| Ok(connection))?;
+            let opened = inode()?;
+            let transaction = connection.transaction_with_behavior(behavior)?;
+            self.pending_migrations(&transaction)?;
+            let result = work(&transaction)?;
+            transaction.commit()?;
+            idle().push((connection, opened));
+            Ok(result)
+        };
+        attempt()
+            .map_err(|cause| cause.downcast().map_or_else(|cause| Error::io("use", &self.path(), cause), |ours| *ours))
     }
 
-    fn connect(&self) -> Result<Connection> {
+    fn connect(&self) -> Outcome<Connection> {
         // SQLite does not wait for others when it turns WAL on, so connections are set up one at a time.
-        let _turn = File::open(&self.folder)
-            .and_then(|folder| folder.lock().map(|()| folder))
-            .map_err(|cause| self.failed(cause))?;
-        let mut connection = Connection::open(self.path()).map_err(|cause| self.failed(cause))?;
-        connection.busy_timeout(std::time::Duration::from_secs(60)).map_err(|cause| self.failed(cause))?;
-        let version: u32 = connection
-            .pragma_query_value(None, "user_version", |row| row.get(0))
-            .map_err(|cause| self.failed(cause))?;
-        let Some(pending) = MIGRATIONS.get(version as usize..) else {
-            let error = Error::invalid(format!(
-                "{} has format version {version}, but this Lineal reads up to {}",
-                shown_path(&self.path()),
-                MIGRATIONS.len()
-            ));
-            return Err(error.with_hint("a newer Lineal wrote it; upgrade"));
-        };
+        let folder = File::open(self.folder())?;
+        folder.lock()?;
+        let mut connection = Connection::open(self.path())?;
+        connection.busy_timeout(std::time::Duration::from_secs(60))?;
+        connection.pragma_update(None, "synchronous", "FULL")?;
+        let pending = self.pending_migrations(&connection)?;
         if !pending.is_empty() {
-            migrate(&mut connection, pending).map_err(|cause| self.failed(cause))?;
+            // Before the catalog counts as made, the folders that hold it must outlast a power cut.
+            std::fs::create_dir_all(self.data_folder())?;
+            self.folder().ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
+            migrate(&mut connection, pending)?;
         }
         Ok(connection)
     }
 
-    fn failed(&self, cause: impl std::fmt::Display) -> Error {
-        Error::io("use", &self.path(), cause)
+    fn pending_migrations(&self, connection: &Connection) -> Outcome<&'static [&'static str]> {
+        let version: u32 = connection.prepare_cached("PRAGMA user_version")?.query_one([], |row| row.get(0))?;
+        MIGRATIONS.get(version as usize..).ok_or_else(|| {
+            let (path, newest) = (shown_path(&self.path()), MIGRATIONS.len());
+            let message = format!("{path} has format version {version}, but this Lineal reads up to {newest}");
+            Error::invalid(message).with_hint("a newer Lineal wrote it; upgrade").into()
+        })
     }
 }
 
@@ -89,4 +140,9 @@ fn migrate(connection: &mut Connection, pending: &[&str]) -> rusqlite::Result<()
     pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
     transaction.commit()
+}
+
+/// Microseconds since 1970.
+pub(super) fn now() -> i64 {
+    chrono::Utc::now().timestamp_micros()
 }

@@ -1,15 +1,13 @@
-//! The record of runs, and the system tables that show it.
+//! The record of runs.
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray, TimestampMicrosecondArray};
-use rusqlite::params;
-use rusqlite::types::Value;
+use rusqlite::{Transaction, params};
 
 use super::Catalog;
+use super::catalog::now;
 use crate::error::{Error, Result};
 use crate::operator::RowCounts;
 
@@ -21,6 +19,7 @@ pub(crate) struct OpenRun {
 }
 
 pub(crate) struct StepRecord<'s> {
+    pub position: usize,
     pub name: &'s str,
     pub status: &'s str,
     pub rows: RowCounts,
@@ -28,50 +27,9 @@ pub(crate) struct StepRecord<'s> {
     pub reason: Option<&'s str>,
 }
 
-pub(crate) struct SystemTable {
-    pub name: &'static str,
-    columns: &'static [(&'static str, Kind)],
-    query: &'static str,
-}
-
-enum Kind {
-    Number,
-    Text,
-    Instant,
-}
-
-pub(crate) const SYSTEM_TABLES: &[SystemTable] = &[
-    SystemTable {
-        name: "runs",
-        columns: &[
-            ("run_id", Kind::Number),
-            ("target", Kind::Text),
-            ("status", Kind::Text),
-            ("rows", Kind::Number),
-            ("started_at", Kind::Instant),
-            ("ended_at", Kind::Instant),
-        ],
-        query: "SELECT id, target, status, (SELECT sum(rows_written) FROM steps WHERE run_id = id), started_at, ended_at FROM runs ORDER BY id",
-    },
-    SystemTable {
-        name: "steps",
-        columns: &[
-            ("run_id", Kind::Number),
-            ("name", Kind::Text),
-            ("status", Kind::Text),
-            ("rows", Kind::Number),
-            ("rows_read", Kind::Number),
-            ("rows_rejected", Kind::Number),
-            ("elapsed_ms", Kind::Number),
-            ("reason", Kind::Text),
-        ],
-        query: "SELECT run_id, name, status, rows_written, rows_read, rows_rejected, elapsed_ms, reason FROM steps ORDER BY run_id, position",
-    },
-];
-
 impl Catalog {
     fn lock_path(&self, run: i64) -> PathBuf {
-        self.folder.join(format!("run-{run}.lock"))
+        self.folder().join(format!("run-{run}.lock"))
     }
 
     pub fn start_run(&self, target: &str) -> Result<OpenRun> {
@@ -94,32 +52,22 @@ impl Catalog {
 
     pub fn end_run(&self, run: OpenRun, status: &str, steps: &[StepRecord<'_>]) -> Result<()> {
         self.write(|transaction| {
-            for (position, StepRecord { name, status, rows, elapsed, reason }) in (0_i64..).zip(steps) {
-                let values = params![
-                    run.id,
-                    position,
-                    name,
-                    status,
-                    rows.read as i64,
-                    rows.written as i64,
-                    rows.rejected as i64,
-                    elapsed.as_millis() as i64,
-                    reason
-                ];
-                transaction.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
-            }
-            transaction.execute("UPDATE runs SET status = ?, ended_at = ? WHERE id = ?", params![status, now(), run.id])
+            record_steps(transaction, run.id, steps)?;
+            Ok(transaction
+                .execute("UPDATE runs SET status = ?, ended_at = ? WHERE id = ?", params![status, now(), run.id])?)
         })?;
-        std::fs::remove_file(&run.lock_path).map_err(|cause| Error::io("remove", &run.lock_path, cause))
+        // The record is complete, and an empty file that stays behind does no harm.
+        std::fs::remove_file(&run.lock_path).ok();
+        Ok(())
     }
 
     /// Marks as failed the runs whose process ended without a word.
-    fn close_abandoned_runs(&self) -> Result<()> {
+    pub(super) fn close_abandoned_runs(&self) -> Result<()> {
         let running = self.read(|transaction| {
-            transaction
+            Ok(transaction
                 .prepare("SELECT id FROM runs WHERE status = 'running'")?
                 .query_map([], |row| row.get(0))?
-                .collect::<Result<Vec<i64>, _>>()
+                .collect::<Result<Vec<i64>, _>>()?)
         })?;
         for id in running
             .into_iter()
@@ -127,39 +75,23 @@ impl Catalog {
             .filter(|&id| File::open(self.lock_path(id)).ok().is_none_or(|lock| lock.try_lock_shared().is_ok()))
         {
             self.write(|transaction| {
-                transaction.execute("UPDATE runs SET status = 'failed' WHERE id = ? AND status = 'running'", [id])
+                Ok(transaction
+                    .execute("UPDATE runs SET status = 'failed' WHERE id = ? AND status = 'running'", [id])?)
             })?;
             // Another process may have removed it first.
             std::fs::remove_file(self.lock_path(id)).ok();
         }
         Ok(())
     }
-
-    pub fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
-        let Some(table) = SYSTEM_TABLES.iter().find(|table| table.name == name) else { return Ok(None) };
-        self.close_abandoned_runs()?;
-        let values = |row: &rusqlite::Row<'_>| (0..table.columns.len()).map(|column| row.get(column)).collect();
-        let rows: Vec<Vec<Value>> = self
-            .read(|transaction| transaction.prepare(table.query)?.query_map([], values)?.collect())?
-            .unwrap_or_default();
-        let column = |(index, (name, kind)): (usize, &(&'static str, Kind))| {
-            let numbers =
-                rows.iter().map(|row| if let Value::Integer(number) = row[index] { Some(number) } else { None });
-            let array: ArrayRef = match kind {
-                Kind::Number => Arc::new(numbers.collect::<Int64Array>()),
-                Kind::Instant => Arc::new(numbers.collect::<TimestampMicrosecondArray>().with_timezone("UTC")),
-                Kind::Text => Arc::new(
-                    rows.iter()
-                        .map(|row| if let Value::Text(text) = &row[index] { Some(text) } else { None })
-                        .collect::<StringViewArray>(),
-                ),
-            };
-            (*name, array, true)
-        };
-        Ok(Some(RecordBatch::try_from_iter_with_nullable(table.columns.iter().enumerate().map(column))?))
-    }
 }
 
-fn now() -> i64 {
-    chrono::Utc::now().timestamp_micros()
+pub(super) fn record_steps(transaction: &Transaction<'_>, run: i64, steps: &[StepRecord<'_>]) -> rusqlite::Result<()> {
+    let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    for StepRecord { position, name, status, rows, elapsed, reason } in steps {
+        let [position, read, written, rejected, elapsed] =
+            [*position as u64, rows.read, rows.written, rows.rejected, elapsed.as_millis() as u64]
+                .map(u64::cast_signed);
+        insert.execute(params![run, position, name, status, read, written, rejected, elapsed, reason])?;
+    }
+    Ok(())
 }

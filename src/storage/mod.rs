@@ -1,9 +1,24 @@
-//! What lasts: the catalog, and files put in place so that a reader sees the old one or the new, never a part.
+//! What lasts: stored tables, the catalog that names their files, and output files that are replaced whole.
 
+mod bounds;
 mod catalog;
 mod history;
+mod ipc;
+mod locks;
+mod scan;
+mod snapshot;
 mod staged_file;
+mod system_tables;
+mod table;
+mod vacuum;
+mod writer;
 
 pub(crate) use catalog::Catalog;
-pub(crate) use history::{SYSTEM_TABLES, StepRecord};
+pub(crate) use history::StepRecord;
+pub(crate) use scan::{ROW, StoredTable};
+pub(crate) use snapshot::{Moment, Snapshot};
 pub(crate) use staged_file::StagedFile;
+pub(crate) use system_tables::SYSTEM_TABLES;
+pub(crate) use table::{DataFile, Definition, Table, declared_schema, stored_schema};
+pub(crate) use vacuum::Reclaimed;
+pub(crate) use writer::{Change, Writer};

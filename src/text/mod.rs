@@ -5,6 +5,7 @@ mod charset;
 mod date_pattern;
 pub(crate) mod decimal;
 pub(crate) mod float;
+pub(crate) mod interval;
 mod number_pattern;
 mod number_style;
 

@@ -5,5 +5,5 @@ mod per_row;
 pub(super) mod rules;
 mod runs;
 mod sort;
-mod spill;
+pub(super) mod spill;
 pub(super) mod spool;

@@ -64,7 +64,7 @@ impl Read for Cursor {
 }
 
 /// Copies the text that a batch uses out of buffers that mostly hold other text, so that it can be kept and weighed.
-pub(super) fn compact(batch: RecordBatch) -> Result<RecordBatch> {
+pub(crate) fn compact(batch: RecordBatch) -> Result<RecordBatch> {
     fn compacted<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Option<ArrayRef> {
         let mut held = array.data_buffers().iter().scan(0, |held, buffer| {
             *held += buffer.len();
@@ -85,7 +85,7 @@ pub(super) fn compact(batch: RecordBatch) -> Result<RecordBatch> {
 }
 
 /// The bytes of a compact batch. Columns read from disk share one allocation, so capacities would count it many times.
-pub(super) fn weight(batch: &RecordBatch) -> usize {
+pub(crate) fn weight(batch: &RecordBatch) -> usize {
     let weigh = |column: &ArrayRef| match column.as_string_view_opt() {
         Some(texts) => texts.len() * 16 + texts.data_buffers().iter().map(|buffer| buffer.len()).sum::<usize>(),
         None => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size()),

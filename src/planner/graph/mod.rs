@@ -58,12 +58,7 @@ fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> 
         let node = &mut graph.nodes[index];
         if last_phase.replace(node.phase) != Some(node.phase) {
             let after = job.steps.len().checked_sub(1).into_iter().collect();
-            job.steps.push(Step {
-                name: format!("phase {}", node.phase),
-                after,
-                sinks: Vec::new(),
-                readers: Vec::new(),
-            });
+            job.steps.push(Step { after, ..Step::named(&format!("phase {}", node.phase)) });
         }
         let span = node.attributes.span.clone();
         let port = |&edge: &usize| (wiring.metadata[edge].as_ref(), graph.edges[edge].span.clone());

@@ -19,6 +19,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 
+use super::rewrite;
 use super::types::Types;
 use crate::error::{Error, Result};
 use crate::project::Options;
@@ -29,7 +30,7 @@ pub(crate) trait Tables {
     fn table(&self, name: &TableReference, quoted: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>>;
 
     /// A table with arguments, as in `read_csv('a.csv', header => false)`.
-    fn called(&self, name: &str, _: Options, _quoted: &BTreeSet<String>) -> Result<Arc<dyn TableSource>> {
+    fn called(&self, name: &TableReference, _: Options, _quoted: &BTreeSet<String>) -> Result<Arc<dyn TableSource>> {
         Err(Error::invalid(format!("unknown table function `{name}`")))
     }
 
@@ -60,6 +61,11 @@ pub(super) struct Context<'c> {
 impl<'c> Context<'c> {
     pub fn new(state: &'c SessionState, tables: &'c dyn Tables, quoted: BTreeSet<String>) -> Self {
         Self { state, tables, quoted, known: RefCell::default() }
+    }
+
+    /// With Lineal's corrections to the syntax tree.
+    pub fn plan_rewritten(&self, mut query: ast::Query) -> DataFusionResult<LogicalPlan> {
+        rewrite::rewrite(&mut query, self).and_then(|()| self.plan(query))
     }
 
     pub fn plan(&self, query: ast::Query) -> DataFusionResult<LogicalPlan> {
@@ -132,7 +138,7 @@ impl ContextProvider for Context<'_> {
     }
 
     fn udf_names(&self) -> Vec<String> {
-        self.state.scalar_functions().keys().cloned().collect()
+        self.state.scalar_functions().keys().filter(|name| !name.starts_with('#')).cloned().collect()
     }
 
     fn higher_order_function_names(&self) -> Vec<String> {

@@ -38,15 +38,7 @@ pub(crate) fn copy_job(plan: LogicalPlan, path: &str, mut options: Options, proj
     };
     options.finish()?;
     let sink = Sink { name: "copy".to_owned(), keeps_order: super::keeps_input_order(&plan), plan, target, span };
-    Ok(Job {
-        steps: vec![Step {
-            name: format!("copy to {path}"),
-            after: Vec::new(),
-            sinks: vec![sink],
-            readers: Vec::new(),
-        }],
-        ..Job::default()
-    })
+    Ok(Job { steps: vec![Step { sinks: vec![sink], ..Step::named(&format!("copy to {path}")) }], ..Job::default() })
 }
 
 /// The plan with its text in the form that the writer quotes, and the layout for it.

@@ -1,8 +1,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::config::SessionConfig;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::logical_expr::LogicalPlan;
@@ -12,9 +13,9 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::context::{Context, NoTables, Tables};
 use super::errors::from_planner;
-use super::statement::parse_whole;
-use super::{Query, exact, rewrite};
-use crate::error::{At, Error, Excerpt, Result, Source};
+use super::statement::{parse_whole, quoted_names};
+use super::{Query, exact, fingerprint};
+use crate::error::{Excerpt, Result};
 
 /// A chain of CTEs that each read the one before twice doubles the plan with every step.
 const MAX_PLAN_NODES: usize = 20_000;
@@ -34,7 +35,9 @@ impl Dialect {
         options.execution.time_zone = Some("UTC".to_owned());
         let builder = SessionStateBuilder::new()
             .with_config(config)
-            .with_scalar_functions(SessionStateDefaults::default_scalar_functions())
+            .with_scalar_functions(
+                [SessionStateDefaults::default_scalar_functions(), vec![fingerprint::function()]].concat(),
+            )
             .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
             .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
             .with_window_functions(SessionStateDefaults::default_window_functions())
@@ -51,45 +54,58 @@ impl Dialect {
 
     /// A plan whose types are settled and whose arithmetic is checked.
     pub fn plan(&self, query: &Query, tables: &dyn Tables) -> Result<LogicalPlan> {
-        let context = Context::new(&self.state, tables, query.quoted_names());
-        let mut ast = query.ast.clone();
-        let planned = rewrite::rewrite(&mut ast, &context).and_then(|()| context.plan(ast));
-        let plan = planned.map_err(|error| from_planner(error, &query.text))?;
+        self.plan_with(&query.text, tables, |context| context.plan_rewritten(query.ast.clone()))
+    }
+
+    /// As [`Self::plan`], for a statement that is not one query.
+    pub(super) fn plan_with(
+        &self,
+        text: &Excerpt,
+        tables: &dyn Tables,
+        build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
+    ) -> Result<LogicalPlan> {
+        exact::analyze(self.unsettled(text, tables, build)?, &self.state).map_err(|error| from_planner(error, text))
+    }
+
+    /// A plan that is to be part of another, and settled with it.
+    pub(super) fn unsettled(
+        &self,
+        text: &Excerpt,
+        tables: &dyn Tables,
+        build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
+    ) -> Result<LogicalPlan> {
+        let plan =
+            build(&Context::new(&self.state, tables, quoted_names(text))).map_err(|error| from_planner(error, text))?;
         let mut nodes = 0;
         let count = |_: &LogicalPlan| {
             nodes += 1;
             Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
         };
         if plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
-            return Err(query
-                .text
-                .error(format!("the query expands to more than {MAX_PLAN_NODES} operators, the limit")));
+            return Err(text.error(format!("the query expands to more than {MAX_PLAN_NODES} operators, the limit")));
         }
         if matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Dml(_)) {
-            return Err(Error::invalid("a query cannot change a table")).at(&query.text.span());
+            return Err(text.error("a query cannot change a table"));
         }
-        exact::analyze(plan, &self.state).map_err(|error| from_planner(error, &query.text))
+        Ok(plan)
     }
 
     /// The type that SQL spells so.
     pub fn data_type(&self, name: &str) -> Result<DataType> {
-        let text = Excerpt::whole(&Source::new("type", name));
-        let column = ast::ColumnDef {
-            name: "column".into(),
-            data_type: parse_whole(&text, Parser::parse_data_type)?,
-            options: Vec::new(),
-        };
-        Ok(SqlToRel::new(&Context::new(&self.state, &NoTables, BTreeSet::new()))
-            .build_schema(vec![column])?
-            .field(0)
-            .data_type()
-            .clone())
+        let data_type = parse_whole(&Excerpt::named("type", name), Parser::parse_data_type)?;
+        Ok(self.column(&ast::ColumnDef { name: "column".into(), data_type, options: Vec::new() })?.data_type().clone())
+    }
+
+    pub fn column(&self, column: &ast::ColumnDef) -> Result<FieldRef> {
+        let context = Context::new(&self.state, &NoTables, BTreeSet::new());
+        Ok(Arc::clone(&SqlToRel::new(&context).build_schema(vec![column.clone()])?.fields()[0]))
     }
 
     pub fn function_names(&self) -> impl Iterator<Item = &String> {
         self.state
             .scalar_functions()
             .keys()
+            .filter(|name| !name.starts_with('#'))
             .chain(self.state.aggregate_functions().keys())
             .chain(self.state.window_functions().keys())
     }

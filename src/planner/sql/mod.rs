@@ -1,11 +1,13 @@
 //! Lineal's SQL: DataFusion's, corrected where that gives wrong answers.
 
+mod changes;
 mod context;
 mod copy;
 mod dialect;
 mod errors;
 mod exact;
 mod file_tables;
+mod fingerprint;
 mod names;
 mod order;
 mod rewrite;
@@ -16,9 +18,13 @@ mod types;
 pub(crate) use context::Tables;
 pub(crate) use copy::{copy_job, csv_layout};
 pub(crate) use dialect::{Dialect, as_view};
-pub(crate) use exact::float_extreme;
-pub(crate) use names::Names;
+pub(crate) use exact::{fit, float_extreme};
+pub(crate) use fingerprint::fingerprint;
+pub(crate) use names::{Names, Staged, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};
 pub use script::Statement;
-pub(crate) use statement::{Command, Query};
+pub(crate) use statement::{
+    Alteration, Columns, Command, Content, Effect, IfExists, Insert, InsertedRows, Modify, ModifyKind, Query,
+    TableCommand, TransformCommand, TransformQuery,
+};
 pub(crate) use types::type_name;

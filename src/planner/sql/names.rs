@@ -1,58 +1,194 @@
 //! What the name of a table means in a project.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
+use datafusion::arrow::datatypes::FieldRef;
 use datafusion::common::TableReference;
 use datafusion::datasource::{MemTable, provider_as_source};
-use datafusion::logical_expr::TableSource;
+use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
 
 use super::file_tables::{FileFormat, file_table};
-use super::{Dialect, Tables};
-use crate::error::{Error, Result};
-use crate::project::{Options, Project};
-use crate::storage::{Catalog, SYSTEM_TABLES};
+use super::{Dialect, Query, Tables, as_view, type_name};
+use crate::error::{Error, Excerpt, Result};
+use crate::job;
+use crate::project::{DEFAULT_SCHEMA, Options, Project, SYSTEM_SCHEMA, TableName};
+use crate::storage::{Definition, Moment, SYSTEM_TABLES, Snapshot, StoredTable, Table, declared_schema};
 
+const MAX_VIEW_NESTING: usize = 256;
+
+/// Tables that are not committed: staged by a run, or only declared.
+pub(crate) type Staged = HashMap<TableName, Arc<Table>>;
+
+#[derive(Clone)]
 pub(crate) struct Names<'n> {
     pub project: &'n Project,
-    pub catalog: &'n Catalog,
     pub dialect: &'n Dialect,
+    pub snapshot: &'n Snapshot,
+    /// These hide the snapshot's tables.
+    pub staged: &'n Staged,
+    /// The inputs of a query that Lineal writes itself. These hide all others.
+    pub inputs: &'n [(&'n str, LogicalPlan)],
+    /// The views that are being planned, from the outermost.
+    pub views: Vec<TableName>,
+}
+
+impl Names<'_> {
+    pub fn stored(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
+        self.staged.get(name).map_or_else(|| self.snapshot.table(name), |table| Ok(Some(Arc::clone(table))))
+    }
+
+    pub fn existing(&self, name: &TableName) -> Result<Arc<Table>> {
+        self.stored(name)?.ok_or_else(|| match self.check_free(name) {
+            Ok(()) => Error::invalid(format!("unknown table `{name}`")).suggesting(&name.to_string(), self.names()),
+            Err(_) => Error::invalid(format!("`{name}` is not a stored table, so it cannot be changed")),
+        })
+    }
+
+    /// Refuses a name that means something other than a stored table.
+    pub fn check_free(&self, name: &TableName) -> Result<()> {
+        let reason = if name.schema == SYSTEM_SCHEMA {
+            "its schema is Lineal's own"
+        } else if name.name.is_empty() || name.name.starts_with('#') {
+            "it is empty or starts with #"
+        } else if name.schema == DEFAULT_SCHEMA && is_path(&name.name) {
+            "it would be taken for a file"
+        } else if name.schema == DEFAULT_SCHEMA && self.project.settings()?.source(&name.name).is_some() {
+            "a source in lineal.yaml has that name"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!("a table cannot be named `{name}`: {reason}")))
+    }
+
+    /// A view of this query, with new names for its first columns.
+    pub fn declare_view(&self, name: &TableName, text: &Excerpt, columns: &[String]) -> Result<(LogicalPlan, Table)> {
+        let plan = self.dialect.plan(&Query::parse(text)?, &self.within(name)?)?;
+        let schema = declared_schema(&renamed(plan.schema().fields(), columns)?)?;
+        let definition =
+            Definition { view: Some(text.trim().to_owned()), view_columns: columns.to_vec(), ..Definition::default() };
+        Ok((plan, Table { definition, ..Table::empty(name.clone(), schema) }))
+    }
+
+    fn within(&self, view: &TableName) -> Result<Self> {
+        let views = [&self.views[..], std::slice::from_ref(view)].concat();
+        if let Some(start) = self.views.iter().position(|outer| outer == view) {
+            let cycle: Vec<String> = views[start..].iter().map(ToString::to_string).collect();
+            return Err(Error::invalid(format!("the view `{view}` would read itself: {}", cycle.join(" -> "))));
+        }
+        if views.len() > MAX_VIEW_NESTING {
+            return Err(Error::invalid(format!("views nest more than {MAX_VIEW_NESTING} deep, the limit")));
+        }
+        Ok(Self { views, inputs: &[], ..*self })
+    }
+
+    fn source_of(&self, table: Arc<Table>) -> Result<Arc<dyn TableSource>> {
+        let Some(text) = &table.definition.view else { return Ok(StoredTable::source(&self.snapshot.catalog, table)) };
+        let Query { ast, text } = Query::parse(&Excerpt::named(&format!("the view {}", table.name), text))?;
+        let plan = self.dialect.unsettled(&text, &self.within(&table.name)?, |context| context.plan_rewritten(ast))?;
+        if table.definition.view_columns.is_empty() {
+            return Ok(as_view(plan));
+        }
+        let names = renamed(plan.schema().fields(), &table.definition.view_columns)?;
+        let columns: Vec<Expr> =
+            plan.schema().iter().zip(names).map(|(column, new)| Expr::from(column).alias(new.name())).collect();
+        Ok(as_view(job::project(plan, columns)?))
+    }
+
+    fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
+        if name != "columns" {
+            return self.snapshot.system_table(name);
+        }
+        let tables = self.snapshot.names()?.iter().map(|name| self.existing(name)).collect::<Result<Vec<_>>>()?;
+        let columns = || {
+            tables.iter().flat_map(|table| {
+                (1..).zip(table.schema.fields()).map(move |(position, field)| (table, position, field))
+            })
+        };
+        let texts = |text: fn(&Table, &FieldRef) -> String| -> ArrayRef {
+            Arc::new(StringViewArray::from_iter_values(columns().map(|(table, _, field)| text(table, field))))
+        };
+        Ok(Some(RecordBatch::try_from_iter([
+            ("schema_name", texts(|table, _| table.name.schema.clone())),
+            ("table_name", texts(|table, _| table.name.name.clone())),
+            ("position", Arc::new(Int64Array::from_iter_values(columns().map(|column| column.1)))),
+            ("column_name", texts(|_, field| field.name().clone())),
+            ("data_type", texts(|_, field| type_name(field.data_type()))),
+        ])?))
+    }
+}
+
+/// The first fields under new names.
+pub(crate) fn renamed(fields: &[FieldRef], names: &[String]) -> Result<Vec<FieldRef>> {
+    if names.len() > fields.len() {
+        return Err(Error::invalid(format!("{} names are given for {} column(s)", names.len(), fields.len())));
+    }
+    let first = fields.iter().zip(names).map(|(field, name)| Arc::new(field.as_ref().clone().with_name(name)));
+    Ok(first.chain(fields[names.len()..].iter().cloned()).collect())
+}
+
+fn is_path(name: &str) -> bool {
+    FileFormat::of_path(name).is_some() || name.contains('/')
 }
 
 impl Tables for Names<'_> {
-    fn table(&self, name: &TableReference, quoted: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>> {
-        if name.schema() == Some("lineal") {
-            let Some(rows) = self.catalog.system_table(name.table())? else { return Ok(None) };
+    fn table(&self, reference: &TableReference, quoted: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>> {
+        let Some(name) = TableName::of(reference) else { return Ok(None) };
+        if let Some((_, plan)) = self.inputs.iter().find(|input| input.0 == name.name) {
+            return Ok(Some(as_view(plan.clone())));
+        }
+        if name.schema == SYSTEM_SCHEMA {
+            let Some(rows) = self.system_table(&name.name)? else { return Ok(None) };
             return Ok(Some(provider_as_source(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))));
         }
-        let TableReference::Bare { table } = name else { return Ok(None) };
-        let mut options = Options::new(&format!("the source `{table}`"));
-        if FileFormat::of_path(table).is_some() || table.contains('/') {
-            options.insert("path", table.as_ref().into())?;
-        } else if let Some((_, source)) = self
-            .project
-            .settings()?
-            .sources
-            .into_iter()
-            .find(|(known, _)| *known == **table || known.to_lowercase() == **table)
+        let mut options = Options::new(&format!("the source `{name}`"));
+        if name.schema == DEFAULT_SCHEMA && is_path(&name.name) {
+            options.insert("path", name.name.into())?;
+        } else if self.views.contains(&name) {
+            return self.within(&name).map(|_| None);
+        } else if let Some(table) = self.stored(&name)? {
+            return self.source_of(table).map(Some);
+        } else if let Some(source) =
+            self.project.settings()?.source(&name.name).filter(|_| name.schema == DEFAULT_SCHEMA)
         {
-            source.into_iter().try_for_each(|(option, value)| options.insert(&option, value))?;
+            source.iter().try_for_each(|(option, value)| options.insert(option, value.clone()))?;
         } else {
             return Ok(None);
         }
         file_table(None, options, &self.project.root, quoted, self.dialect).map(Some)
     }
 
-    fn called(&self, name: &str, options: Options, quoted: &BTreeSet<String>) -> Result<Arc<dyn TableSource>> {
-        let known = FileFormat::NAMES.iter().map(|(format, _)| format!("read_{format}"));
-        let format = name.strip_prefix("read_").and_then(FileFormat::named);
-        let format =
-            format.ok_or_else(|| Error::invalid(format!("unknown table function `{name}`")).suggesting(name, known))?;
-        file_table(Some(format), options, &self.project.root, quoted, self.dialect)
+    fn called(
+        &self,
+        reference: &TableReference,
+        mut options: Options,
+        quoted: &BTreeSet<String>,
+    ) -> Result<Arc<dyn TableSource>> {
+        let name = reference.to_string();
+        if let Some(format) = name.strip_prefix("read_").and_then(FileFormat::named) {
+            return file_table(Some(format), options, &self.project.root, quoted, self.dialect);
+        }
+        let version = options.take(&["version"], "a whole number", |value| value.as_i64().map(Moment::Version))?;
+        let time = options
+            .take(&["timestamp"], "a time such as '2026-10-01 12:00:00'", |value| Moment::time(value.as_str()?))?;
+        let (Some(table), Some(moment)) = (TableName::of(reference), version.xor(time)) else {
+            let known = FileFormat::NAMES.iter().map(|(format, _)| format!("read_{format}"));
+            return Err(Error::invalid(format!("unknown table function `{name}`")).suggesting(&name, known));
+        };
+        options.finish()?;
+        self.source_of(self.snapshot.earlier(&table, moment)?)
     }
 
     fn names(&self) -> Vec<String> {
+        let stored: BTreeSet<_> =
+            self.snapshot.names().unwrap_or_default().into_iter().chain(self.staged.keys().cloned()).collect();
         let sources = self.project.settings().unwrap_or_default().sources.into_keys();
-        sources.chain(SYSTEM_TABLES.iter().map(|table| format!("lineal.{}", table.name))).collect()
+        let system = SYSTEM_TABLES
+            .iter()
+            .map(|table| table.name)
+            .chain(["columns"])
+            .map(|name| format!("{SYSTEM_SCHEMA}.{name}"));
+        stored.iter().map(ToString::to_string).chain(sources).chain(system).collect()
     }
 }

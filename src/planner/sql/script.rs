@@ -138,6 +138,11 @@ pub(super) fn span(text: &Excerpt, start: Location, end: Location) -> Span {
     if start.line == 0 { text.span() } else { text.span_of(offsets.of(start)..offsets.of(end)) }
 }
 
+pub(super) fn between(text: &Excerpt, start: Location, end: Location) -> Excerpt {
+    let mut offsets = Offsets::new(text);
+    text.slice(offsets.of(start)..offsets.of(end))
+}
+
 /// Gives the byte offsets of rising locations in one pass.
 struct Offsets<'t> {
     characters: std::str::CharIndices<'t>,

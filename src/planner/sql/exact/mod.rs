@@ -1,5 +1,6 @@
 //! Replaces the operations in which DataFusion silently wraps, truncates or runs out of years.
 
+mod fit;
 mod functions;
 mod total;
 
@@ -19,6 +20,8 @@ use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
+use self::fit::Fit;
+pub(crate) use self::fit::fit;
 use self::functions::Exact;
 use crate::text::decimal::MAX_PRECISION;
 
@@ -157,6 +160,14 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         {
             *conversion.expr = round(vec![std::mem::take(&mut *conversion.expr)]);
             Expr::TryCast(conversion)
+        }
+        Expr::ScalarFunction(mut call)
+            if call.func.inner().downcast_ref().is_some_and(|Fit(column)| {
+                drops_fraction(&call.args[0], &type_of(&call.args[0]), column.data_type())
+            }) =>
+        {
+            call.args = vec![round(call.args)];
+            Expr::ScalarFunction(call)
         }
         Expr::AggregateFunction(call)
             if ["min", "max"].contains(&call.func.name())

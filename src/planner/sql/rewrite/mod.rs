@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use datafusion::common::TableReference;
 use datafusion::error::{DataFusionError, Result as DataFusionResult};
+use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast::{
     self, Expr, FunctionArg, FunctionArgExpr, Ident, TableFactor, VisitMut, VisitorMut,
 };
@@ -116,11 +117,11 @@ impl Rewriter<'_> {
     /// DataFusion's table functions take no named arguments, so ours are resolved here and given a name.
     fn table_call(&mut self, factor: &mut TableFactor) -> Result<()> {
         let TableFactor::Table { name, args: call @ Some(_), alias: given_alias, .. } = factor else { return Ok(()) };
-        let table = name.to_string().to_lowercase();
-        if self.context.state.table_functions().contains_key(&table) {
+        let table = object_name_to_table_reference(name.clone(), true)?;
+        if self.context.state.table_functions().contains_key(table.table()) {
             return Ok(());
         }
-        let mut options = Options::new(&table);
+        let mut options = Options::new(table.table());
         for argument in call.take().into_iter().flat_map(|call| call.args) {
             match argument {
                 FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. } => {
@@ -134,20 +135,20 @@ impl Rewriter<'_> {
                     options.insert(&left.to_string().to_lowercase(), constant(&right)?)?;
                 }
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(path)) => options.insert("path", constant(&path)?)?,
-                other => return Err(Error::invalid(format!("`{}` cannot take the argument {other}", table))),
+                other => return Err(Error::invalid(format!("`{table}` cannot take the argument {other}"))),
             }
         }
         let key = self.fresh_alias().name;
         let source = self.context.tables.called(&table, options, &self.context.quoted)?;
         self.context.known.borrow_mut().insert(TableReference::bare(key.value.as_str()), source);
-        given_alias.get_or_insert_with(|| alias(quoted(&table)));
+        given_alias.get_or_insert_with(|| alias(quoted(table.table())));
         *name = vec![key].into();
         Ok(())
     }
 }
 
 /// A literal, or a list or a map of them.
-fn constant(expr: &Expr) -> Result<serde_json::Value> {
+pub(super) fn constant(expr: &Expr) -> Result<serde_json::Value> {
     let unfit = || Error::invalid(format!("expected a constant, found {expr}"));
     Ok(match expr {
         Expr::Value(ast::ValueWithSpan { value: ast::Value::Boolean(truth), .. }) => (*truth).into(),
@@ -157,6 +158,8 @@ fn constant(expr: &Expr) -> Result<serde_json::Value> {
         Expr::Value(value) => value.value.clone().into_string().ok_or_else(unfit)?.into(),
         Expr::Identifier(word) => identifier(word).into(),
         Expr::Array(array) => array.elem.iter().map(constant).collect::<Result<_>>()?,
+        Expr::Tuple(items) => items.iter().map(constant).collect::<Result<_>>()?,
+        Expr::Nested(inner) => constant(inner)?,
         Expr::Dictionary(fields) => {
             fields.iter().map(|field| Ok((field.key.value.clone(), constant(&field.value)?))).collect::<Result<_>>()?
         }
@@ -170,10 +173,10 @@ fn first_table(body: &mut ast::SetExpr, change: impl FnOnce(&mut TableFactor)) {
     }
 }
 
-fn quoted(name: &str) -> Ident {
+pub(super) fn quoted(name: &str) -> Ident {
     Ident::with_quote('"', name)
 }
 
-fn alias(name: Ident) -> ast::TableAlias {
+pub(super) fn alias(name: Ident) -> ast::TableAlias {
     ast::TableAlias { explicit: true, name, columns: Vec::new(), at: None }
 }

@@ -1,0 +1,158 @@
+//! Making, explaining and verifying transforms.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use serde_json::{Map, Value};
+
+use super::sql::texts;
+use super::{Answer, Engine, Rows, on_deep_stack};
+use crate::error::{Error, Result, Source, shown_path};
+use crate::exec::{self, Difference, Progress};
+use crate::job::Job;
+use crate::planner::sql::{IfExists, TransformCommand, TransformQuery};
+use crate::planner::transforms::{Transforms, Window};
+use crate::project::transforms::{Transform, name_of};
+use crate::project::{Options, quoted_list};
+use crate::storage::StagedFile;
+
+/// How a transform's table differs from a rebuild. A changed row counts as both missing and extra.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Verification {
+    /// How many rows only the rebuild has.
+    pub missing: u64,
+    /// How many rows only the table has, such as those deleted from the source.
+    pub extra: u64,
+    /// Those rows, after a column `difference` that holds `missing` or `extra`.
+    pub rows: Rows,
+}
+
+impl Engine {
+    /// Compares the table of a transform with a rebuild, and changes nothing.
+    pub async fn verify(&self, transform: &str, progress: &Progress) -> Result<Verification> {
+        let steps = on_deep_stack(|| self.transforms()?.job(&[transform]))?.steps;
+        let Some(Some(found)) = steps.first().filter(|_| steps.len() == 1).map(|step| step.transform.clone()) else {
+            return Err(Error::invalid(format!("`{transform}` must name one transform")));
+        };
+        let Difference { missing, extra, schema, batches } = Box::pin(exec::verify(&found?, &self.0, progress)).await?;
+        Ok(Verification { missing, extra, rows: Rows { schema, batches } })
+    }
+
+    /// An incremental plan shows the filter of the next run.
+    pub(super) fn explain_transforms(&self, job: &Job) -> Result<String> {
+        let (transforms, snapshot, mut text) = (self.transforms()?, self.0.snapshot(), String::new());
+        let chosen = transforms.select(&job.steps().collect::<Vec<_>>())?;
+        for (declared, is_chosen) in transforms.declare(&chosen, &self.0.names(&snapshot)).0.into_iter().zip(chosen) {
+            let Some(declared) = declared.transpose()?.filter(|_| is_chosen) else { continue };
+            let Transform { name, target, header, .. } = &*declared.transform;
+            let saved = snapshot.table(target)?.and_then(|table| table.cursor.clone());
+            let saved = saved.filter(|saved| Window::fits(saved, header) && !job.is_full_refresh);
+            let plan = Window::after(saved.as_ref(), &declared.transform)?.filter(declared.plan)?;
+            text += &format!(
+                "{name}\n  {} {target}\n{}",
+                header.materialize.as_str(),
+                exec::explain_plan(&plan, &self.0.sessions)?
+            );
+        }
+        Ok(text)
+    }
+
+    pub(super) async fn transform_statement(&self, command: TransformCommand, progress: &Progress) -> Result<Answer> {
+        match command {
+            TransformCommand::Create { name, if_exists, settings, query } => {
+                let text = Transform::file_text(&settings, &self.query_text(&query)?);
+                self.create_transform(&name, if_exists, &text, progress).await?;
+            }
+            TransformCommand::Drop { name, if_present } => {
+                let transforms = on_deep_stack(|| self.transforms())?;
+                match transforms.position(&name).map(|index| &transforms.nodes[index].path) {
+                    Some(path) => std::fs::remove_file(path).map_err(|cause| Error::io("remove", path, cause))?,
+                    None if if_present => {}
+                    None => return Err(Error::invalid(format!("unknown transform `{name}`"))),
+                }
+            }
+            TransformCommand::Run { selectors, settings } => {
+                return self.run_transforms(&selectors, settings, progress).await.map(Answer::Rows);
+            }
+            TransformCommand::Verify { name } => return Ok(Answer::Rows(self.verify(&name, progress).await?.rows)),
+        }
+        Ok(Answer::Done)
+    }
+
+    fn query_text(&self, query: &TransformQuery) -> Result<String> {
+        let name = match query {
+            TransformQuery::Text(text) => return Ok(text.to_string()),
+            TransformQuery::OfView(name) => name,
+        };
+        let view = self.0.names(&self.0.snapshot()).existing(name)?;
+        let text =
+            view.definition.view.clone().ok_or_else(|| Error::invalid(format!("`{name}` is a table, not a view")))?;
+        if view.definition.view_columns.is_empty() {
+            return Ok(text);
+        }
+        Ok(format!("SELECT * FROM (\n{text}\n) AS renamed ({})", quoted_list("", &view.columns())))
+    }
+
+    /// The file is written only if the project, with it, would pass `check` for that transform.
+    async fn create_transform(&self, name: &str, if_exists: IfExists, text: &str, progress: &Progress) -> Result<()> {
+        if name.is_empty() || !name.chars().all(|character| character.is_alphanumeric() || "_-".contains(character)) {
+            return Err(Error::invalid(
+                "the name of a transform is that of its file: it may hold letters, digits, _ and -",
+            ));
+        }
+        let project = &self.0.project;
+        let is_named = |path: &std::path::PathBuf| name_of(path).to_lowercase() == name.to_lowercase();
+        let path = project
+            .transform_files()?
+            .into_iter()
+            .find(is_named)
+            .unwrap_or_else(|| project.transforms_folder().join(format!("{name}.sql")));
+        let mut file = StagedFile::acquire(StagedFile::resolve(&path, true)?).await?;
+        match if_exists {
+            IfExists::Keep if path.exists() => return Ok(()),
+            IfExists::Fail if path.exists() => {
+                return Err(Error::invalid(format!("the transform `{name}` already exists, in {}", shown_path(&path))));
+            }
+            _ => {}
+        }
+        let findings = on_deep_stack(|| {
+            let others = project
+                .transform_files()?
+                .into_iter()
+                .filter(|other| *other != path)
+                .map(|other| (other.clone(), Transform::read(&other)));
+            let own = (path.clone(), Transform::parse(name, &Source::new(shown_path(&path), text)));
+            self.check_transforms(&Transforms::of(others.chain([own]), &self.0.snapshot())?, &[name])
+        })?;
+        findings.errors.into_iter().next().map_or(Ok(()), Err)?;
+        progress.warn(findings.warnings);
+        file.begin(false)?;
+        file.write_all(text.as_bytes()).map_err(|cause| Error::io("write", &path, cause))?;
+        StagedFile::publish(vec![file])
+    }
+
+    /// A step that fails is the statement's error, so that a script stops there.
+    async fn run_transforms(
+        &self,
+        selectors: &[String],
+        settings: Map<String, Value>,
+        progress: &Progress,
+    ) -> Result<Rows> {
+        let mut options = Options::new("RUN");
+        settings.into_iter().try_for_each(|(name, value)| options.insert(&name, value))?;
+        let (is_full_refresh, is_atomic) = (options.flag(&["full_refresh"])?, options.flag(&["atomic"])?);
+        options.finish()?;
+        let job = on_deep_stack(|| self.transforms()?.job(&selectors.iter().map(String::as_str).collect::<Vec<_>>()))?;
+        let job = job.full_refresh(is_full_refresh == Some(true)).atomic(is_atomic == Some(true));
+        let steps = self.run(&job, progress).await?.steps;
+        progress.warn(job.warnings.iter().chain(steps.iter().flat_map(|step| &step.warnings)).cloned());
+        steps.iter().find_map(|step| step.error.clone()).map_or(Ok(()), Err)?;
+        Ok(Rows::of(RecordBatch::try_from_iter([
+            ("name", texts(steps.iter().map(|step| &step.name))),
+            ("status", texts(steps.iter().map(|step| step.status.as_str()))),
+            ("rows", Arc::new(UInt64Array::from_iter_values(steps.iter().map(|step| step.rows.written))) as ArrayRef),
+        ])?))
+    }
+}

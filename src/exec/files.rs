@@ -1,0 +1,98 @@
+//! Runs the steps of a job that writes files. A step stages all its files, and publishes them only once every sink has succeeded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::operators::spool::Spools;
+use super::prune::{self, Optimized};
+use super::session::{Mode, Sessions};
+use super::sink::SinkRunner;
+use super::{Progress, RunReport, StepReport};
+use crate::error::{At, Result};
+use crate::job::{self, Job, Step};
+use crate::operator::{self, Monitor};
+use crate::storage::StagedFile;
+
+pub(crate) async fn run(job: &Job, sessions: &Sessions, progress: &Progress) -> Result<RunReport> {
+    let started = Instant::now();
+    let spools = Arc::new(Spools::default());
+    let optimized = prune::optimize(job, &sessions.session(Mode::ORDERED, &Arc::default(), &spools))
+        .map_err(|error| job.secrets.mask_error(error))?;
+    let runner = Runner { job, sessions, progress, spools, optimized };
+    let mut steps: Vec<StepReport> = Vec::new();
+    for (index, step) in job.steps.iter().enumerate() {
+        let blocked = StepReport::blocked(&step.name, step.after.iter().map(|&earlier| &steps[earlier]));
+        steps.push(match blocked {
+            Some(skipped) => skipped,
+            None => runner.report(index).await,
+        });
+    }
+    Ok(RunReport::of(steps, started))
+}
+
+struct Runner<'r> {
+    job: &'r Job,
+    sessions: &'r Sessions,
+    progress: &'r Progress,
+    spools: Arc<Spools>,
+    optimized: Optimized,
+}
+
+impl Runner<'_> {
+    async fn report(&self, index: usize) -> StepReport {
+        let (step, secrets, started) = (&self.job.steps[index], &self.job.secrets, Instant::now());
+        let monitor = self.progress.start(&step.name);
+        let error = self.progress.unless_cancelled(self.step(index, &monitor)).await.err();
+        self.progress.end(&monitor);
+        let report = StepReport::ended(&step.name, &monitor, started, error.map(|error| secrets.mask_error(error)));
+        let masked = |texts: &[String]| texts.iter().map(|text| secrets.mask(text)).collect();
+        StepReport { warnings: masked(&report.warnings), printed: masked(&report.printed), ..report }
+    }
+
+    async fn step(&self, step_index: usize, monitor: &Arc<Monitor>) -> Result<()> {
+        let step = &self.job.steps[step_index];
+        let mut files = stage_files(step).await?;
+        let runner = SinkRunner { sessions: self.sessions, monitor, spools: &self.spools };
+        for (index, (sink, plan)) in step.sinks.iter().zip(&self.optimized.plans[step_index]).enumerate() {
+            let rows = runner.run(sink, plan, files.get_mut(&index)).await.at(&sink.span)?;
+            if rows == 0 && sink.target.file().is_some_and(|file| !file.even_if_empty) {
+                files.remove(&index);
+            }
+            self.spools.retain(|id| self.optimized.last_use.get(&id).is_some_and(|&last| last > (step_index, index)));
+        }
+        self.drain_readers(step, monitor).await?;
+        StagedFile::publish(files.into_values().collect())
+    }
+
+    /// A join with an empty side, or a limit, stops reading early. The data policy must still see every row.
+    async fn drain_readers(&self, step: &Step, monitor: &Arc<Monitor>) -> Result<()> {
+        for (name, reader) in step.readers.iter().filter_map(|reader| Some((&reader.name, reader.check.as_ref()?))) {
+            if monitor.observed().readers.get(name).is_some_and(|reader| reader.is_drained || reader.reads_pipe) {
+                continue;
+            }
+            let session = self.sessions.session(Mode::ORDERED, monitor, &self.spools);
+            let plan = session.create_physical_plan(&job::project(reader.clone(), [])?).await?;
+            operator::drain(&plan, &session.task_ctx()).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The staged file of each sink that has one. They are locked in the order of their paths, so two runs cannot deadlock.
+async fn stage_files(step: &Step) -> Result<BTreeMap<usize, StagedFile>> {
+    let mut targets = BTreeMap::new();
+    for (index, sink) in step.sinks.iter().enumerate() {
+        let Some(file) = sink.target.file() else { continue };
+        if let Some(other) = targets.insert(StagedFile::resolve(&file.path, file.make_folders).at(&sink.span)?, index) {
+            return Err(sink
+                .span
+                .error(format!("`{}` and `{}` write the same file in one phase", step.sinks[other].name, sink.name)));
+        }
+    }
+    let mut files = BTreeMap::new();
+    for (target, index) in targets {
+        files.insert(index, StagedFile::acquire(target).await.at(&step.sinks[index].span)?);
+    }
+    Ok(files)
+}

@@ -1,0 +1,9 @@
+//! Writes stored tables. Files never change, so every change stages new ones, and a commit names them.
+
+mod constraints;
+mod rewrite;
+mod statements;
+mod workspace;
+
+pub(crate) use statements::change_tables;
+pub(super) use workspace::{Workspace, shown_row};

@@ -1,0 +1,122 @@
+//! The next version of a transform's table.
+
+use datafusion::arrow::datatypes::FieldRef;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr, LogicalPlan, lit};
+
+use crate::error::{Error, Result};
+use crate::exec::tables::Workspace;
+use crate::job;
+use crate::lineage::cursor_warning;
+use crate::planner::sql::fit;
+use crate::planner::transforms::{Blank, Declared, evolved, retyped_text};
+use crate::project::quoted;
+use crate::project::transforms::Materialize;
+use crate::storage::{Definition, Table};
+
+impl Workspace {
+    /// `held` is the last version.
+    pub(super) async fn build(
+        &self,
+        declared: &Declared,
+        held: Option<&Table>,
+        is_full_refresh: bool,
+    ) -> Result<Table> {
+        let (kind, empty) = (declared.transform.header.materialize, &declared.table);
+        let was =
+            |kind: Materialize| held.is_some_and(|held| held.definition.materialize.as_deref() == Some(kind.as_str()));
+        let keeps_history = was(Materialize::History) && kind == Materialize::History;
+        if was(Materialize::History) && !keeps_history && !is_full_refresh {
+            let error = Error::invalid(format!(
+                "`{}` holds a history, which `materialize: {}` would lose",
+                empty.name,
+                kind.as_str()
+            ));
+            return Err(error.with_hint("run with --full-refresh if that is meant"));
+        }
+        if keeps_history && is_full_refresh {
+            self.monitor.warn(format!(
+                "the history `{}` cannot be rebuilt, so it is kept; DROP TABLE starts it anew",
+                empty.name
+            ));
+        }
+        let goes_on = match kind {
+            Materialize::Table | Materialize::View => false,
+            Materialize::Incremental => !is_full_refresh,
+            Materialize::History => keeps_history || !(is_full_refresh || was(Materialize::Table)),
+        };
+        if let Some(held) = held.filter(|held| !goes_on && held.definition.transform.is_none()) {
+            self.monitor.warn(format!(
+                "the {} `{}` was not made by a transform, and is replaced; RESTORE brings it back",
+                held.kind(),
+                held.name
+            ));
+        }
+        let base = match held.filter(|held| {
+            goes_on
+                && (held.rows() > 0 || held.cursor.is_some() || held.definition.transform.is_none())
+                && !held.is_view()
+        }) {
+            Some(held) => self.evolve(held, declared).await?,
+            None => {
+                cursor_warning(declared).into_iter().for_each(|warning| self.monitor.warn(warning));
+                empty.clone()
+            }
+        };
+        match kind {
+            Materialize::View => Ok(base),
+            Materialize::Table => Ok(base.with_files(self.stage_result(&declared.plan, &base.schema).await?)),
+            Materialize::Incremental => self.increment(declared, &base).await,
+            Materialize::History => self.record_history(declared, &base).await,
+        }
+    }
+
+    /// The held table with the columns that it has from now on. Drift fails here, before any write.
+    pub(super) async fn evolve(&self, held: &Table, declared: &Declared) -> Result<Table> {
+        let wanted = &declared.table;
+        let blank = Blank {
+            in_table: self.blank(self.scan(held)?, retyped_text(&held.schema, &wanted.schema)).await?,
+            in_query: self.blank(declared.plan.clone(), retyped_text(&wanted.schema, &held.schema)).await?,
+        };
+        let schema = evolved(held, declared, &blank)?;
+        let added = schema.fields()[held.schema.fields().len()..].iter().map(|field| field.name().clone());
+        let Definition { transform, materialize, .. } = wanted.definition.clone();
+        let added_columns = held.definition.added_columns.iter().cloned().chain(added).collect();
+        Ok(Table {
+            schema,
+            definition: Definition { transform, materialize, added_columns, ..held.definition.clone() },
+            ..held.clone()
+        })
+    }
+
+    /// Those of the columns that hold only nulls.
+    async fn blank(&self, rows: LogicalPlan, columns: Vec<String>) -> Result<Vec<String>> {
+        let (mut blank, input) = (Vec::new(), [("t", rows)]);
+        for column in columns {
+            if self.example(&format!("SELECT 1 FROM t WHERE {} IS NOT NULL", quoted(&column)), &input).await?.is_none()
+            {
+                blank.push(column);
+            }
+        }
+        Ok(blank)
+    }
+}
+
+/// The query with the columns of `table`. Those that it lacks are null.
+pub(super) fn shaped_as(table: &Table, plan: &LogicalPlan) -> Result<LogicalPlan> {
+    let column = |wanted: &FieldRef| {
+        let value = match plan.schema().qualified_field_with_unqualified_name(wanted.name()) {
+            // Left bare, so that a filter on it reaches the scan.
+            Ok(found)
+                if found.1.data_type() == wanted.data_type()
+                    || wanted.data_type().is_string() && found.1.data_type().is_string() =>
+            {
+                Expr::from(found)
+            }
+            Ok(found) => fit(Expr::from(found), wanted),
+            Err(_) => lit(ScalarValue::try_from(wanted.data_type())?),
+        };
+        Ok(value.alias(wanted.name()))
+    };
+    job::project(plan.clone(), table.schema.fields().iter().map(column).collect::<Result<Vec<_>>>()?)
+}

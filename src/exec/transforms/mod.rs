@@ -1,0 +1,12 @@
+//! Runs transforms. A step stages its table, checks it, and commits it with its cursor and its record.
+
+mod build;
+mod checks;
+mod compare;
+mod history;
+mod incremental;
+mod schedule;
+mod verify;
+
+pub(super) use schedule::run;
+pub(crate) use verify::{Difference, verify};

@@ -1,0 +1,101 @@
+//! A statement's text to what it asks for.
+
+mod changes;
+mod query;
+mod reader;
+mod tables;
+mod transforms;
+
+use std::time::Duration;
+
+pub(crate) use changes::{Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values};
+use datafusion::sql::sqlparser::tokenizer::Token;
+pub(crate) use query::Query;
+pub(super) use query::{quoted_names, template};
+use reader::{Parsed, Reader, as_syntax_error};
+pub(super) use reader::{identifier, parse_whole};
+pub(crate) use tables::{Alteration, Columns, Content, IfExists, TableCommand};
+pub(crate) use transforms::{TransformCommand, TransformQuery};
+
+use crate::error::{Excerpt, Result};
+use crate::project::Options;
+
+pub(crate) enum Command {
+    Query(Query),
+    Explain { query: Query, analyze: bool },
+    Describe(Query),
+    Copy { query: Query, path: String, options: Options },
+    ShowTables,
+    Table(TableCommand),
+    Transform(TransformCommand),
+    Vacuum { keep: Duration },
+}
+
+impl Command {
+    pub fn parse(text: &Excerpt) -> Result<Self> {
+        parse_whole(text, |parser| Reader { parser, text }.command())
+    }
+}
+
+impl Reader<'_> {
+    fn command(&mut self) -> Parsed<Command> {
+        Ok(if self.take("show tables") {
+            Command::ShowTables
+        } else if self.take("describe") || self.take("desc") {
+            Command::Describe(self.table_or_query()?)
+        } else if self.take("explain") {
+            Command::Explain { analyze: self.take("analyze"), query: self.query()? }
+        } else if self.take("copy") {
+            self.copy()?
+        } else if self.take("vacuum") {
+            Command::Vacuum { keep: if self.take("keep") { self.duration()? } else { Duration::ZERO } }
+        } else if self.starts_query() || self.is_at_bracket() {
+            Command::Query(self.query()?)
+        } else if let Some(command) = self.transform_command()? {
+            Command::Transform(command)
+        } else if let Some(command) = self.table_command()? {
+            Command::Table(command)
+        } else if ["begin", "start", "commit", "rollback"].iter().any(|word| self.is(word)) {
+            return self.refuse("there are no transactions: each statement commits on its own");
+        } else {
+            return self.expected("a statement, such as SELECT, CREATE, INSERT or COPY");
+        })
+    }
+
+    fn duration(&mut self) -> Parsed<Duration> {
+        let text = self.parser.parse_literal_string()?;
+        crate::text::interval::duration(&text).map_or_else(
+            || {
+                self.parser.prev_token();
+                self.expected("a time such as '7 days'")
+            },
+            Ok,
+        )
+    }
+
+    /// Takes the options of DuckDB and PostgreSQL, and those of DataFusion.
+    fn copy(&mut self) -> Parsed<Command> {
+        let query = self.table_or_query()?;
+        self.expect("to")?;
+        let (path, mut options) = (self.parser.parse_literal_string()?, Vec::new());
+        if self.take("stored as") {
+            options.push(("format".to_owned(), identifier(&self.parser.parse_identifier()?)));
+        }
+        let _ = self.take("with") || self.take("options");
+        if self.parser.consume_token(&Token::LParen) {
+            options.extend(self.parser.parse_comma_separated(|parser| {
+                let key = parser.parse_identifier()?.value.to_lowercase();
+                let _ = parser.consume_token(&Token::Eq) || parser.consume_token(&Token::RArrow);
+                let is_bare = matches!(parser.peek_token().token, Token::Comma | Token::RParen);
+                Ok((
+                    key.trim_start_matches("format.").replace("has_header", "header"),
+                    if is_bare { "true".to_owned() } else { parser.parse_identifier()?.value },
+                ))
+            })?);
+            self.parser.expect_token(&Token::RParen)?;
+        }
+        let mut named = Options::new("COPY");
+        options.into_iter().try_for_each(|(name, value)| named.insert(&name, value.into())).map_err(as_syntax_error)?;
+        Ok(Command::Copy { query, path, options: named })
+    }
+}

@@ -1,0 +1,99 @@
+//! A transform's plan and the table that it gives, found without running anything.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
+use datafusion::logical_expr::LogicalPlan;
+
+use super::{Transforms, window};
+use crate::error::{At, Error, Result};
+use crate::planner::sql::{Names, Query, Staged};
+use crate::project::transforms::{Materialize, Transform};
+use crate::storage::{Definition, Table, stored_schema};
+
+/// When a row of a history became true, and when it ceased to be.
+pub(crate) const VALID_FROM: &str = "valid_from";
+pub(crate) const VALID_TO: &str = "valid_to";
+
+pub(crate) struct Declared {
+    pub transform: Arc<Transform>,
+    pub plan: LogicalPlan,
+    /// As a first run makes it, but with no rows.
+    pub table: Table,
+}
+
+impl Declared {
+    pub fn of(transform: &Arc<Transform>, names: &Names<'_>) -> Result<Self> {
+        let Transform { name, target, header, query, .. } = &**transform;
+        names.check_free(target).at(&transform.place_of("target"))?;
+        let (plan, table) = if header.materialize == Materialize::View {
+            names.declare_view(target, query, &[]).at(&transform.span())?
+        } else {
+            let plan = names.dialect.plan(&Query::parse(query)?, names)?;
+            let mut fields = plan.schema().fields().to_vec();
+            for column in header.cursor.iter().chain(header.key.iter()) {
+                let field = column_named(transform, &fields, column)?;
+                if header.cursor.as_ref() == Some(column) {
+                    window::check_cursor(transform, field)?;
+                }
+            }
+            if header.materialize == Materialize::History {
+                fields.extend(validity(&fields).at(&transform.span())?);
+            }
+            (plan, Table::empty(target.clone(), stored_schema(&fields).at(&transform.span())?))
+        };
+        let (writer, materialize) = (Some(name.clone()), Some(header.materialize.as_str().to_owned()));
+        let definition = Definition { transform: writer, materialize, ..table.definition };
+        Ok(Self { transform: Arc::clone(transform), plan, table: Table { definition, ..table } })
+    }
+
+    /// The query's columns.
+    pub fn columns(&self) -> Vec<String> {
+        self.plan.schema().fields().iter().map(|field| field.name().clone()).collect()
+    }
+}
+
+/// The letter case counts, because two columns may differ in nothing else.
+pub(super) fn column_named<'f>(transform: &Transform, fields: &'f [FieldRef], name: &str) -> Result<&'f FieldRef> {
+    fields.iter().find(|field| field.name() == name).ok_or_else(|| {
+        let names: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
+        let error = transform
+            .place_of(name)
+            .error(format!("there is no column `{name}`; the columns are: {}", names.join(", ")));
+        match names.iter().find(|known| known.to_lowercase() == name.to_lowercase()) {
+            Some(known) => error.with_hint(format!("letter case counts: write `{known}`")),
+            None => error,
+        }
+    })
+}
+
+fn validity(fields: &[FieldRef]) -> Result<[FieldRef; 2]> {
+    if let Some(field) = fields.iter().find(|field| [VALID_FROM, VALID_TO].contains(&field.name().as_str())) {
+        return Err(Error::invalid(format!("a history adds the column `{}` itself", field.name()))
+            .with_hint("rename the query's with AS"));
+    }
+    Ok([VALID_FROM, VALID_TO]
+        .map(|name| Arc::new(Field::new(name, DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())), true))))
+}
+
+impl Transforms {
+    /// Plans the chosen transforms and all that they read, each against the tables declared before it. `None` for the
+    /// others, and for one that fails only because of an earlier failure.
+    pub fn declare(&self, chosen: &[bool], names: &Names<'_>) -> (Vec<Option<Result<Declared>>>, Staged) {
+        let (mut outcomes, mut staged): (Vec<Option<Result<Declared>>>, _) = (Vec::new(), Staged::new());
+        for (node, is_needed) in self.nodes.iter().zip(self.with_upstream(chosen.to_vec())) {
+            let is_blocked = node.after.iter().any(|&earlier| !matches!(outcomes[earlier], Some(Ok(_))));
+            let outcome = match &node.transform {
+                _ if !is_needed => None,
+                Err(error) => Some(Err(error.clone())),
+                Ok(transform) => Some(Declared::of(transform, &Names { staged: &staged, ..names.clone() }))
+                    .filter(|outcome| outcome.is_ok() || !is_blocked),
+            };
+            if let Some(Ok(declared)) = &outcome {
+                staged.insert(node.target.clone(), Arc::new(declared.table.clone()));
+            }
+            outcomes.push(outcome);
+        }
+        (outcomes, staged)
+    }
+}

@@ -1,0 +1,130 @@
+//! All the transforms of a project, and which reads which.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::checks::tables_of_check;
+use crate::error::{Error, Excerpt, Result, shown_path};
+use crate::planner::sql::Query;
+use crate::project::transforms::{Transform, default_target, name_of};
+use crate::project::{Project, TableName};
+use crate::storage::Snapshot;
+
+pub(crate) struct Transforms {
+    /// Each comes after those that it reads.
+    pub nodes: Vec<Node>,
+}
+
+pub(crate) struct Node {
+    pub name: String,
+    pub path: PathBuf,
+    pub target: TableName,
+    /// A broken definition fails its own step, and hides no other.
+    pub transform: Result<Arc<Transform>>,
+    /// The tables that its query and its checks name.
+    pub reads: BTreeSet<TableName>,
+    pub after: Vec<usize>,
+}
+
+impl Node {
+    fn new(path: PathBuf, transform: Result<Transform>) -> Self {
+        let name = name_of(&path);
+        let target = transform.as_ref().map_or_else(|_| default_target(&name), |transform| transform.target.clone());
+        let mut reads = BTreeSet::new();
+        let transform = transform.and_then(|transform| {
+            reads = Query::parse(&transform.query)?.tables();
+            for check in &transform.header.checks {
+                reads.extend(tables_of_check(&transform, check)?);
+            }
+            Ok(Arc::new(transform))
+        });
+        Self { name, path, target, transform, reads, after: Vec::new() }
+    }
+
+    fn fail(&mut self, error: Error) {
+        if let Ok(transform) = &self.transform {
+            self.transform = Err(error.at(&transform.span()));
+        }
+    }
+}
+
+impl Transforms {
+    pub fn load(project: &Project, snapshot: &Snapshot) -> Result<Self> {
+        Self::of(project.transform_files()?.into_iter().map(|path| (path.clone(), Transform::read(&path))), snapshot)
+    }
+
+    pub fn of(files: impl IntoIterator<Item = (PathBuf, Result<Transform>)>, snapshot: &Snapshot) -> Result<Self> {
+        let mut nodes: Vec<Node> = files.into_iter().map(|(path, transform)| Node::new(path, transform)).collect();
+        refuse_clashes(&mut nodes, |node| format!("are named `{}`", node.name.to_lowercase()));
+        refuse_clashes(&mut nodes, |node| format!("write the table `{}`", node.target));
+        let mut writers: HashMap<TableName, Vec<usize>> = HashMap::new();
+        nodes.iter().enumerate().for_each(|(index, node)| writers.entry(node.target.clone()).or_default().push(index));
+        for (index, node) in nodes.iter_mut().enumerate() {
+            let (mut seen, mut waiting) = (node.reads.clone(), Vec::from_iter(node.reads.iter().cloned()));
+            while let Some(table) = waiting.pop() {
+                if let Some(writers) = writers.get(&table) {
+                    // A transform may read its own last result.
+                    node.after.extend(writers.iter().filter(|&&writer| writer != index));
+                } else if let Some(view) = snapshot.table(&table)?.and_then(|table| table.definition.view.clone()) {
+                    let read = Query::parse(&Excerpt::named("view", &view))?.tables();
+                    waiting.extend(read.into_iter().filter(|table| seen.insert(table.clone())));
+                }
+            }
+        }
+        Ok(Self { nodes: in_order(nodes) })
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.name.to_lowercase() == name.to_lowercase())
+    }
+}
+
+fn refuse_clashes(nodes: &mut [Node], claim: impl Fn(&Node) -> String) {
+    let mut first_claims = HashMap::new();
+    for index in 0..nodes.len() {
+        let first = *first_claims.entry(claim(&nodes[index])).or_insert(index);
+        if first != index {
+            let [one, other] = [first, index].map(|index| shown_path(&nodes[index].path));
+            let error = Error::invalid(format!("both {one} and {other} {}", claim(&nodes[index])));
+            nodes[first].fail(error.clone());
+            nodes[index].fail(error);
+        }
+    }
+}
+
+/// The members of a cycle fail, and no longer wait for each other.
+fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
+    let mut graph = DiGraph::<(), ()>::new();
+    let ids: Vec<NodeIndex> = nodes.iter().map(|_| graph.add_node(())).collect();
+    graph.extend_with_edges(
+        nodes
+            .iter()
+            .zip(&ids)
+            .flat_map(|(node, &id)| node.after.iter().map(move |&earlier| (id, NodeIndex::new(earlier)))),
+    );
+    let mut depths = vec![0; nodes.len()];
+    // What a group reads comes before it.
+    for group in petgraph::algo::kosaraju_scc(&graph) {
+        let members: BTreeSet<usize> = group.iter().map(|id| id.index()).collect();
+        let names: Vec<&str> = members.iter().map(|&member| nodes[member].name.as_str()).collect();
+        let cycle = (names.len() > 1)
+            .then(|| Error::invalid(format!("these transforms read each other in a cycle: {}", names.join(", "))));
+        for &member in &members {
+            cycle.iter().for_each(|error| nodes[member].fail(error.clone()));
+            nodes[member].after.retain(|earlier| !members.contains(earlier));
+            depths[member] = nodes[member].after.iter().map(|&earlier| depths[earlier] + 1).max().unwrap_or(0);
+        }
+    }
+    let mut ordered: Vec<(usize, Node)> = nodes.into_iter().enumerate().collect();
+    ordered.sort_by_key(|(index, _)| depths[*index]);
+    let positions: HashMap<usize, usize> =
+        ordered.iter().enumerate().map(|(position, (index, _))| (*index, position)).collect();
+    let moved = |(_, node): (usize, Node)| Node {
+        after: node.after.iter().map(|earlier| positions[earlier]).collect(),
+        ..node
+    };
+    ordered.into_iter().map(moved).collect()
+}

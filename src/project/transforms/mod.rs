@@ -1,0 +1,140 @@
+//! `transforms/**/NAME.sql`: a query, and a header that says how its table is kept.
+
+mod header;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+pub(crate) use header::{Check, Header, Materialize, MissingColumns, NewColumns, NullCursor, Ties};
+use regex::Regex;
+
+use super::{Project, TableName, settings};
+use crate::error::{Error, Excerpt, Result, Source, Span};
+
+#[derive(Clone)]
+pub(crate) struct Transform {
+    pub name: String,
+    pub target: TableName,
+    pub header: Header,
+    header_text: Excerpt,
+    /// All that follows the header.
+    pub query: Excerpt,
+}
+
+impl std::fmt::Debug for Transform {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Transform {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&name_of(path), &Source::read(path, |_| encoding_rs::UTF_8)?)
+    }
+
+    pub fn parse(name: &str, source: &Arc<Source>) -> Result<Self> {
+        // Other comments may come first. One further down would be ignored, so it is refused.
+        static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?im)^\s*/\*\s*lineal(?:\s*?$|\s+(?-i)([a-z_]+:))").expect("the pattern is fixed")
+        });
+        static COMMENTS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(?:\s|--[^\n]*|/\*(?s:.*?)\*/)*$").expect("the pattern is fixed"));
+        let text = &source.text;
+        let (header_range, query_start) = match OPENING.captures(text) {
+            None => (0..0, 0),
+            Some(found) => {
+                let opening = found.get_match();
+                let place = source.span(opening.end() - opening.as_str().trim_start().len()..opening.end());
+                if !COMMENTS.is_match(&text[..opening.start()]) {
+                    return Err(place.error("the header must come before the query"));
+                }
+                let start = found.get(1).map_or(opening.end(), |setting| setting.start());
+                let length = text[start..].find("*/").ok_or_else(|| place.error("the header is not closed by `*/`"))?;
+                (start..start + length, start + length + 2)
+            }
+        };
+        let header_text = Excerpt::of(source, header_range);
+        let header: Header = settings::from_yaml(&header_text)?;
+        let mut transform = Self {
+            name: name.to_owned(),
+            target: default_target(name),
+            header,
+            header_text,
+            query: Excerpt::of(source, query_start..text.len()),
+        };
+        if let Some((setting, problem)) = transform.header.conflict() {
+            return Err(transform.place_of(setting).error(problem));
+        }
+        if let Some(target) = &transform.header.target {
+            let unfit = || transform.place_of("target").error("expected TABLE or SCHEMA.TABLE");
+            transform.target = TableName::parse(target).ok_or_else(unfit)?;
+        }
+        Ok(transform)
+    }
+
+    /// Where the header has this text, or else the start of the query.
+    pub fn place_of(&self, text: &str) -> Span {
+        self.header_text
+            .find(text)
+            .map_or_else(|| self.span(), |start| self.header_text.span_of(start..start + text.len()))
+    }
+
+    /// A value of the header, with its place if the header spells it plainly.
+    pub fn header_part(&self, value: &str) -> Excerpt {
+        let found = self.header_text.find(value).map(|start| self.header_text.slice(start..start + value.len()));
+        found.unwrap_or_else(|| Excerpt::named(&format!("a check of {}", self.name), value))
+    }
+
+    pub fn span(&self) -> Span {
+        self.query.part(self.query.trim()).span()
+    }
+
+    /// The text of a transform's file.
+    pub fn file_text(settings: &serde_json::Map<String, serde_json::Value>, query: &str) -> String {
+        // JSON is YAML, and its escape keeps a value from closing the comment.
+        let line = |(name, value)| format!("{name}: {value}\n").replace("*/", "*\\/");
+        let header: String = settings.iter().map(line).collect();
+        if header.is_empty() { format!("{query}\n") } else { format!("/* lineal\n{header}*/\n{query}\n") }
+    }
+}
+
+pub(crate) fn name_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The table that SQL means by this name without quotes.
+pub(crate) fn default_target(name: &str) -> TableName {
+    TableName::bare(&name.to_ascii_lowercase())
+}
+
+impl Project {
+    pub fn transforms_folder(&self) -> PathBuf {
+        self.root.join("transforms")
+    }
+
+    /// In the order of their paths. Hidden files and folders stay out.
+    pub fn transform_files(&self) -> Result<Vec<PathBuf>> {
+        self.files_under("transforms", "sql")
+    }
+
+    pub(super) fn files_under(&self, folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
+        let folder = self.root.join(folder);
+        if !folder.exists() {
+            return Ok(Vec::new());
+        }
+        let entries = walkdir::WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter();
+        let mut files = Vec::new();
+        for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+            let path = match entry {
+                Ok(entry) => entry.into_path(),
+                // An editor's lock file is a hidden link to nowhere.
+                Err(cause) if cause.path().is_some_and(|path| name_of(path).starts_with('.')) => continue,
+                Err(cause) => return Err(Error::io("list", &folder, cause)),
+            };
+            if path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) && path.is_file() {
+                files.push(path);
+            }
+        }
+        Ok(files)
+    }
+}

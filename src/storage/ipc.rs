@@ -1,0 +1,22 @@
+//! The catalog keeps schemas and typed values as Arrow IPC streams, which hold every type exactly.
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::ipc::MetadataVersion;
+use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
+
+use crate::error::Result;
+
+pub(super) fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
+    let least_padding = IpcWriteOptions::try_new(8, false, MetadataVersion::V5)?;
+    let mut writer = StreamWriter::try_new_with_options(Vec::new(), batch.schema_ref(), least_padding)?;
+    if batch.num_rows() > 0 {
+        writer.write(batch)?;
+    }
+    Ok(writer.into_inner()?)
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<RecordBatch> {
+    let mut reader = StreamReader::try_new(bytes, None)?;
+    Ok(reader.next().transpose()?.unwrap_or_else(|| RecordBatch::new_empty(reader.schema())))
+}

@@ -1,0 +1,214 @@
+//! Stages files, and makes them part of tables in one commit.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::util::display::array_value_to_string;
+use datafusion::object_store::ObjectStoreExt;
+use datafusion::object_store::local::LocalFileSystem;
+use datafusion::parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
+use datafusion::parquet::basic::{Compression, LogicalType, Type};
+use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
+use rusqlite::{Transaction, params};
+
+use super::catalog::{Outcome, now};
+use super::history::record_steps;
+use super::locks::LockFile;
+use super::{Catalog, DataFile, Snapshot, StepRecord, Table, bounds, ipc};
+use crate::error::{Error, Result};
+use crate::project::TableName;
+
+pub(crate) enum Change {
+    /// A new version, and the word for what made it.
+    Put(Arc<Table>, &'static str),
+    Drop(TableName),
+    CreateSchema(String),
+    DropSchema(String),
+}
+
+/// The one writer of some tables, across processes. What it has staged and not committed goes with it.
+#[derive(Debug)]
+pub(crate) struct Writer {
+    /// Taken after the locks, so it has the last versions of their tables.
+    pub snapshot: Arc<Snapshot>,
+    staged: Mutex<HashSet<String>>,
+    _locks: LockFile,
+}
+
+impl Writer {
+    pub async fn of<'n>(catalog: &Catalog, tables: impl IntoIterator<Item = &'n TableName>) -> Result<Arc<Self>> {
+        catalog.create()?;
+        let names: Vec<String> = tables.into_iter().map(TableName::sql).collect();
+        let locks = LockFile::for_writing(catalog, names).await?;
+        let snapshot = Arc::new(Snapshot::of(catalog));
+        snapshot.commit()?;
+        Ok(Arc::new(Self { snapshot, staged: Mutex::default(), _locks: locks }))
+    }
+
+    fn staged(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Writes and syncs one file.
+    pub async fn stage(&self, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<DataFile> {
+        let (mut bytes, rows) = (Vec::new(), batches.iter().map(RecordBatch::num_rows).sum());
+        let mut encoder = ArrowWriter::try_new(&mut bytes, Arc::clone(&schema), Some(properties(&schema)?))?;
+        batches.into_iter().try_for_each(|batch| encoder.write(&batch))?;
+        let bounds = bounds::of_file(&encoder.close()?, &schema)?;
+        let name = format!("{}-{}.parquet", self.snapshot.commit()?, uuid::Uuid::new_v4().simple());
+        let catalog = &self.snapshot.catalog;
+        let (path, location) = (catalog.data_folder().join(&name), catalog.location(&name)?);
+        let file = DataFile { name: name.clone(), rows, bytes: bytes.len() as u64, bounds };
+        self.staged().insert(name);
+        LocalFileSystem::new().put(&location, bytes.into()).await.map_err(|cause| Error::io("write", &path, cause))?;
+        // The store does not sync.
+        let sync = move || {
+            File::open(&path).and_then(|file| file.sync_data()).map_err(|cause| Error::io("sync", &path, cause))
+        };
+        tokio::task::spawn_blocking(sync).await??;
+        Ok(file)
+    }
+
+    /// Makes all the changes or none. The steps of the run that made them are recorded in the same transaction.
+    pub fn commit(&self, changes: &[Change], run: Option<(i64, &[StepRecord<'_>])>) -> Result<()> {
+        let (catalog, seen) = (&self.snapshot.catalog, self.snapshot.commit()?);
+        let files =
+            changes.iter().flat_map(|change| if let Change::Put(table, _) = change { &table.files[..] } else { &[] });
+        let files: Vec<_> = files.filter(|file| self.staged().contains(&file.name)).collect();
+        if !files.is_empty() {
+            let folder = catalog.data_folder();
+            File::open(&folder)
+                .and_then(|folder| folder.sync_all())
+                .map_err(|cause| Error::io("sync", &folder, cause))?;
+        }
+        // A commit that reports a failure may still have reached the disk, so only `vacuum` may judge these.
+        for file in files {
+            self.staged().remove(&file.name);
+        }
+        catalog.write(|transaction| {
+            transaction
+                .prepare_cached("INSERT INTO commits (at, run_id) VALUES (?, ?)")?
+                .execute(params![now(), run.map(|run| run.0)])?;
+            let commit = Commit { transaction, id: transaction.last_insert_rowid(), seen };
+            changes.iter().try_for_each(|change| commit.apply(change))?;
+            Ok(run.map_or(Ok(()), |(run, steps)| record_steps(transaction, run, steps))?)
+        })
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        for name in self.staged().iter() {
+            // If this fails, `vacuum` removes the file.
+            std::fs::remove_file(self.snapshot.catalog.data_folder().join(name)).ok();
+        }
+    }
+}
+
+fn properties(schema: &SchemaRef) -> Result<WriterProperties> {
+    let mut properties =
+        WriterProperties::builder().set_compression(Compression::SNAPPY).set_max_row_group_row_count(None);
+    // Parquet's bounds leave NaN out, while a filter takes it for the greatest number.
+    for column in ArrowSchemaConverter::new().convert(schema)?.columns() {
+        if matches!(column.physical_type(), Type::FLOAT | Type::DOUBLE)
+            || column.logical_type_ref() == Some(&LogicalType::Float16)
+        {
+            properties = properties.set_column_statistics_enabled(column.path().clone(), EnabledStatistics::None);
+        }
+    }
+    Ok(properties.build())
+}
+
+struct Commit<'c> {
+    transaction: &'c Transaction<'c>,
+    id: i64,
+    /// The commit that the changes were worked out from.
+    seen: i64,
+}
+
+impl Commit<'_> {
+    fn apply(&self, change: &Change) -> Outcome<()> {
+        match change {
+            Change::Put(table, operation) => self.put(table, operation),
+            Change::Drop(name) => self.end_version(name).and_then(|()| self.set_files(name, &[])),
+            Change::CreateSchema(name) => self.execute("INSERT OR IGNORE INTO schemas VALUES (?)", [name]),
+            Change::DropSchema(name) => {
+                if self
+                    .transaction
+                    .prepare("SELECT 1 FROM versions WHERE schema = ? AND ended IS NULL")?
+                    .exists([name])?
+                {
+                    return Err(Error::invalid(format!("the schema `{name}` is not empty"))
+                        .with_hint("add CASCADE")
+                        .into());
+                }
+                self.execute("DELETE FROM schemas WHERE name = ?", [name])
+            }
+        }
+    }
+
+    fn execute(&self, sql: &str, values: impl rusqlite::Params) -> Outcome<()> {
+        Ok(self.transaction.prepare_cached(sql)?.execute(values).map(drop)?)
+    }
+
+    fn put(&self, table: &Table, operation: &str) -> Outcome<()> {
+        let TableName { schema, name } = &table.name;
+        self.apply(&Change::CreateSchema(schema.clone()))?;
+        self.end_version(&table.name)?;
+        let cursor = table.cursor.as_ref();
+        self.execute(
+            "INSERT INTO versions SELECT ?1, ?2, coalesce(max(version), 0) + 1, ?3, NULL, ?4, ?5, ?6, ?7, ?8, ?9
+             FROM versions WHERE schema = ?1 AND name = ?2",
+            params![
+                schema,
+                name,
+                self.id,
+                operation,
+                (!table.is_view()).then(|| table.rows() as i64),
+                ipc::encode(&RecordBatch::new_empty(Arc::clone(&table.schema)))?,
+                serde_json::to_string(&table.definition)?,
+                cursor.map(ipc::encode).transpose()?,
+                cursor.map(|row| array_value_to_string(row.column(0), 0)).transpose()?,
+            ],
+        )?;
+        self.set_files(&table.name, &table.files)
+    }
+
+    /// Compares and swaps, in case the locks did not hold.
+    fn end_version(&self, table: &TableName) -> Outcome<()> {
+        let TableName { schema, name } = table;
+        let newer = "SELECT 1 FROM (SELECT began, ended FROM versions WHERE schema = ?1 AND name = ?2 ORDER BY version DESC LIMIT 1)
+                     WHERE coalesce(ended, began) > ?3";
+        if self.transaction.prepare_cached(newer)?.exists(params![schema, name, self.seen])? {
+            return Err(Error::data(format!("another writer changed `{table}` meanwhile"))
+                .with_hint("try again")
+                .into());
+        }
+        self.execute(
+            "UPDATE versions SET ended = ? WHERE schema = ? AND name = ? AND ended IS NULL",
+            params![self.id, schema, name],
+        )
+    }
+
+    /// A file keeps its row if that keeps the order.
+    fn set_files(&self, TableName { schema, name }: &TableName, files: &[DataFile]) -> Outcome<()> {
+        let mut query = self.transaction.prepare_cached(
+            "SELECT position, file FROM files WHERE schema = ? AND name = ? AND ended IS NULL ORDER BY 1",
+        )?;
+        let old: Vec<(i64, String)> =
+            query.query_map([schema, name], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let mut new = files.iter().peekable();
+        for (position, file) in old {
+            if new.next_if(|next| next.name == file).is_none() {
+                self.execute("UPDATE files SET ended = ? WHERE position = ?", [self.id, position])?;
+            }
+        }
+        new.try_for_each(|file| {
+            let values = params![schema, name, self.id, file.name, file.rows as i64, file.bytes as i64, &*file.bounds];
+            self.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, NULL, ?, ?, ?, ?)", values)
+        })
+    }
+}
