@@ -7,9 +7,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from itertools import zip_longest
 from pathlib import Path
 from statistics import median
@@ -37,11 +37,17 @@ class Setup:
 
 @dataclass(frozen=True)
 class Contender:
-    """One process to time. It runs in the folder of the file that it writes."""
+    """One process to time. It runs in the folder of `output`, the file by which its answer is compared.
+
+    Neither hook is timed. `reset` restores the state that each run starts from. `answer` is for a process that does
+    not write `output` itself: it is given what the process printed, and returns the file's text.
+    """
 
     name: str
     command: Command
     output: Path
+    reset: Callable[[], None] | None = None
+    answer: Callable[[str], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,17 @@ def build_lineal() -> Path:
     raise BenchError("cargo built no binary named lineal")
 
 
+def duckdb_cli(*arguments: str | Path) -> Command:
+    # The native program: the package's `duckdb` script would start Python first.
+    return [str(distribution("duckdb-cli").locate_file("duckdb_cli/duckdb")), "-no-init", "-bail", *arguments]
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
 def make_tpch(setup: Setup, file_format: str, tables: Sequence[str]) -> list[Path]:
     """Return the tables' files, generating those that are missing."""
     files = [setup.data / f"{table}.{file_format}" for table in tables]
@@ -93,6 +110,10 @@ def make_tpch(setup: Setup, file_format: str, tables: Sequence[str]) -> list[Pat
 def run_once(contender: Contender) -> Sample:
     # Freeing the old file's blocks is not the engine's work, and a stale file must not pass for a result.
     contender.output.unlink(missing_ok=True)
+    if contender.reset:
+        contender.reset()
+        # The engine's own syncs must not wait for what the reset wrote.
+        os.sync()
     done = subprocess.run(
         [sys.executable, "-I", "-S", BENCHES / "measure.py", *contender.command],
         cwd=contender.output.parent,
@@ -104,6 +125,8 @@ def run_once(contender: Contender) -> Sample:
     )
     if done.returncode:
         raise BenchError(f"{contender.name} exited with {done.returncode}\n{done.stderr}".rstrip())
+    if contender.answer:
+        contender.output.write_text(contender.answer(done.stderr))
     if not contender.output.exists():
         raise BenchError(f"{contender.name} did not write {contender.output.name}")
     # Otherwise this file's write-back would slow whoever runs next.
@@ -121,7 +144,7 @@ def race(contenders: Sequence[Contender], runs: int, reference: Contender) -> Re
     results: dict[str, list[Sample]] = {contender.name: [] for contender in contenders}
     for number in range(runs + 1):
         samples = {contender.name: run_once(contender) for contender in contenders}
-        times = "; ".join(f"{name} {sample.seconds:.2f} s" for name, sample in samples.items())
+        times = "; ".join(f"{name} {sample.seconds:.3f} s" for name, sample in samples.items())
         progress(f"Run {number} of {runs}: {times}" if number else f"Warm-up: {times}")
         for contender in contenders:
             if contender is not reference:
@@ -151,9 +174,9 @@ def cpu() -> str:
     return f"{next(models, platform.machine())}, {cores} logical cores, {platform.system()}"
 
 
-def print_environment(setup: Setup) -> None:
+def print_environment(setup: Setup, *other_peers: str) -> None:
     lineal = output_of([setup.binary, "--version"]).strip()
-    print(f"{lineal}, DuckDB {version('duckdb')}, Polars {version('polars')}")
+    print(lineal, f"DuckDB {version('duckdb')}", *other_peers, sep=", ")
     print(cpu())
     print(f"Whole processes, warm page cache, medians of {setup.runs} alternating runs")
 
@@ -164,13 +187,25 @@ def median_seconds(samples: Sequence[Sample]) -> float:
 
 def print_results(results: Results) -> None:
     width = max(map(len, results))
-    print(f"\n{'':{width}}  {'time':>8}  {'range':>15}  {'peak memory':>11}")
+    unit, factor, form = ("s", 1, ".2f") if min(map(median_seconds, results.values())) >= 1 else ("ms", 1000, ",.1f")
+    print(f"\n{'':{width}}  {'time':>11}  {'range':>20}  {'peak memory':>11}")
     for name, samples in results.items():
-        seconds = [sample.seconds for sample in samples]
-        spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
+        times = [sample.seconds * factor for sample in samples]
+        middle = f"{median(times):{form}} {unit}"
+        spread = f"{min(times):{form}} to {max(times):{form}}"
         mebibytes = median(sample.peak_bytes for sample in samples) / 2**20
-        print(f"{name:{width}}  {median_seconds(samples):6.2f} s  {spread:>15}  {mebibytes:7,.0f} MiB")
+        print(f"{name:{width}}  {middle:>11}  {spread:>20}  {mebibytes:7,.0f} MiB")
     print(flush=True)
+
+
+def print_figure(name: str, value: float, at_most: float | None = None) -> None:
+    verdict = "" if at_most is None else f" (target: at most {at_most:g}, {'met' if value <= at_most else 'MISSED'})"
+    print(f"{name}: {value:.3f}{verdict}", flush=True)
+
+
+def print_ratio(results: Results, one: Contender, other: Contender, at_most: float | None = None) -> None:
+    ratio = median_seconds(results[one.name]) / median_seconds(results[other.name])
+    print_figure(f"{one.name} / {other.name}", ratio, at_most)
 
 
 def print_ratios(results: Results, subject: str) -> None:

@@ -1,4 +1,4 @@
-"""Time Lineal beside DuckDB and Polars, and check that all three give the same answer."""
+"""Time Lineal beside its peers, and check that all give the same answer."""
 
 import argparse
 import math
@@ -8,16 +8,26 @@ from collections.abc import Callable
 from pathlib import Path
 
 import etl
+import lineage
+import merge
+import startup
+import transforms
 from harness import CACHE, BenchError, Setup, build_lineal
 
-WORKLOADS: dict[str, Callable[[Setup], None]] = {"etl": etl.run}
+WORKLOADS: dict[str, Callable[[Setup], None]] = {
+    "etl": etl.run,
+    "startup": startup.run,
+    "transforms": transforms.run,
+    "merge": merge.run,
+    "lineage": lineage.run,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--scale", type=float, default=1.0, help="TPC-H scale factor (default: 1)")
-    parser.add_argument("--runs", type=int, default=5, help="timed runs of each engine (default: 5)")
+    parser.add_argument("--runs", type=int, help="timed runs of each engine (default: 5, or 100 for startup)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="Lineal to time (default: build a release)")
     parser.add_argument(
         "--data",
@@ -26,6 +36,8 @@ def main() -> int:
         help=f"folder of input tables; missing ones are made at --scale (default: under {CACHE})",
     )
     args = parser.parse_args()
+    if args.runs is None:
+        args.runs = 100 if args.workload == "startup" else 5
     if not 0 < args.scale < math.inf:
         parser.error("--scale must be above 0")
     if args.runs < 1:

@@ -1,6 +1,7 @@
 """The `etl` workload: read two TPC-H tables from CSV, filter, join, compute, sort and write CSV."""
 
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from harness import Contender, Setup, make_tpch, print_environment, print_ratios, print_results, race
@@ -23,7 +24,7 @@ def peer(setup: Setup, name: str) -> Contender:
 
 def run(setup: Setup) -> None:
     inputs = make_tpch(setup, "csv", ["lineitem", "orders"])
-    print_environment(setup)
+    print_environment(setup, f"Polars {version('polars')}")
 
     unlimited, duckdb, polars = lineal(setup, "lineal"), peer(setup, "DuckDB"), peer(setup, "Polars")
     results = race([unlimited, duckdb, polars], setup.runs, reference=duckdb)
