@@ -18,10 +18,11 @@ mod storage;
 mod text;
 
 pub use datafusion::arrow;
-pub use engine::{Answer, Engine, Findings, Options, Rows, Verification};
+pub use engine::{Answer, Changes, Engine, Findings, Lineage, Options, Replacement, Rows, Verification};
 pub use error::{Error, ErrorKind, Result, Span};
 pub use exec::{Progress, RunReport, Status, StepReport};
 pub use job::Job;
+pub use lineage::{Focus, LineageFormat};
 pub use operator::RowCounts;
 pub use planner::sql::Statement;
 pub use project::find_project;

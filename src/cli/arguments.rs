@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::lineage;
 use super::sql::Format;
 
 const MAX_THREADS: usize = 1024;
@@ -69,6 +70,26 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
+    /// Show where the data of a table or a column comes from, and where it goes
+    Lineage(LineageArguments),
+    /// List what a change would affect
+    Impact {
+        /// A table, a file or TABLE.COLUMN
+        #[arg(required_unless_present = "since", conflicts_with = "since")]
+        root: Option<String>,
+        /// Sort the changes since a git revision into breaking and harmless; a breaking one gives the exit status 1
+        #[arg(long, value_name = "GIT_REF")]
+        since: Option<String>,
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
+    /// List what is broken, failing or unused, and what each affects
+    Diagnostics {
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
+    /// Make the transforms that read one table, source or file read another
+    Replace(ReplaceArguments),
     /// Start a project with a small example
     Init {
         /// [default: the project's folder if one is given, else the working directory]
@@ -82,6 +103,38 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
+}
+
+#[derive(Args)]
+pub struct LineageArguments {
+    /// A table, a file or TABLE.COLUMN [default: the whole project]
+    pub root: Option<String>,
+    /// Only where its data comes from
+    #[arg(long, requires = "root")]
+    pub upstream: bool,
+    /// Only where its data goes
+    #[arg(long, requires = "root")]
+    pub downstream: bool,
+    /// How many steps to follow; 0 is the root alone
+    #[arg(long, requires = "root", value_name = "N")]
+    pub depth: Option<usize>,
+    #[arg(long, value_enum, default_value = "tree")]
+    pub format: lineage::Format,
+    /// Write to a file, and not to stdout
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ReplaceArguments {
+    pub old: String,
+    pub new: String,
+    /// Give a column that has another name in the new table; may be repeated
+    #[arg(long = "map", value_name = "OLD=NEW", value_parser = parameter)]
+    pub columns: Vec<(String, String)>,
+    /// Apply the edits without asking
+    #[arg(long, short)]
+    pub yes: bool,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod jobs;
+mod lineage;
 mod shell;
 mod sql;
 mod table;
@@ -91,6 +92,17 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
         Command::Check { job } => jobs::check(&open(job.targets().first().copied())?, job),
         Command::Explain { job } => jobs::explain(&open(job.targets().first().copied())?, job),
         Command::Verify { transform, format } => jobs::verify(&open(Some(transform))?, transform, *format).await,
+        Command::Lineage(arguments) => lineage::show(&open(None)?, arguments),
+        Command::Impact { since: Some(revision), format, .. } => {
+            lineage::changes(&open(None)?, revision, *format).await
+        }
+        Command::Impact { root, format, .. } => {
+            lineage::impact(&open(None)?, root.as_deref().unwrap_or_default(), *format).await
+        }
+        Command::Diagnostics { format } => {
+            sql::run_script(&open(None)?, "sql", "FROM lineal.diagnostics", *format).await
+        }
+        Command::Replace(arguments) => lineage::replace(&open(None)?, arguments).await,
         Command::Init { folder } => {
             let folder = folder.as_deref().or(arguments.project.as_deref()).unwrap_or(Path::new(""));
             Engine::init(folder)?.iter().for_each(|file| terminal::say(format_args!("wrote {}", file.display())));

@@ -69,3 +69,11 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
         Box::new(file)
     })
 }
+
+/// Whether a path is, or matches, a pattern.
+pub(crate) fn covers(pattern: &str, path: &str) -> bool {
+    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    pattern == path
+        || (pattern.contains(['*', '?', '['])
+            && glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_with(path, options)))
+}

@@ -33,7 +33,7 @@ const MAX_ROW_GROUP_BYTES: usize = 32 << 20;
 /// Parquet files as a table. They are looked for when a scan is planned, and their columns match by name.
 #[derive(Debug)]
 pub(crate) struct ParquetTable {
-    files: Vec<FilePattern>,
+    pub files: Vec<FilePattern>,
     schema: SchemaRef,
     span: Option<Span>,
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{Engine, on_deep_stack};
-use crate::error::{At, Error, Excerpt, Result};
+use crate::error::{At, Error, Result};
 use crate::exec;
-use crate::lineage::cursor_warning;
-use crate::planner::sql::{Names, Query};
+use crate::lineage::{Definitions, Graph, cursor_warning};
+use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
-use crate::project::quoted;
+use crate::project::Dataset;
 use crate::project::transforms::Materialize;
 
 /// What [`Engine::check`] found.
@@ -26,71 +26,58 @@ pub struct Findings {
 impl Engine {
     /// Type-checks what [`Engine::compile_all`] would compile. No target stands for the whole project.
     pub fn check(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Findings> {
-        if targets.is_empty() {
-            return on_deep_stack(|| self.check_project(parameters));
-        }
         let job = self.compile_all(targets, parameters)?;
-        if job.has_transforms() {
-            return on_deep_stack(|| self.check_transforms(&self.transforms()?, targets));
+        if targets.is_empty() || job.has_transforms() {
+            return on_deep_stack(|| self.check_transforms(self.transforms()?, targets));
         }
         // Optimising finds what lowering alone does not, such as a type error in a query.
-        Ok(Findings { definitions: 1, errors: Vec::from_iter(self.explain(&job).err()), warnings: job.warnings })
+        let mut errors = Vec::from_iter(self.explain(&job).err());
+        let (snapshot, project) = (self.0.snapshot(), &self.0.project);
+        let files = job.steps.iter().flat_map(|step| &step.sinks).filter_map(|sink| sink.target.file());
+        let written: Vec<Dataset> = files.map(|file| Dataset::File(project.file_name(&file.path))).collect();
+        errors.extend(on_deep_stack(|| violations_in(&written, self.transforms()?, &self.0.names(&snapshot)))?);
+        Ok(Findings { definitions: 1, errors, warnings: job.warnings })
     }
 
-    fn check_project(&self, parameters: &BTreeMap<String, String>) -> Result<Findings> {
-        if let Some(name) = parameters.keys().next() {
-            return Err(Error::invalid(format!("name the graph that takes the parameter `{name}`")));
-        }
-        let (project, snapshot, transforms) = (&self.0.project, self.0.snapshot(), self.transforms()?);
-        let (sources, mut findings) = (project.settings()?.sources, self.check_transforms(&transforms, &[])?);
-        for path in project.graph_files()? {
-            let graph = self
-                .check(&[&path.to_string_lossy()], parameters)
-                .unwrap_or_else(|error| Findings { errors: vec![error], ..Findings::default() });
-            findings.definitions += 1;
-            findings.errors.extend(graph.errors);
-            findings.warnings.extend(graph.warnings);
-        }
-        let staged = transforms.declare(&transforms.select(&[])?, &self.0.names(&snapshot)).1;
-        let names = Names { staged: &staged, ..self.0.names(&snapshot) };
-        let fault = |table: &str| {
-            Query::parse(&Excerpt::named("sql", &format!("FROM {table}")))
-                .and_then(|query| self.0.dialect.plan(&query, &names))
-                .err()
-        };
-        for source in sources.keys() {
-            let error = fault(&quoted(source))
-                .filter(|error| findings.errors.iter().all(|known| known.message() != error.message()));
-            findings.errors.extend(
-                error.map(|error| error.without_place().map_message(|cause| format!("the source `{source}`: {cause}"))),
-            );
-        }
-        for name in snapshot.names()? {
-            if names.existing(&name)?.definition.transform.is_none()
-                && let Some(error) = fault(&name.sql())
-            {
-                findings.warnings.push(format!("the view `{name}` cannot be read: {}", error.message()));
-            }
-        }
-        Ok(findings)
-    }
-
-    pub(super) fn check_transforms(&self, transforms: &Transforms, selectors: &[&str]) -> Result<Findings> {
+    pub(super) fn check_transforms(&self, transforms: Transforms, selectors: &[&str]) -> Result<Findings> {
         let (snapshot, chosen, mut findings) = (self.0.snapshot(), transforms.select(selectors)?, Findings::default());
-        let (outcomes, staged) = transforms.declare(&chosen, &self.0.names(&snapshot));
-        let names = Names { staged: &staged, ..self.0.names(&snapshot) };
-        for ((node, outcome), is_chosen) in transforms.nodes.iter().zip(outcomes).zip(chosen) {
-            findings.definitions += usize::from(is_chosen);
+        let definitions = Definitions::plan(transforms, selectors, &self.0.names(&snapshot))?;
+        let (names, mut written) = (definitions.names(&self.0.names(&snapshot)), Vec::new());
+        for ((node, outcome), is_chosen) in definitions.transforms.nodes.iter().zip(&definitions.outcomes).zip(chosen) {
+            written.extend(is_chosen.then(|| Dataset::Table(node.target.clone())));
             match outcome {
-                Some(Ok(declared)) if is_chosen => self.check_declared(&declared, &names, &mut findings)?,
-                Some(Err(error)) => findings.errors.push(error),
+                Some(Ok(declared)) if is_chosen => self.check_declared(declared, &names, &mut findings)?,
+                Some(Err(error)) => findings.errors.push(error.clone()),
                 None if is_chosen => {
                     findings.warnings.push(format!("`{}` was not checked, because what it reads has errors", node.name))
                 }
                 _ => {}
             }
         }
+        findings.definitions = written.len();
+        if selectors.is_empty() {
+            self.check_the_rest(&definitions, &names, &mut findings)?;
+        } else {
+            findings.errors.extend(violations_in(&written, definitions.transforms, &self.0.names(&snapshot))?);
+        }
         Ok(findings)
+    }
+
+    /// Graphs, `lineal.yaml` and stored views.
+    fn check_the_rest(&self, definitions: &Definitions, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
+        for (_, job) in &definitions.graphs {
+            findings.definitions += 1;
+            findings.errors.extend(job.as_ref().map_err(Clone::clone).and_then(|job| self.explain(job)).err());
+            findings.warnings.extend(job.iter().flat_map(|job| job.warnings.clone()));
+        }
+        let graph = Graph::of(definitions, names)?;
+        for (_, error) in graph.violations(definitions) {
+            if findings.errors.iter().all(|known| !error.message().ends_with(known.message())) {
+                findings.errors.push(error);
+            }
+        }
+        findings.warnings.extend(graph.stale_tables(names.snapshot)?);
+        Ok(())
     }
 
     fn check_declared(&self, declared: &Declared, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
@@ -101,11 +88,35 @@ impl Engine {
                 .errors
                 .extend(plan.and_then(|plan| exec::explain_plan(&plan, &self.0.sessions)).at(&transform.span()).err());
         }
-        findings.warnings.extend(cursor_warning(declared));
+        // What makes a cursor unsafe may lie in a view, which an outline does not show.
+        let whole = transform
+            .header
+            .cursor
+            .as_ref()
+            .and_then(|_| Declared::of(transform, &Names { outline: None, ..names.clone() }).ok());
+        findings.warnings.extend(cursor_warning(whole.as_ref().unwrap_or(declared)));
         let goes_on = matches!(transform.header.materialize, Materialize::Incremental | Materialize::History);
         if let Some(held) = names.snapshot.table(&transform.target)?.filter(|held| goes_on && held.rows() > 0) {
             findings.warnings.extend(evolved(&held, declared, &Blank::default()).err().map(|drift| drift.to_string()));
         }
         Ok(())
     }
+}
+
+/// The forbidden tags that reach these datasets.
+fn violations_in(written: &[Dataset], transforms: Transforms, names: &Names<'_>) -> Result<Vec<Error>> {
+    let forbids =
+        transforms.nodes.iter().flat_map(|node| &node.transform).any(|transform| !transform.header.forbid.is_empty());
+    if !forbids && names.project.settings().unwrap_or_default().tags.is_empty() {
+        return Ok(Vec::new());
+    }
+    let definitions = Definitions::plan(transforms, &[], names)?;
+    let graph = Graph::of(&definitions, names)?;
+    let is_wanted = |dataset: &Dataset| written.iter().any(|own| graph.is_same(own, dataset));
+    Ok(graph
+        .violations(&definitions)
+        .into_iter()
+        .filter(|(dataset, _)| dataset.is_none_or(is_wanted))
+        .map(|(_, error)| error)
+        .collect())
 }

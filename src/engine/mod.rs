@@ -1,7 +1,9 @@
 //! The public facade. Whatever the command line can do, an embedding program can do.
 
 mod check;
+mod lineage;
 mod options;
+mod replace;
 mod rows;
 mod sql;
 mod transforms;
@@ -11,7 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use check::Findings;
+pub use lineage::{Changes, Lineage};
 pub use options::Options;
+pub use replace::Replacement;
 pub use rows::Rows;
 pub use sql::Answer;
 pub use transforms::Verification;

@@ -9,7 +9,7 @@ pub struct Options {
 
 impl Options {
     /// The stack that a runtime's threads need for the deepest plan that Lineal accepts. Only the part in use takes memory.
-    pub const STACK_BYTES: usize = 256 << 20;
+    pub const STACK_BYTES: usize = crate::planner::STACK_BYTES;
 
     /// How many threads one step keeps busy. The default is one for each processor.
     pub fn threads(self, threads: NonZeroUsize) -> Self {

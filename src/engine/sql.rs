@@ -11,7 +11,10 @@ use super::{Engine, Rows, on_deep_stack};
 use crate::error::{At, Excerpt, Result};
 use crate::exec::{self, Progress};
 use crate::job::Job;
-use crate::planner::sql::{Command, Statement, TableCommand, Tables, TransformCommand, copy_job, type_name};
+use crate::lineage::{Definitions, explain_lineage};
+use crate::planner::sql::{
+    Command, Names, Outline, Statement, TableCommand, Tables, TransformCommand, copy_job, type_name,
+};
 use crate::storage::{Reclaimed, Snapshot};
 
 /// What a statement gives.
@@ -57,7 +60,7 @@ impl Engine {
             }
             Prepared::Constant(batch) => Ok(Answer::Rows(Rows::of(batch))),
             Prepared::Job(job) => {
-                let report = exec::write_files(&job, &self.0.sessions, progress).await?;
+                let report = exec::write_files(&job, &self.0, progress, None).await?;
                 report
                     .steps
                     .iter()
@@ -87,6 +90,14 @@ impl Engine {
             }
             Command::Copy { query, path, options } => {
                 Prepared::Job(copy_job(plan(query)?, &path, options, &self.0.project.root, text.span())?)
+            }
+            Command::ExplainLineage(query) => {
+                // The definitions are planned only if the query names something that has not been made yet.
+                let outline = Outline::default();
+                let plan = self.0.dialect.plan(&query, &Names { outline: Some(&outline), ..names.clone() });
+                let plan =
+                    plan.or_else(|_| self.0.dialect.plan(&query, &Definitions::of_project(&names)?.names(&names)))?;
+                Prepared::Constant(explain_lineage(&plan, &self.0.project)?)
             }
             Command::Describe(query) => {
                 let fields = plan(query)?.schema().fields().clone();

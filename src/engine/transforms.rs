@@ -124,7 +124,7 @@ impl Engine {
                 .filter(|other| *other != path)
                 .map(|other| (other.clone(), Transform::read(&other)));
             let own = (path.clone(), Transform::parse(name, &Source::new(shown_path(&path), text)));
-            self.check_transforms(&Transforms::of(others.chain([own]), &self.0.snapshot())?, &[name])
+            self.check_transforms(Transforms::of(others.chain([own]), &self.0.snapshot())?, &[name])
         })?;
         findings.errors.into_iter().next().map_or(Ok(()), Err)?;
         progress.warn(findings.warnings);

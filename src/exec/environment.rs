@@ -3,6 +3,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::session::Sessions;
 use crate::error::Result;
+use crate::lineage;
 use crate::planner::sql::{Dialect, Names, Staged};
 use crate::project::Project;
 use crate::storage::{Catalog, Snapshot};
@@ -36,6 +37,9 @@ impl Environment {
             staged: &NOTHING,
             inputs: &[],
             views: Vec::new(),
+            untyped: None,
+            outline: None,
+            derived: lineage::system_table,
         }
     }
 }

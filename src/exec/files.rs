@@ -8,18 +8,26 @@ use super::operators::spool::Spools;
 use super::prune::{self, Optimized};
 use super::session::{Mode, Sessions};
 use super::sink::SinkRunner;
-use super::{Progress, RunReport, StepReport};
+use super::{Environment, Progress, RunReport, StepReport};
 use crate::error::{At, Result};
 use crate::job::{self, Job, Step};
+use crate::lineage::Work;
+use crate::lineage::openlineage::Emitter;
 use crate::operator::{self, Monitor};
 use crate::storage::StagedFile;
 
-pub(crate) async fn run(job: &Job, sessions: &Sessions, progress: &Progress) -> Result<RunReport> {
-    let started = Instant::now();
+pub(crate) async fn run(
+    job: &Job,
+    environment: &Environment,
+    progress: &Progress,
+    emitter: Option<&Emitter>,
+) -> Result<RunReport> {
+    let (started, sessions) = (Instant::now(), &environment.sessions);
     let spools = Arc::new(Spools::default());
     let optimized = prune::optimize(job, &sessions.session(Mode::ORDERED, &Arc::default(), &spools))
         .map_err(|error| job.secrets.mask_error(error))?;
-    let runner = Runner { job, sessions, progress, spools, optimized };
+    let events = emitter.map(|emitter| (emitter, Work::of_graph(job, &environment.project)));
+    let runner = Runner { job, sessions, progress, spools, optimized, events };
     let mut steps: Vec<StepReport> = Vec::new();
     for (index, step) in job.steps.iter().enumerate() {
         let blocked = StepReport::blocked(&step.name, step.after.iter().map(|&earlier| &steps[earlier]));
@@ -37,32 +45,39 @@ struct Runner<'r> {
     progress: &'r Progress,
     spools: Arc<Spools>,
     optimized: Optimized,
+    /// With the lineage of each step.
+    events: Option<(&'r Emitter, Vec<Work>)>,
 }
 
 impl Runner<'_> {
     async fn report(&self, index: usize) -> StepReport {
         let (step, secrets, started) = (&self.job.steps[index], &self.job.secrets, Instant::now());
         let monitor = self.progress.start(&step.name);
-        let error = self.progress.unless_cancelled(self.step(index, &monitor)).await.err();
+        self.events.iter().for_each(|(emitter, works)| emitter.start(index, &works[index]));
+        let outcome =
+            self.progress.unless_cancelled(self.step(index, &monitor)).await.map_err(|error| secrets.mask_error(error));
         self.progress.end(&monitor);
-        let report = StepReport::ended(&step.name, &monitor, started, error.map(|error| secrets.mask_error(error)));
+        self.events.iter().for_each(|(emitter, _)| emitter.end(index, outcome.as_deref().map_err(ToString::to_string)));
+        let report = StepReport::ended(&step.name, &monitor, started, outcome.err());
         let masked = |texts: &[String]| texts.iter().map(|text| secrets.mask(text)).collect();
         StepReport { warnings: masked(&report.warnings), printed: masked(&report.printed), ..report }
     }
 
-    async fn step(&self, step_index: usize, monitor: &Arc<Monitor>) -> Result<()> {
+    /// Gives the rows that each sink wrote.
+    async fn step(&self, step_index: usize, monitor: &Arc<Monitor>) -> Result<Vec<u64>> {
         let step = &self.job.steps[step_index];
-        let mut files = stage_files(step).await?;
+        let (mut files, mut written) = (stage_files(step).await?, Vec::new());
         let runner = SinkRunner { sessions: self.sessions, monitor, spools: &self.spools };
         for (index, (sink, plan)) in step.sinks.iter().zip(&self.optimized.plans[step_index]).enumerate() {
             let rows = runner.run(sink, plan, files.get_mut(&index)).await.at(&sink.span)?;
+            written.push(rows);
             if rows == 0 && sink.target.file().is_some_and(|file| !file.even_if_empty) {
                 files.remove(&index);
             }
             self.spools.retain(|id| self.optimized.last_use.get(&id).is_some_and(|&last| last > (step_index, index)));
         }
         self.drain_readers(step, monitor).await?;
-        StagedFile::publish(files.into_values().collect())
+        StagedFile::publish(files.into_values().collect()).map(|()| written)
     }
 
     /// A join with an empty side, or a limit, stops reading early. The data policy must still see every row.

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::{Environment, Progress, RunReport, files, transforms};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
+use crate::lineage::openlineage::Emitter;
 
 pub(crate) async fn run(job: &Job, environment: &Arc<Environment>, progress: &Progress) -> Result<RunReport> {
     if job.is_atomic && job.steps.iter().any(|step| step.transform.is_none()) {
@@ -13,21 +14,29 @@ pub(crate) async fn run(job: &Job, environment: &Arc<Environment>, progress: &Pr
     }
     let (started, catalog) = (Instant::now(), &environment.catalog);
     let record = catalog.start_run(&job.name);
+    let (emitter, mut warnings) = match Emitter::of(&environment.project) {
+        Ok(emitter) => (emitter.map(Arc::new), Vec::new()),
+        Err(error) => (None, vec![format!("no OpenLineage event is sent: {error}")]),
+    };
     let mut report = match &record {
         Ok(run) if job.has_transforms() => {
-            RunReport::of(transforms::run(job, run.id, environment, progress).await?, started)
+            RunReport::of(transforms::run(job, run.id, environment, progress, emitter.clone()).await?, started)
         }
         // A graph in a read-only folder can still write its files elsewhere.
         Err(error) if error.kind() != ErrorKind::Io || job.has_transforms() => return Err(error.clone()),
-        _ => files::run(job, &environment.sessions, progress).await?,
+        _ => files::run(job, environment, progress, emitter.as_deref()).await?,
     };
     let recorded = record.and_then(|run| {
         report.run_id = Some(run.id);
         let steps: Vec<_> = report.steps.iter().enumerate().map(|(position, step)| step.record(position)).collect();
         catalog.end_run(run, report.status.as_str(), &steps)
     });
-    if let (Err(error), Some(last)) = (recorded, report.steps.last_mut()) {
-        last.warnings.push(format!("the run is not in the history: {error}"));
+    warnings.extend(recorded.err().map(|error| format!("the run is not in the history: {error}")));
+    if let Some(emitter) = emitter {
+        warnings.extend(emitter.finish().await);
+    }
+    if let Some(last) = report.steps.last_mut() {
+        last.warnings.extend(warnings);
     }
     Ok(report)
 }

@@ -1,5 +1,7 @@
 //! A project is a folder. Relative paths in its definitions start there.
 
+mod dataset;
+mod git;
 mod init;
 mod options;
 mod settings;
@@ -8,9 +10,10 @@ pub(crate) mod transforms;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use dataset::Dataset;
 pub(crate) use init::init;
 pub(crate) use options::Options;
-use settings::Settings;
+pub(crate) use settings::{OpenLineage, Settings, with_variables};
 pub(crate) use table_name::{DEFAULT_SCHEMA, SYSTEM_SCHEMA, TableName, quoted, quoted_list};
 
 use crate::error::{Error, Result};
@@ -26,17 +29,17 @@ pub fn find_project(start: &Path) -> Option<PathBuf> {
 #[derive(Debug)]
 pub(crate) struct Project {
     pub root: PathBuf,
+    settings: settings::Cache,
 }
 
 impl Project {
     pub fn open(root: &Path) -> Result<Self> {
         let root = root.canonicalize().map_err(|cause| Error::io("open the project", root, cause))?;
-        if root.is_dir() { Ok(Self { root }) } else { Err(Error::io("open the project", &root, "it is not a folder")) }
-    }
-
-    /// Read anew each time, so that an edit counts at once.
-    pub fn settings(&self) -> Result<Settings> {
-        Settings::read(&self.root.join("lineal.yaml"))
+        if root.is_dir() {
+            Ok(Self { root, settings: settings::Cache::default() })
+        } else {
+            Err(Error::io("open the project", &root, "it is not a folder"))
+        }
     }
 
     pub fn graph_files(&self) -> Result<Vec<PathBuf>> {

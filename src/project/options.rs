@@ -48,6 +48,15 @@ impl Options {
         })
     }
 
+    pub fn peek(&self, name: &str) -> Option<&Value> {
+        self.unread.get(name)
+    }
+
+    /// The settings that nobody has asked for yet.
+    pub fn to_json(&self) -> String {
+        Value::from(self.unread.clone()).to_string()
+    }
+
     pub fn finish(&self) -> Result<()> {
         let unknown = |name: &String| {
             Error::invalid(format!("{} has no option `{name}`", self.owner)).suggesting(name, &self.asked)

@@ -1,34 +1,124 @@
 //! `lineal.yaml`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
-use crate::error::{Excerpt, Result, Source};
+use super::Project;
+use super::transforms::Names;
+use crate::error::{Error, Excerpt, Result, Source};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     /// Files under names, each with its `path` and its reader's options.
-    pub sources: BTreeMap<String, serde_json::Map<String, serde_json::Value>>,
+    pub sources: BTreeMap<String, Map<String, Value>>,
+    pub exposures: BTreeMap<String, Exposure>,
+    pub tags: BTreeMap<String, Tag>,
+    pub openlineage: Option<OpenLineage>,
+    #[serde(skip)]
+    source: Option<Arc<Source>>,
+}
+
+/// A consumer outside the project, such as a dashboard.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Exposure {
+    /// Each is `TABLE` or `TABLE.COLUMN`.
+    #[serde(alias = "uses")]
+    pub depends_on: Names,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub owner: Option<String>,
+    pub url: Option<String>,
+    pub description: Option<String>,
+    /// Tags that must not reach it.
+    #[serde(default)]
+    pub forbid: Names,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tag {
+    /// Each is `TABLE.COLUMN`, or `TABLE` for all its columns.
+    pub columns: Names,
+    /// Patterns for the names of tables and files.
+    #[serde(default)]
+    pub forbidden_in: Names,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct OpenLineage {
+    pub file: Option<String>,
+    pub url: Option<String>,
+    pub token: Option<String>,
+    pub namespace: Option<String>,
 }
 
 impl Settings {
-    /// SQL reads a name without quotes in lower case.
-    pub fn source(&self, name: &str) -> Option<&serde_json::Map<String, serde_json::Value>> {
-        self.sources
-            .get(name)
-            .or_else(|| self.sources.iter().find(|(known, _)| known.to_lowercase() == name).map(|source| source.1))
+    /// With its name as the file spells it. SQL reads a name without quotes in lower case.
+    pub fn source(&self, name: &str) -> Option<(&String, &Map<String, Value>)> {
+        self.sources.get_key_value(name).or_else(|| self.sources.iter().find(|(known, _)| known.to_lowercase() == name))
     }
 
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        if !path.exists() {
-            return Ok(Self::default());
-        }
-        from_yaml(&Excerpt::whole(&Source::read(path, |_| encoding_rs::UTF_8)?))
+    /// Points an error at the last of these words, each of which is looked for after the one before.
+    pub fn locate(&self, error: Error, words: &[&str]) -> Error {
+        let Some(source) = &self.source else { return error };
+        let is_whole = |start: usize, end: usize| {
+            let neighbours = [source.text[..start].chars().next_back(), source.text[end..].chars().next()];
+            !neighbours.into_iter().flatten().any(|neighbour| neighbour.is_alphanumeric() || neighbour == '_')
+        };
+        let next = |last: Range<usize>, word: &&str| {
+            let starts = source.text[last.end..].match_indices(word).map(|(start, _)| last.end + start);
+            starts.map(|start| start..start + word.len()).find(|found| is_whole(found.start, found.end))
+        };
+        words.iter().try_fold(0..0, next).iter().fold(error, |error, found| error.at(&source.span(found.clone())))
     }
+}
+
+/// The settings as last parsed.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<Arc<Settings>>);
+
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Settings")
+    }
+}
+
+impl Project {
+    /// Read anew each time, so that an edit counts at once.
+    pub fn settings(&self) -> Result<Arc<Settings>> {
+        let path = self.root.join("lineal.yaml");
+        if !path.exists() {
+            return Ok(Arc::default());
+        }
+        let source = Source::read(&path, |_| encoding_rs::UTF_8)?;
+        let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.source.as_ref().is_none_or(|parsed| parsed.text != source.text) {
+            let settings = from_yaml(&Excerpt::whole(&source))?;
+            *last = Arc::new(Settings { source: Some(source), ..settings });
+        }
+        Ok(Arc::clone(&last))
+    }
+}
+
+/// Fills in each `${env:NAME}`.
+pub(crate) fn with_variables(text: &str) -> Result<String> {
+    let mut parts = text.split("${env:");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.try_fold(start, |filled, part| {
+        let (name, rest) =
+            part.split_once('}').ok_or_else(|| Error::invalid("a `${env:` in lineal.yaml is not closed"))?;
+        let value =
+            std::env::var(name).map_err(|_| Error::invalid(format!("the environment variable {name} is not set")))?;
+        Ok(filled + &value + rest)
+    })
 }
 
 /// No text gives the default. A choice with a value is written `name: value`.

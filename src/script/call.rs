@@ -172,6 +172,14 @@ pub(crate) fn can_fail(expr: &Expr) -> bool {
     expr.exists(|expr| Ok(fails(expr))).unwrap_or(true)
 }
 
+/// Whether a function only checks its argument, and passes it on.
+pub(crate) fn passes_on(function: &ScalarUDF) -> bool {
+    function
+        .inner()
+        .downcast_ref::<Call>()
+        .is_some_and(|call| matches!(call.operation, Operation::Require(_) | Operation::Route(_)))
+}
+
 /// The middle of a list of numbers, or the mean of the middle two in their own type.
 pub(crate) fn median(list: Expr, items: Type, span: &Span) -> Expr {
     summary(Operation::Median, list, items, span)

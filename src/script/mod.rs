@@ -8,7 +8,7 @@ mod lower;
 mod syntax;
 mod value;
 
-pub(crate) use call::{can_fail, distinct_count, median, most_frequent};
+pub(crate) use call::{can_fail, distinct_count, median, most_frequent, passes_on};
 pub(crate) use library::compile_regex;
 pub(crate) use lower::{
     Compiled, Input, Record, RecordField, Routing, compile_filter, compile_transform, convert, divide, store,

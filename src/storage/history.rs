@@ -1,13 +1,14 @@
 //! The record of runs.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use rusqlite::{Transaction, params};
 
-use super::Catalog;
 use super::catalog::now;
+use super::{Catalog, Snapshot};
 use crate::error::{Error, Result};
 use crate::operator::RowCounts;
 
@@ -82,6 +83,19 @@ impl Catalog {
             std::fs::remove_file(self.lock_path(id)).ok();
         }
         Ok(())
+    }
+}
+
+impl Snapshot {
+    /// The transforms, and the graphs by their files, whose last attempt failed, with the reason.
+    pub fn last_failures(&self) -> Result<HashMap<String, String>> {
+        // With `max`, SQLite takes the other columns from the row that has it.
+        let query = "SELECT subject, reason FROM (
+            SELECT iif(name LIKE 'phase %', target, name) AS subject, steps.status, reason, max(run_id * 65536 + position)
+            FROM steps JOIN runs ON id = run_id WHERE steps.status IN ('success', 'failed') GROUP BY 1) WHERE status = 'failed'";
+        self.read(|transaction, _| {
+            Ok(transaction.prepare(query)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        })
     }
 }
 

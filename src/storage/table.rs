@@ -7,6 +7,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
+use super::scan::RESERVED;
 use crate::error::{Error, Result};
 use crate::project::TableName;
 
@@ -37,6 +38,7 @@ pub(crate) struct Definition {
     /// The transform that wrote the table, and how it keeps it.
     pub transform: Option<String>,
     pub materialize: Option<String>,
+    pub key: Vec<String>,
     /// The columns that older rows lack.
     pub added_columns: Vec<String>,
 }
@@ -108,6 +110,11 @@ pub(crate) fn declared_schema(fields: &[FieldRef]) -> Result<SchemaRef> {
     if let Some(repeated) = fields.iter().find(|field| !seen.insert(field.name())) {
         return Err(
             Error::invalid(format!("two columns are named `{}`", repeated.name())).with_hint("rename one with AS")
+        );
+    }
+    if let Some(reserved) = fields.iter().find(|field| RESERVED.contains(&field.name().as_str())) {
+        return Err(
+            Error::invalid(format!("a column cannot be named `{}`", reserved.name())).with_hint("rename it with AS")
         );
     }
     if fields.is_empty() {

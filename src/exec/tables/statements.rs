@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{FieldRef, Schema};
 
+use futures::TryStreamExt;
+
 use super::Workspace;
 use crate::error::{Error, Excerpt, Result};
 use crate::exec::{Environment, Progress};
@@ -141,7 +143,7 @@ impl Workspace {
         let table = match content {
             Content::View(query, columns) => self.names().declare_view(name, query, columns)?.1,
             Content::Empty(columns) => {
-                self.with_columns(&Table::empty(name.clone(), Arc::new(Schema::empty())), columns, text)?
+                self.with_columns(&Table::empty(name.clone(), Arc::new(Schema::empty())), columns, text).await?
             }
             Content::Rows(query, columns) => {
                 let plan = self.environment.dialect.plan(query, &self.names())?;
@@ -153,7 +155,12 @@ impl Workspace {
         Ok((vec![put(table, "create")], rows))
     }
 
-    fn with_columns(&self, table: &Table, Columns { types, definition }: &Columns, text: &Excerpt) -> Result<Table> {
+    async fn with_columns(
+        &self,
+        table: &Table,
+        Columns { types, definition }: &Columns,
+        text: &Excerpt,
+    ) -> Result<Table> {
         let added = types.iter().map(|column| self.environment.dialect.column(column));
         let fields: Vec<FieldRef> =
             table.schema.fields().iter().cloned().map(Ok).chain(added).collect::<Result<_>>()?;
@@ -165,7 +172,10 @@ impl Workspace {
         table.definition.unique.extend(definition.unique.clone());
         table.definition.defaults.extend(definition.defaults.clone());
         let defaults = Insert { columns: Vec::new(), rows: InsertedRows::Defaults };
-        self.names().plan_insert(&table, &defaults, text).map_err(Error::without_place)?;
+        if !definition.defaults.is_empty() {
+            let plan = self.names().plan_insert(&table, &defaults, text).map_err(Error::without_place)?;
+            self.consume(&plan, |_, rows| rows.try_collect::<Vec<_>>()).await?;
+        }
         Ok(table)
     }
 
@@ -199,7 +209,7 @@ impl Workspace {
 
     /// A plain column costs nothing, since a file that lacks it reads as nulls. Otherwise all rows are inserted again.
     async fn widened(&self, table: &Table, columns: &Columns, text: &Excerpt) -> Result<Table> {
-        let wider = self.with_columns(table, columns, text)?;
+        let wider = self.with_columns(table, columns, text).await?;
         if wider.definition == table.definition {
             return Ok(wider);
         }

@@ -1,5 +1,7 @@
 //! The next version of a transform's table.
 
+use std::sync::Arc;
+
 use datafusion::arrow::datatypes::FieldRef;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
@@ -9,9 +11,9 @@ use crate::exec::tables::Workspace;
 use crate::job;
 use crate::lineage::cursor_warning;
 use crate::planner::sql::fit;
-use crate::planner::transforms::{Blank, Declared, evolved, retyped_text};
-use crate::project::quoted;
+use crate::planner::transforms::{Blank, Declared, VALID_FROM, evolved, retyped};
 use crate::project::transforms::Materialize;
+use crate::project::{quoted, quoted_list};
 use crate::storage::{Definition, Table};
 
 impl Workspace {
@@ -33,6 +35,14 @@ impl Workspace {
                 kind.as_str()
             ));
             return Err(error.with_hint("run with --full-refresh if that is meant"));
+        }
+        let lacks_validity = held.is_some_and(|held| held.rows() > 0 && held.position_of(VALID_FROM).is_err());
+        if kind == Materialize::History && lacks_validity && !is_full_refresh && !was(Materialize::Table) {
+            let error = Error::invalid(format!(
+                "`{}` holds rows with no `{VALID_FROM}`, so it cannot go on as a history",
+                empty.name
+            ));
+            return Err(error.with_hint("run with --full-refresh to start the history from the query's rows"));
         }
         if keeps_history && is_full_refresh {
             self.monitor.warn(format!(
@@ -75,16 +85,29 @@ impl Workspace {
     pub(super) async fn evolve(&self, held: &Table, declared: &Declared) -> Result<Table> {
         let wanted = &declared.table;
         let blank = Blank {
-            in_table: self.blank(self.scan(held)?, retyped_text(&held.schema, &wanted.schema)).await?,
-            in_query: self.blank(declared.plan.clone(), retyped_text(&wanted.schema, &held.schema)).await?,
+            in_table: self.blank(self.scan(held)?, retyped(&held.schema, &wanted.schema)).await?,
+            in_query: self.blank(declared.plan.clone(), retyped(&wanted.schema, &held.schema)).await?,
         };
         let schema = evolved(held, declared, &blank)?;
         let added = schema.fields()[held.schema.fields().len()..].iter().map(|field| field.name().clone());
-        let Definition { transform, materialize, .. } = wanted.definition.clone();
+        let Definition { transform, materialize, key, .. } = wanted.definition.clone();
+        if key != held.definition.key
+            && !key.is_empty()
+            && declared.transform.header.materialize == Materialize::Incremental
+        {
+            let sql = format!("SELECT {0} FROM t GROUP BY {0} HAVING count(*) > 1", quoted_list("", &key));
+            if let Some(twice) =
+                self.example(&sql, &[("t", self.scan(&Table { schema: Arc::clone(&schema), ..held.clone() })?)]).await?
+            {
+                let error = Error::data(format!("`{}` has the new key twice: {twice}", held.name))
+                    .at(&declared.transform.place_of("key"));
+                return Err(error.with_hint("rebuild the table with --full-refresh"));
+            }
+        }
         let added_columns = held.definition.added_columns.iter().cloned().chain(added).collect();
         Ok(Table {
             schema,
-            definition: Definition { transform, materialize, added_columns, ..held.definition.clone() },
+            definition: Definition { transform, materialize, key, added_columns, ..held.definition.clone() },
             ..held.clone()
         })
     }

@@ -2,24 +2,19 @@
 
 use crate::error::{Error, Result};
 use crate::exec::tables::Workspace;
-use crate::lineage::{Steadiness, steadiness};
+use crate::lineage::{Origin, origins};
 use crate::planner::sql::fingerprint;
 use crate::planner::transforms::Declared;
 use crate::project::{quoted, quoted_list};
 use crate::storage::{ROW, Table};
 
 /// The query's columns, less those that `is_left_out`.
-pub(super) fn compared_columns(declared: &Declared, is_left_out: impl Fn(Steadiness) -> bool) -> Vec<String> {
-    let columns = declared.columns().into_iter().zip(steadiness(&declared.plan));
+pub(super) fn compared_columns(declared: &Declared, is_left_out: impl Fn(&Origin) -> bool) -> Vec<String> {
+    let columns = declared.columns().into_iter().zip(origins(&declared.plan));
     columns
-        .filter(|(name, column)| !is_left_out(*column) || declared.transform.header.key.contains(name))
+        .filter(|(name, column)| !is_left_out(column) || declared.transform.header.key.contains(name))
         .map(|(name, _)| name)
         .collect()
-}
-
-/// Such as `now() AS loaded_at`, a change in which is no change in the data.
-pub(super) fn is_stamp(column: Steadiness) -> bool {
-    column.reads_clock && !column.reads_data
 }
 
 /// SQL for the rows of `one` that `other` lacks. Of a row that `one` has three times and `other` once, it gives two.
@@ -56,7 +51,7 @@ impl Workspace {
         }
         let latest_first =
             cursor.as_ref().map_or_else(String::new, |cursor| format!("ORDER BY {} DESC NULLS FIRST", quoted(cursor)));
-        let print = fingerprint("t", &compared_columns(declared, is_stamp));
+        let print = fingerprint("t", &compared_columns(declared, Origin::is_stamp));
         let ranked = format!(
             r##"SELECT {list}, {print} AS "#print", rank() OVER (PARTITION BY {list} {latest_first}) AS "#rank" FROM t"##
         );

@@ -3,9 +3,10 @@
 use datafusion::arrow::util::display::array_value_to_string;
 
 use super::build::shaped_as;
-use super::compare::{compared_columns, is_stamp};
+use super::compare::compared_columns;
 use crate::error::Result;
 use crate::exec::tables::Workspace;
+use crate::lineage::Origin;
 use crate::planner::sql::fingerprint;
 use crate::planner::transforms::{Declared, VALID_FROM, VALID_TO};
 use crate::project::quoted;
@@ -28,7 +29,7 @@ impl Workspace {
             };
             held.columns().iter().map(value).collect::<Vec<_>>().join(", ")
         };
-        let columns = compared_columns(declared, is_stamp);
+        let columns = compared_columns(declared, Origin::is_stamp);
         let same = format!("{} = {}", fingerprint("latest", &columns), fingerprint("fresh", &columns));
         let latest = format!("(SELECT * FROM held WHERE {VALID_TO} IS NULL) latest");
         let sql = format!(

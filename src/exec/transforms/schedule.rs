@@ -10,8 +10,10 @@ use crate::error::Result;
 use crate::exec::tables::Workspace;
 use crate::exec::{Environment, Progress, Status, StepReport};
 use crate::job::Job;
+use crate::lineage::Work;
+use crate::lineage::openlineage::Emitter;
 use crate::operator::{Monitor, RowCounts};
-use crate::planner::sql::Staged;
+use crate::planner::sql::{Names, Outline, Staged};
 use crate::planner::transforms::Declared;
 use crate::project::transforms::Transform;
 use crate::storage::{Change, Table, Writer};
@@ -24,6 +26,7 @@ struct Run {
     is_full_refresh: bool,
     /// The one writer of an atomic run.
     writer: Option<Arc<Writer>>,
+    emitter: Option<Arc<Emitter>>,
 }
 
 pub(crate) async fn run(
@@ -31,6 +34,7 @@ pub(crate) async fn run(
     id: i64,
     environment: &Arc<Environment>,
     progress: &Progress,
+    emitter: Option<Arc<Emitter>>,
 ) -> Result<Vec<StepReport>> {
     let targets: BTreeSet<_> =
         job.steps.iter().filter_map(|step| Some(step.transform.clone()?.ok()?.target.clone())).collect();
@@ -45,6 +49,7 @@ pub(crate) async fn run(
         progress: progress.clone(),
         is_full_refresh: job.is_full_refresh,
         writer,
+        emitter,
     });
     let mut reports: Vec<StepReport> =
         job.steps.iter().map(|step| StepReport::new(&step.name, Status::Pending, None)).collect();
@@ -74,6 +79,9 @@ pub(crate) async fn run(
         }
         let Some(ended) = running.join_next().await else { break };
         let (index, (report, table)) = ended?;
+        if run.writer.is_none() {
+            run.announce_end(index, &report);
+        }
         reports[index] = report;
         staged.extend(table.map(|table| (table.name.clone(), table)));
         for &follower in &followers[index] {
@@ -83,6 +91,7 @@ pub(crate) async fn run(
     }
     if let Some(writer) = &run.writer {
         publish_all(writer, id, staged, &mut reports);
+        reports.iter().enumerate().for_each(|(index, report)| run.announce_end(index, report));
     }
     Ok(reports)
 }
@@ -97,6 +106,11 @@ impl Run {
         staged: Staged,
     ) -> (StepReport, Option<Arc<Table>>) {
         let (started, monitor) = (Instant::now(), self.progress.start(name));
+        if let Some(emitter) = &self.emitter {
+            let (snapshot, outline) = (self.environment.snapshot(), Outline::default());
+            let names = Names { staged: &staged, outline: Some(&outline), ..self.environment.names(&snapshot) };
+            emitter.start(position, &Work::of_transform(name, &transform, &names));
+        }
         let work = async {
             let transform = transform?;
             let record = |monitor: &Monitor| StepReport::ended(name, monitor, started, None);
@@ -108,6 +122,12 @@ impl Run {
             self.progress.unless_cancelled(work).await.map_or_else(|error| (None, Some(error)), |table| (table, None));
         self.progress.end(&monitor);
         (StepReport::ended(name, &monitor, started, error), table)
+    }
+
+    /// Only once the step is published, or never will be.
+    fn announce_end(&self, position: usize, report: &StepReport) {
+        let rows = [report.rows.written];
+        self.emitter.iter().for_each(|emitter| emitter.end(position, report.reason.clone().map_or(Ok(&rows), Err)));
     }
 
     async fn publish(

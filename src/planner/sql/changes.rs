@@ -1,5 +1,6 @@
 //! Plans for the statements that change rows. Each is a query.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::Field;
@@ -12,7 +13,9 @@ use datafusion::sql::sqlparser::parser::Parser;
 use super::context::Context;
 use super::exact::fit;
 use super::rewrite::quoted as quoted_ident;
-use super::statement::{Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values, parse_whole, template};
+use super::statement::{
+    Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values, identifier, parse_whole, template,
+};
 use super::{Names, as_view};
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
@@ -95,7 +98,7 @@ fn joined(Modify { alias, kind, actions }: &Modify) -> Result<ast::Query> {
             let mut query = template(&format!("SELECT 1 FROM {target}"), &[])?;
             if let ast::SetExpr::Select(select) = &mut *query.body {
                 select.from.extend(others.iter().cloned());
-                select.selection.clone_from(filter);
+                select.selection = filter.as_deref().cloned();
             }
             Ok(query)
         }
@@ -114,7 +117,7 @@ fn joined(Modify { alias, kind, actions }: &Modify) -> Result<ast::Query> {
                 && let ast::TableFactor::Derived { subquery, .. } = &mut select.from[0].relation
                 && let ast::SetExpr::Select(marking) = &mut *subquery.body
             {
-                marking.from[0].relation = source.clone();
+                marking.from[0].relation = (**source).clone();
             }
             Ok(query)
         }
@@ -164,13 +167,26 @@ fn written_row(table: &Table, modify: &Modify, action: &Action, values: &Values)
         (Values::OfSource, ModifyKind::Filtered { .. }) => Vec::new(),
     };
     if let (ModifyKind::Merge { alias: source, .. }, false) = (&modify.kind, action.in_target) {
-        // A row to insert has no target, so a bare name means the source's column.
-        for value in given.iter_mut().flatten() {
-            if let ast::Expr::Identifier(name) = value
-                && !is_default(name)
-            {
-                *value = ast::Expr::CompoundIdentifier(vec![quoted_ident(source), name.clone()]);
-            }
+        // A row to insert has no target, so a bare name means the source's column. A subquery has names of its own.
+        let is_subquery = |expr: &ast::Expr| {
+            matches!(expr, ast::Expr::Subquery(_) | ast::Expr::InSubquery { .. } | ast::Expr::Exists { .. })
+        };
+        let is_plain = |value: &&mut ast::Expr| {
+            ast::visit_expressions(&**value, |expr| {
+                if is_subquery(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
+            .is_continue()
+        };
+        for value in given.iter_mut().flatten().filter(is_plain) {
+            let _ = ast::visit_expressions_mut(value, |expr| {
+                if let ast::Expr::Identifier(name) = expr
+                    && table.position_of(&identifier(name)).is_ok()
+                    && !is_default(name)
+                {
+                    *expr = ast::Expr::CompoundIdentifier(vec![quoted_ident(source), name.clone()]);
+                }
+                ControlFlow::<()>::Continue(())
+            });
         }
     }
     completed(table, given, |field| {

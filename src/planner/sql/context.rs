@@ -24,6 +24,8 @@ use super::types::Types;
 use crate::error::{Error, Result};
 use crate::project::Options;
 
+pub(super) const UNKNOWN_TABLE: &str = "unknown table ";
+
 /// The tables that a statement can name.
 pub(crate) trait Tables {
     /// `quoted` holds the names that the statement writes in double quotes.
@@ -36,6 +38,16 @@ pub(crate) trait Tables {
 
     /// For suggestions.
     fn names(&self) -> Vec<String>;
+
+    /// Adds a hint to the error for an unknown table.
+    fn advise(&self, error: Error, name: &str) -> Error {
+        error.suggesting(name, self.names())
+    }
+
+    /// The same tables, but a file with no rows gives numbers and columns of no type, and not text.
+    fn untyped<'t>(&'t self, _numbers: &'t BTreeSet<String>) -> Option<Box<dyn Tables + 't>> {
+        None
+    }
 }
 
 pub(super) struct NoTables;
@@ -78,8 +90,8 @@ impl ContextProvider for Context<'_> {
         if let Some(known) = self.known.borrow().get(&name) {
             return Ok(Arc::clone(known));
         }
-        let unknown =
-            || Error::invalid(format!("unknown table `{name}`")).suggesting(&name.to_string(), self.tables.names());
+        // DataFusion asks for the name of each CTE too, so the hint is added only if this error stands.
+        let unknown = || Error::invalid(format!("{UNKNOWN_TABLE}`{name}`"));
         let source = self.tables.table(&name, &self.quoted)?.ok_or_else(unknown)?;
         self.known.borrow_mut().insert(name, Arc::clone(&source));
         Ok(source)

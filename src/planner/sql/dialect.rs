@@ -11,7 +11,7 @@ use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::parser::Parser;
 
-use super::context::{Context, NoTables, Tables};
+use super::context::{Context, NoTables, Tables, UNKNOWN_TABLE};
 use super::errors::from_planner;
 use super::statement::{parse_whole, quoted_names};
 use super::{Query, exact, fingerprint};
@@ -54,7 +54,13 @@ impl Dialect {
 
     /// A plan whose types are settled and whose arithmetic is checked.
     pub fn plan(&self, query: &Query, tables: &dyn Tables) -> Result<LogicalPlan> {
-        self.plan_with(&query.text, tables, |context| context.plan_rewritten(query.ast.clone()))
+        let plan = |tables: &dyn Tables| {
+            self.plan_with(&query.text, tables, |context| context.plan_rewritten(query.ast.clone()))
+        };
+        // A query that computes with a file's columns still runs on a day when the file has only its header.
+        plan(tables).or_else(|error| {
+            tables.untyped(&query.summed_columns()).and_then(|tables| plan(&*tables).ok()).ok_or(error)
+        })
     }
 
     /// As [`Self::plan`], for a statement that is not one query.
@@ -74,8 +80,14 @@ impl Dialect {
         tables: &dyn Tables,
         build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
     ) -> Result<LogicalPlan> {
-        let plan =
-            build(&Context::new(&self.state, tables, quoted_names(text))).map_err(|error| from_planner(error, text))?;
+        let plan = build(&Context::new(&self.state, tables, quoted_names(text))).map_err(|error| {
+            let error = from_planner(error, text);
+            let unknown = error
+                .message()
+                .strip_prefix(UNKNOWN_TABLE)
+                .filter(|name| name.starts_with('`') && error.hint().is_none());
+            unknown.map_or_else(|| error.clone(), |name| tables.advise(error.clone(), name.trim_matches('`')))
+        })?;
         let mut nodes = 0;
         let count = |_: &LogicalPlan| {
             nodes += 1;

@@ -65,7 +65,9 @@ pub(super) fn from_planner(error: DataFusionError, text: &Excerpt) -> Error {
             Error::invalid(format!("unknown column `{}`", field.flat_name())).suggesting(&field.name, known)
         }
         DataFusionError::SQL(cause, _) => from_parser((**cause).clone(), text),
-        _ => Error::from(error),
+        // DataFusion calls a wrong argument a bug of its own, before it comes to the point.
+        _ => Error::from(error)
+            .map_message(|message| message[message.find("No function matches").unwrap_or(0)..].to_owned()),
     };
     let named = || mention(text, converted.message().split('`').nth(1)?.rsplit('.').next()?);
     let place = place.or_else(named).unwrap_or_else(|| text.span());

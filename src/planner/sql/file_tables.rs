@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
+use datafusion::datasource::empty::EmptyTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, TableSource, Union, ident};
 use serde_json::Value;
@@ -71,6 +73,7 @@ pub(super) fn file_table(
     project: &Path,
     quoted: &BTreeSet<String>,
     dialect: &Dialect,
+    untyped: Option<&BTreeSet<String>>,
 ) -> Result<Arc<dyn TableSource>> {
     let listed = |value: &Value| -> Option<Vec<String>> {
         value
@@ -106,7 +109,7 @@ pub(super) fn file_table(
                 Some(usize::try_from(value.as_i64()?).unwrap_or(usize::MAX).max(1))
             })?;
             options.finish()?;
-            return combined(vec![flat::infer(&files, &csv)?]);
+            return combined(vec![flat::infer(&files, &csv)?], untyped);
         }
         FileFormat::Xlsx => {
             let (sheet, csv) = (options.text(&["sheet"])?, table_options(&mut options, quoted, dialect)?);
@@ -125,7 +128,7 @@ pub(super) fn file_table(
                     },
                 )
             };
-            return combined(files.iter().map(read).collect::<Result<_>>()?);
+            return combined(files.iter().map(read).collect::<Result<_>>()?, untyped);
         }
     };
     Ok(provider_as_source(provider))
@@ -183,7 +186,14 @@ fn table_options(options: &mut Options, quoted: &BTreeSet<String>, dialect: &Dia
 }
 
 /// All parts in a row, their columns matched by name.
-fn combined(tables: Vec<InferredTable>) -> Result<Arc<dyn TableSource>> {
+fn combined(tables: Vec<InferredTable>, untyped: Option<&BTreeSet<String>>) -> Result<Arc<dyn TableSource>> {
+    if let Some(numbers) = untyped.filter(|_| tables.iter().all(|table| !table.has_rows)) {
+        let column = |name: &String| {
+            Field::new(name, if numbers.contains(name) { DataType::Int64 } else { DataType::Null }, true)
+        };
+        let schema = Schema::new(tables[0].columns.iter().map(column).collect::<Vec<_>>());
+        return Ok(provider_as_source(Arc::new(EmptyTable::new(Arc::new(schema)))));
+    }
     let (columns, mut plans) = (tables[0].columns.clone(), Vec::new());
     for table in tables {
         if table.columns.iter().collect::<BTreeSet<_>>() != columns.iter().collect() {

@@ -10,6 +10,7 @@ mod file_tables;
 mod fingerprint;
 mod names;
 mod order;
+mod outline;
 mod rewrite;
 mod script;
 mod statement;
@@ -20,11 +21,13 @@ pub(crate) use copy::{copy_job, csv_layout};
 pub(crate) use dialect::{Dialect, as_view};
 pub(crate) use exact::{fit, float_extreme};
 pub(crate) use fingerprint::fingerprint;
-pub(crate) use names::{Names, Staged, renamed};
+pub(crate) use names::{Names, Staged, is_path, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};
+pub(crate) use outline::{OpaqueTable, Outline};
 pub use script::Statement;
+pub(crate) use script::range_of;
 pub(crate) use statement::{
     Alteration, Columns, Command, Content, Effect, IfExists, Insert, InsertedRows, Modify, ModifyKind, Query,
-    TableCommand, TransformCommand, TransformQuery,
+    TableCommand, TransformCommand, TransformQuery, identifier, tables_in,
 };
 pub(crate) use types::type_name;

@@ -1,19 +1,21 @@
 //! What the name of a table means in a project.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
-use datafusion::arrow::datatypes::FieldRef;
+use datafusion::arrow::datatypes::{FieldRef, SchemaRef};
 use datafusion::common::TableReference;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
 
 use super::file_tables::{FileFormat, file_table};
-use super::{Dialect, Query, Tables, as_view, type_name};
+use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view, type_name};
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
-use crate::project::{DEFAULT_SCHEMA, Options, Project, SYSTEM_SCHEMA, TableName};
+use crate::project::transforms::{Transform, name_of};
+use crate::project::{DEFAULT_SCHEMA, Dataset, Options, Project, SYSTEM_SCHEMA, TableName};
 use crate::storage::{Definition, Moment, SYSTEM_TABLES, Snapshot, StoredTable, Table, declared_schema};
 
 const MAX_VIEW_NESTING: usize = 256;
@@ -32,6 +34,12 @@ pub(crate) struct Names<'n> {
     pub inputs: &'n [(&'n str, LogicalPlan)],
     /// The views that are being planned, from the outermost.
     pub views: Vec<TableName>,
+    /// With this, the columns of a file with no rows have no type, except these, which are numbers.
+    pub untyped: Option<&'n BTreeSet<String>>,
+    /// With one, plans show where data comes from, but cannot run.
+    pub outline: Option<&'n Outline>,
+    /// Gives the system tables that are derived from plans.
+    pub derived: fn(&Names<'_>, &str) -> Result<Option<RecordBatch>>,
 }
 
 impl Names<'_> {
@@ -44,6 +52,23 @@ impl Names<'_> {
             Ok(()) => Error::invalid(format!("unknown table `{name}`")).suggesting(&name.to_string(), self.names()),
             Err(_) => Error::invalid(format!("`{name}` is not a stored table, so it cannot be changed")),
         })
+    }
+
+    /// What a name stands for, whether or not that exists.
+    pub fn dataset(&self, name: &TableName) -> Dataset {
+        let settings = self.project.settings().unwrap_or_default();
+        match settings.source(&name.name) {
+            _ if name.schema != DEFAULT_SCHEMA => Dataset::Table(name.clone()),
+            _ if is_path(&name.name) => Dataset::File(self.project.file_name(&name.name)),
+            Some((source, _)) if !matches!(self.stored(name), Ok(Some(_))) => Dataset::Source(source.clone()),
+            _ => Dataset::Table(name.clone()),
+        }
+    }
+
+    /// The columns of a table, a view or a source.
+    pub fn schema_of(&self, name: &TableName) -> Result<SchemaRef> {
+        let found = self.table(&TableReference::partial(name.schema.as_str(), name.name.as_str()), &BTreeSet::new())?;
+        found.map(|table| table.schema()).ok_or_else(|| Error::invalid(format!("unknown table `{name}`")))
     }
 
     /// Refuses a name that means something other than a stored table.
@@ -84,7 +109,45 @@ impl Names<'_> {
     }
 
     fn source_of(&self, table: Arc<Table>) -> Result<Arc<dyn TableSource>> {
-        let Some(text) = &table.definition.view else { return Ok(StoredTable::source(&self.snapshot.catalog, table)) };
+        let schema = match (&table.definition.view, self.outline) {
+            (None, None) => return Ok(StoredTable::source(&self.snapshot.catalog, table)),
+            (Some(text), None) => return self.view_source(&table, text),
+            // What a stored view reads may have changed since it was made.
+            (Some(text), Some(outline)) if !self.staged.contains_key(&table.name) => outline
+                .remembered(format!("{} {text} {:?}", table.name.sql(), self.untyped), || {
+                    Ok(self.view_source(&table, text)?.schema())
+                })?,
+            (_, Some(_)) => Arc::clone(&table.schema),
+        };
+        Ok(opaque(Dataset::Table(table.name.clone()), schema))
+    }
+
+    /// `source` is the entry of `sources:` that the options come from.
+    fn file_source(
+        &self,
+        format: Option<FileFormat>,
+        options: Options,
+        source: Option<&String>,
+        quoted: &BTreeSet<String>,
+    ) -> Result<Arc<dyn TableSource>> {
+        let (paths, text) = (self.project.file_names(options.peek("path")), options.to_json());
+        let read = || file_table(format, options, &self.project.root, quoted, self.dialect, self.untyped);
+        let Some(outline) = self.outline else { return read() };
+        let cased: Vec<&String> = quoted.iter().filter(|name| name.contains(char::is_uppercase)).collect();
+        let schema = outline.remembered(format!("{format:?} {text} {cased:?} {:?}", self.untyped), || {
+            outline.file_schema(paths.first().map_or("", String::as_str), read().map(|table| table.schema()), quoted)
+        })?;
+        Ok(match source {
+            Some(name) => opaque(Dataset::Source(name.clone()), schema),
+            None => Arc::new(OpaqueTable {
+                datasets: paths.into_iter().map(Dataset::File).collect(),
+                schema,
+                options: text,
+            }),
+        })
+    }
+
+    fn view_source(&self, table: &Table, text: &str) -> Result<Arc<dyn TableSource>> {
         let Query { ast, text } = Query::parse(&Excerpt::named(&format!("the view {}", table.name), text))?;
         let plan = self.dialect.unsettled(&text, &self.within(&table.name)?, |context| context.plan_rewritten(ast))?;
         if table.definition.view_columns.is_empty() {
@@ -98,9 +161,16 @@ impl Names<'_> {
 
     fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
         if name != "columns" {
-            return self.snapshot.system_table(name);
+            return (self.derived)(self, name)?.map_or_else(|| self.snapshot.system_table(name), |rows| Ok(Some(rows)));
         }
-        let tables = self.snapshot.names()?.iter().map(|name| self.existing(name)).collect::<Result<Vec<_>>>()?;
+        // A view's columns follow those of what it reads, unless that is broken.
+        let current = |name| {
+            let table = self.existing(name)?;
+            let schema = (table.is_view() && self.views.is_empty()).then(|| self.schema_of(name).ok()).flatten();
+            Ok(schema.map_or_else(|| Arc::clone(&table), |schema| Arc::new(Table::empty(table.name.clone(), schema))))
+        };
+        let names = self.snapshot.names()?;
+        let tables = names.iter().map(current).collect::<Result<Vec<_>>>()?;
         let columns = || {
             tables.iter().flat_map(|table| {
                 (1..).zip(table.schema.fields()).map(move |(position, field)| (table, position, field))
@@ -128,7 +198,11 @@ pub(crate) fn renamed(fields: &[FieldRef], names: &[String]) -> Result<Vec<Field
     Ok(first.chain(fields[names.len()..].iter().cloned()).collect())
 }
 
-fn is_path(name: &str) -> bool {
+fn opaque(dataset: Dataset, schema: SchemaRef) -> Arc<dyn TableSource> {
+    Arc::new(OpaqueTable { datasets: vec![dataset], schema, options: String::new() })
+}
+
+pub(crate) fn is_path(name: &str) -> bool {
     FileFormat::of_path(name).is_some() || name.contains('/')
 }
 
@@ -140,23 +214,28 @@ impl Tables for Names<'_> {
         }
         if name.schema == SYSTEM_SCHEMA {
             let Some(rows) = self.system_table(&name.name)? else { return Ok(None) };
+            if self.outline.is_some() {
+                return Ok(Some(opaque(Dataset::Table(name), rows.schema())));
+            }
             return Ok(Some(provider_as_source(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))));
         }
         let mut options = Options::new(&format!("the source `{name}`"));
         if name.schema == DEFAULT_SCHEMA && is_path(&name.name) {
             options.insert("path", name.name.into())?;
-        } else if self.views.contains(&name) {
-            return self.within(&name).map(|_| None);
-        } else if let Some(table) = self.stored(&name)? {
-            return self.source_of(table).map(Some);
-        } else if let Some(source) =
-            self.project.settings()?.source(&name.name).filter(|_| name.schema == DEFAULT_SCHEMA)
-        {
-            source.iter().try_for_each(|(option, value)| options.insert(option, value.clone()))?;
-        } else {
-            return Ok(None);
+            return self.file_source(None, options, None, quoted).map(Some);
         }
-        file_table(None, options, &self.project.root, quoted, self.dialect).map(Some)
+        if self.views.contains(&name) {
+            return self.within(&name).map(|_| None);
+        }
+        if let Some(table) = self.stored(&name)? {
+            return self.source_of(table).map(Some);
+        }
+        let settings = self.project.settings()?;
+        let Some((source, given)) = settings.source(&name.name).filter(|_| name.schema == DEFAULT_SCHEMA) else {
+            return Ok(None);
+        };
+        given.iter().try_for_each(|(option, value)| options.insert(option, value.clone()))?;
+        self.file_source(None, options, Some(source), quoted).map(Some)
     }
 
     fn called(
@@ -167,7 +246,7 @@ impl Tables for Names<'_> {
     ) -> Result<Arc<dyn TableSource>> {
         let name = reference.to_string();
         if let Some(format) = name.strip_prefix("read_").and_then(FileFormat::named) {
-            return file_table(Some(format), options, &self.project.root, quoted, self.dialect);
+            return self.file_source(Some(format), options, None, quoted);
         }
         let version = options.take(&["version"], "a whole number", |value| value.as_i64().map(Moment::Version))?;
         let time = options
@@ -180,15 +259,38 @@ impl Tables for Names<'_> {
         self.source_of(self.snapshot.earlier(&table, moment)?)
     }
 
+    fn advise(&self, error: Error, name: &str) -> Error {
+        let is_made =
+            |path: &PathBuf| Transform::read(path).is_ok_and(|transform| transform.target.to_string() == name);
+        match self
+            .project
+            .transform_files()
+            .unwrap_or_default()
+            .iter()
+            .filter(|_| self.outline.is_none())
+            .find(|path| is_made(path))
+        {
+            Some(path) => error.with_hint(format!(
+                "the transform `{}` has not run yet; `lineal run +NAME` first runs all that NAME reads",
+                name_of(path)
+            )),
+            None => error.suggesting(name, self.names()),
+        }
+    }
+
+    fn untyped<'t>(&'t self, numbers: &'t BTreeSet<String>) -> Option<Box<dyn Tables + 't>> {
+        Some(Box::new(Names { untyped: Some(numbers), ..self.clone() }))
+    }
+
     fn names(&self) -> Vec<String> {
         let stored: BTreeSet<_> =
             self.snapshot.names().unwrap_or_default().into_iter().chain(self.staged.keys().cloned()).collect();
-        let sources = self.project.settings().unwrap_or_default().sources.into_keys();
+        let settings = self.project.settings().unwrap_or_default();
         let system = SYSTEM_TABLES
             .iter()
             .map(|table| table.name)
-            .chain(["columns"])
+            .chain(["columns", "column_lineage", "diagnostics"])
             .map(|name| format!("{SYSTEM_SCHEMA}.{name}"));
-        stored.iter().map(ToString::to_string).chain(sources).chain(system).collect()
+        stored.iter().map(ToString::to_string).chain(settings.sources.keys().cloned()).chain(system).collect()
     }
 }

@@ -1,5 +1,7 @@
 //! SQL text to statements, and each to tokens that are within the limits.
 
+use std::ops::Range;
+
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
@@ -134,13 +136,12 @@ fn check_depth(text: &Excerpt, tokens: &[TokenWithSpan]) -> Result<()> {
 
 /// The place of the parser's lines and columns. It gives line 0 where it knows none.
 pub(super) fn span(text: &Excerpt, start: Location, end: Location) -> Span {
-    let mut offsets = Offsets::new(text);
-    if start.line == 0 { text.span() } else { text.span_of(offsets.of(start)..offsets.of(end)) }
+    if start.line == 0 { text.span() } else { text.span_of(range_of(text, start, end)) }
 }
 
-pub(super) fn between(text: &Excerpt, start: Location, end: Location) -> Excerpt {
+pub(crate) fn range_of(text: &str, start: Location, end: Location) -> Range<usize> {
     let mut offsets = Offsets::new(text);
-    text.slice(offsets.of(start)..offsets.of(end))
+    offsets.of(start)..offsets.of(end)
 }
 
 /// Gives the byte offsets of rising locations in one pass.

@@ -6,17 +6,23 @@ use datafusion::logical_expr::LogicalPlan;
 use serde_json::Value;
 
 use super::declare::{VALID_TO, column_named};
-use crate::error::{At, Excerpt, Result};
-use crate::planner::sql::{Names, Query};
+use crate::error::{At, Error, Excerpt, Result};
+use crate::planner::sql::{Names, Query, is_path};
 use crate::project::transforms::{Check, Materialize, Transform};
-use crate::project::{TableName, quoted, quoted_list};
+use crate::project::{DEFAULT_SCHEMA, TableName, quoted, quoted_list};
 
 pub(super) fn tables_of_check(transform: &Transform, check: &Check) -> Result<BTreeSet<TableName>> {
     Ok(match check {
         Check::Sql(sql) => Query::parse(&transform.header_part(sql))?.tables(),
-        Check::References { table, .. } => TableName::parse(table).into_iter().collect(),
+        Check::References { table, .. } => referenced(table).into_iter().collect(),
         _ => BTreeSet::new(),
     })
+}
+
+/// A table, a source or a file.
+fn referenced(name: &str) -> Option<TableName> {
+    let path = name.trim_matches('\'');
+    if is_path(path) { Some(TableName::bare(path)) } else { TableName::parse(name) }
 }
 
 /// Among `names`, the transform's table must be the version to check.
@@ -65,7 +71,10 @@ pub(crate) fn plan_check(transform: &Transform, check: &Check, names: &Names<'_>
             if to.len() != column.len() {
                 return Err(transform.place_of(other).error("`column` and `to` differ in length"));
             }
-            let other = TableName::parse(other).map_or_else(|| other.clone(), |name| name.sql());
+            let other = referenced(other).map_or_else(
+                || quoted(other),
+                |name| if name.schema == DEFAULT_SCHEMA { quoted(&name.name) } else { name.sql() },
+            );
             let equal: Vec<String> =
                 column.iter().zip(to.iter()).map(|(own, to)| format!("t.{} = o.{}", quoted(own), quoted(to))).collect();
             format!(
@@ -76,5 +85,5 @@ pub(crate) fn plan_check(transform: &Transform, check: &Check, names: &Names<'_>
         }
     };
     let plan = Query::parse(&Excerpt::named("check", &sql)).and_then(|query| names.dialect.plan(&query, names));
-    plan.map_err(crate::error::Error::without_place).at(&transform.place_of(check.kind()))
+    plan.map_err(Error::without_place).at(&transform.place_of(check.kind()))
 }

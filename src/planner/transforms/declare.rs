@@ -5,8 +5,9 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
 use datafusion::logical_expr::LogicalPlan;
 
-use super::{Transforms, window};
+use super::{Node, Transforms, window};
 use crate::error::{At, Error, Result};
+use crate::planner::in_parallel;
 use crate::planner::sql::{Names, Query, Staged};
 use crate::project::transforms::{Materialize, Transform};
 use crate::storage::{Definition, Table, stored_schema};
@@ -24,12 +25,16 @@ pub(crate) struct Declared {
 
 impl Declared {
     pub fn of(transform: &Arc<Transform>, names: &Names<'_>) -> Result<Self> {
+        Self::of_parsed(transform, &Query::parse(&transform.query)?, names)
+    }
+
+    fn of_parsed(transform: &Arc<Transform>, parsed: &Query, names: &Names<'_>) -> Result<Self> {
         let Transform { name, target, header, query, .. } = &**transform;
         names.check_free(target).at(&transform.place_of("target"))?;
         let (plan, table) = if header.materialize == Materialize::View {
             names.declare_view(target, query, &[]).at(&transform.span())?
         } else {
-            let plan = names.dialect.plan(&Query::parse(query)?, names)?;
+            let plan = names.dialect.plan(parsed, names)?;
             let mut fields = plan.schema().fields().to_vec();
             for column in header.cursor.iter().chain(header.key.iter()) {
                 let field = column_named(transform, &fields, column)?;
@@ -43,7 +48,7 @@ impl Declared {
             (plan, Table::empty(target.clone(), stored_schema(&fields).at(&transform.span())?))
         };
         let (writer, materialize) = (Some(name.clone()), Some(header.materialize.as_str().to_owned()));
-        let definition = Definition { transform: writer, materialize, ..table.definition };
+        let definition = Definition { transform: writer, materialize, key: header.key.to_vec(), ..table.definition };
         Ok(Self { transform: Arc::clone(transform), plan, table: Table { definition, ..table } })
     }
 
@@ -76,23 +81,32 @@ fn validity(fields: &[FieldRef]) -> Result<[FieldRef; 2]> {
         .map(|name| Arc::new(Field::new(name, DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())), true))))
 }
 
+/// `None` for a transform that was not asked for, and for one that fails only because of an earlier failure.
+pub(crate) type Outcomes = Vec<Option<Result<Declared>>>;
+
 impl Transforms {
-    /// Plans the chosen transforms and all that they read, each against the tables declared before it. `None` for the
-    /// others, and for one that fails only because of an earlier failure.
-    pub fn declare(&self, chosen: &[bool], names: &Names<'_>) -> (Vec<Option<Result<Declared>>>, Staged) {
-        let (mut outcomes, mut staged): (Vec<Option<Result<Declared>>>, _) = (Vec::new(), Staged::new());
-        for (node, is_needed) in self.nodes.iter().zip(self.with_upstream(chosen.to_vec())) {
-            let is_blocked = node.after.iter().any(|&earlier| !matches!(outcomes[earlier], Some(Ok(_))));
-            let outcome = match &node.transform {
-                _ if !is_needed => None,
-                Err(error) => Some(Err(error.clone())),
-                Ok(transform) => Some(Declared::of(transform, &Names { staged: &staged, ..names.clone() }))
-                    .filter(|outcome| outcome.is_ok() || !is_blocked),
-            };
-            if let Some(Ok(declared)) = &outcome {
-                staged.insert(node.target.clone(), Arc::new(declared.table.clone()));
-            }
-            outcomes.push(outcome);
+    /// Plans the chosen transforms and all that they read, each against the tables declared before it.
+    pub fn declare(&self, chosen: &[bool], names: &Names<'_>) -> (Outcomes, Staged) {
+        let (mut outcomes, mut staged) = (Outcomes::new(), Staged::new());
+        let needed: Vec<(&Node, bool)> = self.nodes.iter().zip(self.with_upstream(chosen.to_vec())).collect();
+        for level in needed.chunk_by(|one, next| one.0.depth == next.0.depth) {
+            let declared = in_parallel(level, |&(node, is_needed)| match (&node.transform, &node.query) {
+                (Err(error), _) if is_needed => Some(Err(error.clone())),
+                (Ok(transform), Some(query)) if is_needed => {
+                    let is_blocked = node.after.iter().any(|&earlier| !matches!(outcomes[earlier], Some(Ok(_))));
+                    Some(Declared::of_parsed(transform, query, &Names { staged: &staged, ..names.clone() }))
+                        .filter(|outcome| outcome.is_ok() || !is_blocked)
+                }
+                _ => None,
+            });
+            staged.extend(
+                declared
+                    .iter()
+                    .flatten()
+                    .flatten()
+                    .map(|declared| (declared.table.name.clone(), Arc::new(declared.table.clone()))),
+            );
+            outcomes.extend(declared);
         }
         (outcomes, staged)
     }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::checks::tables_of_check;
-use crate::error::{Error, Excerpt, Result, shown_path};
-use crate::planner::sql::Query;
-use crate::project::transforms::{Transform, default_target, name_of};
+use crate::error::{Error, Excerpt, Result, Source, shown_path};
+use crate::planner::in_parallel;
+use crate::planner::sql::{Query, tables_in};
+use crate::project::transforms::{Transform, default_target, intended_target, name_of};
 use crate::project::{Project, TableName};
 use crate::storage::Snapshot;
 
@@ -24,24 +25,36 @@ pub(crate) struct Node {
     pub target: TableName,
     /// A broken definition fails its own step, and hides no other.
     pub transform: Result<Arc<Transform>>,
+    pub query: Option<Query>,
     /// The tables that its query and its checks name.
     pub reads: BTreeSet<TableName>,
     pub after: Vec<usize>,
+    /// The length of the longest chain before it.
+    pub depth: usize,
 }
 
 impl Node {
     fn new(path: PathBuf, transform: Result<Transform>) -> Self {
         let name = name_of(&path);
-        let target = transform.as_ref().map_or_else(|_| default_target(&name), |transform| transform.target.clone());
-        let mut reads = BTreeSet::new();
-        let transform = transform.and_then(|transform| {
-            reads = Query::parse(&transform.query)?.tables();
+        let mut target =
+            transform.as_ref().map_or_else(|_| default_target(&name), |transform| transform.target.clone());
+        let parsed = transform.and_then(|transform| {
+            let query = Query::parse(&transform.query)?;
+            let mut reads = query.tables();
             for check in &transform.header.checks {
                 reads.extend(tables_of_check(&transform, check)?);
             }
-            Ok(Arc::new(transform))
+            Ok((Arc::new(transform), query, reads))
         });
-        Self { name, path, target, transform, reads, after: Vec::new() }
+        let (transform, query, reads) = match parsed {
+            Ok((transform, query, reads)) => (Ok(transform), Some(query), reads),
+            Err(error) => {
+                let text = Source::read(&path, |_| encoding_rs::UTF_8).map(|source| Excerpt::whole(&source));
+                target = text.as_deref().ok().and_then(intended_target).unwrap_or(target);
+                (Err(error), None, text.as_ref().map(tables_in).unwrap_or_default())
+            }
+        };
+        Self { name, path, target, transform, query, reads, after: Vec::new(), depth: 0 }
     }
 
     fn fail(&mut self, error: Error) {
@@ -57,7 +70,8 @@ impl Transforms {
     }
 
     pub fn of(files: impl IntoIterator<Item = (PathBuf, Result<Transform>)>, snapshot: &Snapshot) -> Result<Self> {
-        let mut nodes: Vec<Node> = files.into_iter().map(|(path, transform)| Node::new(path, transform)).collect();
+        let mut nodes =
+            in_parallel(&Vec::from_iter(files), |(path, transform)| Node::new(path.clone(), transform.clone()));
         refuse_clashes(&mut nodes, |node| format!("are named `{}`", node.name.to_lowercase()));
         refuse_clashes(&mut nodes, |node| format!("write the table `{}`", node.target));
         let mut writers: HashMap<TableName, Vec<usize>> = HashMap::new();
@@ -105,7 +119,7 @@ fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
             .zip(&ids)
             .flat_map(|(node, &id)| node.after.iter().map(move |&earlier| (id, NodeIndex::new(earlier)))),
     );
-    let mut depths = vec![0; nodes.len()];
+
     // What a group reads comes before it.
     for group in petgraph::algo::kosaraju_scc(&graph) {
         let members: BTreeSet<usize> = group.iter().map(|id| id.index()).collect();
@@ -115,11 +129,12 @@ fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
         for &member in &members {
             cycle.iter().for_each(|error| nodes[member].fail(error.clone()));
             nodes[member].after.retain(|earlier| !members.contains(earlier));
-            depths[member] = nodes[member].after.iter().map(|&earlier| depths[earlier] + 1).max().unwrap_or(0);
+            nodes[member].depth =
+                nodes[member].after.iter().map(|&earlier| nodes[earlier].depth + 1).max().unwrap_or(0);
         }
     }
     let mut ordered: Vec<(usize, Node)> = nodes.into_iter().enumerate().collect();
-    ordered.sort_by_key(|(index, _)| depths[*index]);
+    ordered.sort_by_key(|(_, node)| node.depth);
     let positions: HashMap<usize, usize> =
         ordered.iter().enumerate().map(|(position, (index, _))| (*index, position)).collect();
     let moved = |(_, node): (usize, Node)| Node {

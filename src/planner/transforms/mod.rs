@@ -8,9 +8,9 @@ mod selectors;
 mod window;
 
 pub(crate) use checks::plan_check;
-pub(crate) use declare::{Declared, VALID_FROM, VALID_TO};
-pub(crate) use dependencies::Transforms;
-pub(crate) use drift::{Blank, evolved, retyped_text};
+pub(crate) use declare::{Declared, Outcomes, VALID_FROM, VALID_TO};
+pub(crate) use dependencies::{Node, Transforms};
+pub(crate) use drift::{Blank, evolved, holds, retyped};
 pub(crate) use window::Window;
 
 use crate::error::Result;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Transforms;
-use super::dependencies::Node;
+use super::{Node, Transforms};
 use crate::error::{Error, Result};
 
 impl Transforms {

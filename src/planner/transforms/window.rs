@@ -1,7 +1,7 @@
 //! The rows that an incremental run reads.
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::arrow::datatypes::{DataType, Field, IntervalMonthDayNano};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
 use serde_json::Value;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::planner::sql::type_name;
 use crate::project::transforms::{Header, Ties, Transform};
+use crate::text::MICROS_PER_DAY;
 use crate::text::interval::interval;
 
 pub(crate) struct Window {
@@ -88,7 +89,14 @@ fn lookback(transform: &Transform, cursor: &DataType) -> Result<Option<ScalarVal
     let Some(given) = &transform.header.lookback else { return Ok(None) };
     let text = given.as_str().map_or_else(|| Value::to_string(given), str::to_owned);
     let (value, expected) = if is_time(cursor) {
-        (interval(&text).map(|length| ScalarValue::IntervalMonthDayNano(Some(length))), "a time such as `15 minutes`")
+        // Dates go back by whole days, and rather too far than not far enough.
+        let days = |length: IntervalMonthDayNano| {
+            let more = (length.nanoseconds as u64).div_ceil(MICROS_PER_DAY as u64 * 1000) as i32;
+            IntervalMonthDayNano::new(length.months, length.days.saturating_add(more), 0)
+        };
+        let length =
+            interval(&text).map(|length| if matches!(cursor, DataType::Timestamp(..)) { length } else { days(length) });
+        (length.map(|length| ScalarValue::IntervalMonthDayNano(Some(length))), "a time such as `15 minutes`")
     } else if cursor.is_numeric() {
         let is_plain = text.parse::<f64>().is_ok_and(|number| number.is_finite() && number >= 0.0);
         (ScalarValue::try_from_string(text, cursor).ok().filter(|_| is_plain), "a number of that type, 0 or more")

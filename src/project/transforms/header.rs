@@ -20,6 +20,8 @@ pub(crate) struct Header {
     pub missing_columns: MissingColumns,
     pub checks: Vec<Check>,
     pub tags: Names,
+    /// Tags of columns that must not reach the table.
+    pub forbid: Names,
     pub id: Option<u32>,
     pub owner: Option<String>,
     pub description: Option<String>,

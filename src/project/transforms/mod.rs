@@ -5,7 +5,7 @@ mod header;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-pub(crate) use header::{Check, Header, Materialize, MissingColumns, NewColumns, NullCursor, Ties};
+pub(crate) use header::{Check, Header, Materialize, MissingColumns, Names, NewColumns, NullCursor, Ties};
 use regex::Regex;
 
 use super::{Project, TableName, settings};
@@ -96,6 +96,13 @@ impl Transform {
         let header: String = settings.iter().map(line).collect();
         if header.is_empty() { format!("{query}\n") } else { format!("/* lineal\n{header}*/\n{query}\n") }
     }
+}
+
+/// The table of a file whose header cannot be read, so that its readers still wait for it.
+pub(crate) fn intended_target(text: &str) -> Option<TableName> {
+    static TARGET: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^\s*target:(.*)$").expect("the pattern is fixed"));
+    TableName::parse(&yaml_serde::from_str::<String>(&TARGET.captures(text)?[1]).ok()?)
 }
 
 pub(crate) fn name_of(path: &Path) -> String {

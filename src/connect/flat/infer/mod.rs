@@ -45,15 +45,17 @@ pub(crate) struct InferredTable {
     /// The files in order, neighbours with one layout together. Each part has at least these columns.
     pub parts: Vec<FlatTable>,
     pub columns: Vec<String>,
+    pub has_rows: bool,
 }
 
 pub(crate) fn infer(files: &[PathBuf], options: &CsvOptions) -> Result<InferredTable> {
     let rows = options.sample_rows.unwrap_or((20_000 / files.len()).max(200));
-    let mut described = Vec::new();
+    let (mut described, mut has_rows) = (Vec::new(), false);
     for path in files {
         let mut sample = Sample::read(path, rows, options)?;
         let guesses = types::guess_all(&sample, options)
             .map_err(|error| error.map_message(|cause| format!("{}: {cause}", shown_path(path))))?;
+        has_rows |= !sample.is_empty;
         sample.rows = Vec::new();
         described.push((path, sample, guesses));
     }
@@ -130,7 +132,7 @@ pub(crate) fn infer(files: &[PathBuf], options: &CsvOptions) -> Result<InferredT
             }
         }
     }
-    Ok(InferredTable { parts: parts.into_iter().map(|(_, table)| table).collect(), columns })
+    Ok(InferredTable { parts: parts.into_iter().map(|(_, table)| table).collect(), columns, has_rows })
 }
 
 fn check_same_columns(first: (&Path, &[String]), other: (&Path, &[String])) -> Result<()> {

@@ -31,6 +31,8 @@ pub(super) struct Sample {
     /// Whether the last field is only the result of a delimiter at the end of each line.
     ends_with_delimiter: bool,
     pub rows: Vec<Vec<String>>,
+    /// Whether the file is known to hold nothing below its header.
+    pub is_empty: bool,
 }
 
 impl Sample {
@@ -74,6 +76,7 @@ impl Sample {
         let delimiter = found.unwrap_or(",");
         let mut all: Vec<Vec<String>> =
             records(delimiter).take(rows.saturating_add(MAX_TITLE_ROWS + options.skip.unwrap_or(0))).collect();
+        let is_whole = !is_cut && all.len() < rows;
         let named = |error: Error| error.map_message(|cause| format!("{}: {cause}", shown_path(path)));
         let start = options.skip.unwrap_or_else(|| usize::from(announced.is_some())).min(all.len());
         let start = start
@@ -108,6 +111,7 @@ impl Sample {
             && has_header
             && rows.iter().all(|row| row.last().is_some_and(|cell| cell.trim().is_empty()));
         rows.drain(..usize::from(has_header).min(rows.len()));
+        let is_empty = is_whole && rows.is_empty();
         rows.retain(|row| row.len() == first.len());
         Ok(Self {
             delimiter: Delimiter::any_of([delimiter.to_owned()])
@@ -119,6 +123,7 @@ impl Sample {
             names: names(&first, has_header, options),
             ends_with_delimiter,
             rows,
+            is_empty,
         })
     }
 

@@ -18,6 +18,8 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
+use datafusion::optimizer::Analyzer;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use self::fit::Fit;
@@ -49,7 +51,9 @@ impl ExprPlanner for Division {
 
 /// Coerces types, and then corrects what that has made visible. This comes before constant folding, which wraps too.
 pub(super) fn analyze(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
-    let coerce = |plan| state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {});
+    // DataFusion's other rule turns `grouping(x)` into bit arithmetic, which hides `x`. It runs before the optimiser.
+    let analyzer = Analyzer::with_rules(vec![Arc::new(TypeCoercion::new())]);
+    let coerce = |plan| analyzer.execute_and_check(plan, state.config_options(), |_, _| {});
     let plan = rewrite_all(rewrite_all(plan, settle_arguments)?, widen_to_micros)?;
     rewrite_all(coerce(plan)?, correct)
 }
@@ -68,6 +72,10 @@ fn rewrite_all(plan: LogicalPlan, rule: fn(Expr, &DFSchema) -> Result<Transforme
 
 fn settle_arguments(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let Expr::ScalarFunction(mut call) = expr else { return Ok(Transformed::no(expr)) };
+    if call.name() == "now" {
+        let micros = DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));
+        return Ok(Transformed::yes(cast(Expr::ScalarFunction(call), micros)));
+    }
     let settled = match (call.name(), call.args.get(1)) {
         // The type of the result follows from this literal, which a cast put in by coercion would hide.
         ("round", Some(Expr::Literal(digits @ ScalarValue::Int64(_), _))) => {
@@ -114,11 +122,9 @@ fn widen_to_micros(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr
     else {
         return Ok(Transformed::no(expr));
     };
-    let is_now = |operand: &Expr| matches!(operand, Expr::ScalarFunction(call) if call.name() == "now");
-    for (operand, _) in operands
-        .iter_mut()
-        .zip(&types)
-        .filter(|(operand, found)| is_now(operand) || found.is_string() || **found == DataType::Date32)
+
+    for (operand, _) in
+        operands.iter_mut().zip(&types).filter(|(_, found)| found.is_string() || **found == DataType::Date32)
     {
         **operand = cast(std::mem::take(*operand), DataType::Timestamp(TimeUnit::Microsecond, zone.clone()));
     }

@@ -3,6 +3,7 @@
 mod set_operations;
 mod using;
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion::common::TableReference;
@@ -86,7 +87,9 @@ impl Rewriter<'_> {
                 if select.flavor == ast::SelectFlavor::FromFirstNoSelect {
                     select.projection = vec![ast::SelectItem::Wildcard(ast::WildcardAdditionalOptions::default())];
                 }
-                self.using_joins(select, order)
+                self.using_joins(select, order)?;
+                name_repeats(select);
+                Ok(())
             }
             ast::SetExpr::SetOperation { left, right, .. } => {
                 self.body(left, None)?;
@@ -144,6 +147,21 @@ impl Rewriter<'_> {
         given_alias.get_or_insert_with(|| alias(quoted(table.table())));
         *name = vec![key].into();
         Ok(())
+    }
+}
+
+/// DataFusion refuses to select one expression twice. The second `x` becomes `x_1`.
+fn name_repeats(select: &mut ast::Select) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for item in &mut select.projection {
+        if let ast::SelectItem::UnnamedExpr(expr) = item {
+            let name = if let Expr::Identifier(name) = expr { identifier(name) } else { expr.to_string() };
+            let repeats = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+            if repeats > 0 {
+                *item =
+                    ast::SelectItem::ExprWithAlias { expr: expr.clone(), alias: quoted(&format!("{name}_{repeats}")) };
+            }
+        }
     }
 }
 

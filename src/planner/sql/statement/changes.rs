@@ -29,8 +29,8 @@ pub(crate) struct Modify {
 }
 
 pub(crate) enum ModifyKind {
-    Filtered { others: Vec<ast::TableWithJoins>, filter: Option<Expr> },
-    Merge { source: TableFactor, alias: String, on: Box<Expr> },
+    Filtered { others: Vec<ast::TableWithJoins>, filter: Option<Box<Expr>> },
+    Merge { source: Box<TableFactor>, alias: String, on: Box<Expr> },
 }
 
 pub(crate) struct Action {
@@ -101,7 +101,7 @@ impl Reader<'_> {
         let others =
             if self.take(others) { self.list(|reader| reader.parser.parse_table_and_joins())? } else { Vec::new() };
         let action = Action { in_target: true, in_source: true, condition: None, effect };
-        Ok((ModifyKind::Filtered { others, filter: self.condition("where")? }, vec![action]))
+        Ok((ModifyKind::Filtered { others, filter: self.condition("where")?.map(Box::new) }, vec![action]))
     }
 
     fn condition(&mut self, word: &str) -> Parsed<Option<Expr>> {
@@ -138,7 +138,7 @@ impl Reader<'_> {
         while actions.is_empty() || self.is("when") {
             actions.push(self.action(target)?);
         }
-        Ok((ModifyKind::Merge { source, alias, on }, actions))
+        Ok((ModifyKind::Merge { source: Box::new(source), alias, on }, actions))
     }
 
     fn action(&mut self, target: &str) -> Parsed<Action> {

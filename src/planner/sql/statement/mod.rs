@@ -10,10 +10,11 @@ use std::time::Duration;
 
 pub(crate) use changes::{Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values};
 use datafusion::sql::sqlparser::tokenizer::Token;
-pub(crate) use query::Query;
+pub(crate) use query::{Query, tables_in};
 pub(super) use query::{quoted_names, template};
+pub(crate) use reader::identifier;
+pub(super) use reader::parse_whole;
 use reader::{Parsed, Reader, as_syntax_error};
-pub(super) use reader::{identifier, parse_whole};
 pub(crate) use tables::{Alteration, Columns, Content, IfExists, TableCommand};
 pub(crate) use transforms::{TransformCommand, TransformQuery};
 
@@ -23,6 +24,7 @@ use crate::project::Options;
 pub(crate) enum Command {
     Query(Query),
     Explain { query: Query, analyze: bool },
+    ExplainLineage(Query),
     Describe(Query),
     Copy { query: Query, path: String, options: Options },
     ShowTables,
@@ -43,6 +45,8 @@ impl Reader<'_> {
             Command::ShowTables
         } else if self.take("describe") || self.take("desc") {
             Command::Describe(self.table_or_query()?)
+        } else if self.take("explain lineage") {
+            Command::ExplainLineage(self.table_or_query()?)
         } else if self.take("explain") {
             Command::Explain { analyze: self.take("analyze"), query: self.query()? }
         } else if self.take("copy") {

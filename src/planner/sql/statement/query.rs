@@ -5,6 +5,7 @@ use datafusion::common::TableReference;
 use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast::{self, Visit, Visitor};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
@@ -29,11 +30,49 @@ impl Query {
         }
     }
 
+    /// The bare arguments of the aggregates that take only numbers.
+    pub fn summed_columns(&self) -> BTreeSet<String> {
+        let mut columns = BTreeSet::new();
+        let _ = ast::visit_expressions(&self.ast, |expr| {
+            if let ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. }) = expr
+                && ["sum", "avg", "median", "stddev"].contains(&name.to_string().to_lowercase().as_str())
+                && let [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(argument))] = &list.args[..]
+            {
+                match argument {
+                    ast::Expr::Identifier(column) => columns.extend([identifier(column)]),
+                    ast::Expr::CompoundIdentifier(parts) => columns.extend(parts.last().map(identifier)),
+                    _ => {}
+                }
+            }
+            ControlFlow::<()>::Continue(())
+        });
+        columns
+    }
+
     /// The names in its `FROM` clauses that are not those of CTEs.
     pub fn tables(&self) -> BTreeSet<TableName> {
         let mut mentions = Mentions::default();
         let ControlFlow::Continue(()) = self.ast.visit(&mut mentions);
         mentions.tables
+    }
+}
+
+/// As [`Query::tables`]. Of a text that does not parse, the names that follow `FROM` and `JOIN`, which may be too many.
+pub(crate) fn tables_in(text: &Excerpt) -> BTreeSet<TableName> {
+    if let Ok(query) = Query::parse(text) {
+        return query.tables();
+    }
+    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(checked_tokens(text).unwrap_or_default());
+    let mut tables = BTreeSet::new();
+    loop {
+        match parser.next_token().token {
+            Token::EOF => return tables,
+            Token::Word(word) if matches!(word.keyword, Keyword::FROM | Keyword::JOIN) => {
+                let name = parser.try_parse(|parser| parser.parse_object_name(false)).ok();
+                tables.extend(name.and_then(|name| TableName::of(&object_name_to_table_reference(name, true).ok()?)));
+            }
+            _ => {}
+        }
     }
 }
 
@@ -64,7 +103,15 @@ impl Visitor for Mentions {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_relation(&mut self, name: &ast::ObjectName) -> ControlFlow<Self::Break> {
+    fn pre_visit_table_factor(&mut self, factor: &ast::TableFactor) -> ControlFlow<Self::Break> {
+        let ast::TableFactor::Table { name, args, .. } = factor else { return ControlFlow::Continue(()) };
+        // A call that starts with a named argument reads an earlier version. Any other is that of a function.
+        if let Some(ast::FunctionArg::Unnamed(first)) = args.as_ref().and_then(|call| call.args.first()) {
+            if let ast::FunctionArgExpr::Expr(ast::Expr::Value(path)) = first {
+                self.tables.extend(path.value.clone().into_string().map(|path| TableName::bare(&path)));
+            }
+            return ControlFlow::Continue(());
+        }
         let is_cte = |reference: &TableReference| {
             let mut visible = self.scopes.iter().flat_map(|scope| &scope.0);
             reference.schema().is_none() && visible.any(|name| name == reference.table())

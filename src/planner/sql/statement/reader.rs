@@ -10,7 +10,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::{Query, template};
 use crate::error::{Error, Excerpt, Result};
 use crate::planner::sql::errors::from_parser;
-use crate::planner::sql::script::{between, checked_tokens};
+use crate::planner::sql::script::{checked_tokens, range_of};
 use crate::project::TableName;
 
 /// Brackets are limited before parsing. This stops what nests without them, such as `CASE`.
@@ -19,7 +19,7 @@ pub(super) const PARSER_DEPTH: usize = 300;
 pub(super) type Parsed<T> = Result<T, ParserError>;
 
 pub(crate) fn parse_whole<T>(text: &Excerpt, parse: impl FnOnce(&mut Parser<'static>) -> Parsed<T>) -> Result<T> {
-    let tokens = with_moments_as_arguments(checked_tokens(text)?);
+    let tokens = with_select(with_moments_as_arguments(checked_tokens(text)?));
     let mut parser = Parser::new(&GenericDialect).with_recursion_limit(PARSER_DEPTH).with_tokens_with_locations(tokens);
     let whole = parse(&mut parser).and_then(|parsed| match parser.peek_token() {
         end if end.token == Token::EOF => Ok(parsed),
@@ -28,9 +28,29 @@ pub(crate) fn parse_whole<T>(text: &Excerpt, parse: impl FnOnce(&mut Parser<'sta
     whole.map_err(|error| from_parser(error, text))
 }
 
+fn keyword(token: &TokenWithSpan) -> Option<Keyword> {
+    if let Token::Word(word) = &token.token { Some(word.keyword) } else { None }
+}
+
+/// The parser knows `FROM t`, but not `FROM t WHERE ...`.
+fn with_select(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut depth = 0;
+    let selects = |token: &TokenWithSpan| {
+        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
+        depth == 0 && keyword(token) == Some(Keyword::SELECT)
+    };
+    if let Some(from) = tokens.first()
+        && keyword(from) == Some(Keyword::FROM)
+        && !tokens.iter().any(selects)
+    {
+        let added = [Token::make_keyword("SELECT"), Token::Mul].map(|token| TokenWithSpan::new(token, from.span));
+        tokens.splice(..0, added);
+    }
+    tokens
+}
+
 /// Turns `t VERSION AS OF 3`, which the parser does not know, into `t(version => 3)`.
 fn with_moments_as_arguments(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let keyword = |token: &TokenWithSpan| if let Token::Word(word) = &token.token { Some(word.keyword) } else { None };
     let mut rewritten = Vec::with_capacity(tokens.len());
     for token in tokens {
         let is_value = matches!(token.token, Token::Number(..) | Token::SingleQuotedString(_));
@@ -96,7 +116,7 @@ impl Reader<'_> {
     pub fn query_text(&mut self) -> Parsed<Excerpt> {
         let start = self.parser.peek_token_ref().span.start;
         self.parser.parse_query()?;
-        Ok(between(self.text, start, self.parser.get_current_token().span.end))
+        Ok(self.text.slice(range_of(self.text, start, self.parser.get_current_token().span.end)))
     }
 
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {

@@ -29,7 +29,7 @@ pub(crate) enum IfExists {
 pub(crate) enum Content {
     Empty(Columns),
     /// With new names for the first columns.
-    Rows(Query, Vec<String>),
+    Rows(Box<Query>, Vec<String>),
     View(Excerpt, Vec<String>),
 }
 
@@ -95,7 +95,11 @@ impl Reader<'_> {
         } else {
             let names = self.column_names()?;
             self.expect("as")?;
-            if is_view { Content::View(self.query_text()?, names) } else { Content::Rows(self.query()?, names) }
+            if is_view {
+                Content::View(self.query_text()?, names)
+            } else {
+                Content::Rows(Box::new(self.query()?), names)
+            }
         };
         Ok(TableCommand::Create { name, if_exists, content })
     }

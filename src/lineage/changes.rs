@@ -1,0 +1,214 @@
+//! How a project differs from an earlier one. A change is breaking if something uses what it changes.
+
+use std::collections::HashSet;
+
+use datafusion::arrow::array::RecordBatch;
+
+use super::definitions::Fault;
+use super::graph::{Graph, Node, Spot};
+use super::tables::{batch, texts};
+use super::trace::Role;
+use crate::error::Result;
+use crate::planner::sql::type_name;
+use crate::planner::transforms::holds;
+use crate::project::Dataset;
+
+struct Change {
+    is_breaking: bool,
+    subject: String,
+    what: String,
+    affects: Vec<String>,
+}
+
+/// The number of breaking changes, and all the changes with those first.
+pub(crate) fn changes(old: &Graph, new: &Graph) -> Result<(usize, RecordBatch)> {
+    let mut comparison = Comparison { old, new, changes: Vec::new() };
+    for node in old.in_name_order().into_iter().filter(|&node| old.nodes[node].kind != "missing") {
+        comparison.node(node);
+    }
+    for node in new.nodes.iter().filter(|node| !old.positions.contains_key(&node.dataset) && is_defined(node)) {
+        comparison.add(false, &node.name, format!("the {} is new", node.kind), Vec::new());
+    }
+    comparison.faults();
+    let mut changes = comparison.changes;
+    changes.sort_by_key(|change| !change.is_breaking);
+    let rows = batch([
+        ("severity", texts(&changes, |change| Some(if change.is_breaking { "breaking" } else { "harmless" }))),
+        ("subject", texts(&changes, |change| Some(change.subject.clone()))),
+        ("change", texts(&changes, |change| Some(change.what.clone()))),
+        ("affects", texts(&changes, |change| Some(change.affects.join(", ")).filter(|names| !names.is_empty()))),
+    ]);
+    Ok((changes.iter().filter(|change| change.is_breaking).count(), rows?))
+}
+
+/// Other nodes are there only because something reads them.
+fn is_defined(node: &Node) -> bool {
+    !node.writers.is_empty() || ["source", "exposure"].contains(&node.kind)
+}
+
+struct Comparison<'c> {
+    old: &'c Graph,
+    new: &'c Graph,
+    changes: Vec<Change>,
+}
+
+impl Comparison<'_> {
+    fn add(&mut self, is_breaking: bool, subject: &str, what: String, affects: Vec<String>) {
+        self.changes.push(Change { is_breaking, subject: subject.to_owned(), what, affects });
+    }
+
+    /// Breaking if it affects anything.
+    fn judge(&mut self, subject: &str, what: String, affects: Vec<String>) {
+        self.add(!affects.is_empty(), subject, what, affects);
+    }
+
+    fn successor(&self, node: usize) -> Option<usize> {
+        self.new.positions.get(&self.old.nodes[node].dataset).copied()
+    }
+
+    /// What is downstream both before and after. A new reader was written for the new meaning.
+    fn users(&self, old: Spot, new: Spot) -> Vec<String> {
+        let (before, after) = (self.old.downstream(&[old]), self.new.downstream(&[new]));
+        let before: HashSet<&str> = self.old.reached(&before).into_iter().collect();
+        self.new.reached(&after).into_iter().filter(|name| before.contains(name)).map(str::to_owned).collect()
+    }
+
+    fn node(&mut self, position: usize) {
+        let before = &self.old.nodes[position];
+        let successor = self.successor(position);
+        let Some(next) = successor.filter(|&next| is_defined(&self.new.nodes[next]) || !is_defined(before)) else {
+            if is_defined(before) {
+                // What still names it is broken, or reads a table that nothing refreshes.
+                let readers = successor.map(|next| {
+                    self.new
+                        .reached(&self.new.downstream(&[Spot::whole(next)]))
+                        .into_iter()
+                        .map(str::to_owned)
+                        .collect()
+                });
+                self.judge(&before.name, format!("the {} is removed", before.kind), readers.unwrap_or_default());
+            }
+            return;
+        };
+        let after = &self.new.nodes[next];
+        let is_traced = |graph: &Graph, node: &Node| {
+            node.writers.iter().flat_map(|&work| &graph.works[work].outputs).all(|output| output.traced.is_some())
+        };
+        if !is_traced(self.old, before)
+            || !is_traced(self.new, after)
+            || before.columns.is_empty()
+            || after.columns.is_empty()
+        {
+            return;
+        }
+        let texts = |graph: &'_ Graph, node: &Node| {
+            node.writers.iter().map(|&work| graph.works[work].text.clone()).collect::<Option<Vec<_>>>()
+        };
+        // The plan of a query that is not edited changes only with its inputs, and that change is judged there.
+        let is_edited = texts(self.old, before).is_none_or(|text| Some(text) != texts(self.new, after));
+        let has_other_rows = before.logic != after.logic && (is_edited || before.writers.is_empty());
+        if has_other_rows {
+            self.judge(
+                &after.name,
+                "its rows are chosen differently".to_owned(),
+                self.users(Spot::whole(position), Spot::whole(next)),
+            );
+        }
+        for (index, column) in before.columns.iter().enumerate() {
+            let old = Spot { node: position, column: Some(index) };
+            let (subject, kept) = (
+                self.old.spot_name(old),
+                after
+                    .column(&column.name)
+                    .filter(|&kept| !after.paths.is_empty() || after.columns[kept].name == column.name),
+            );
+            let Some(kept) = kept else {
+                self.judge(&subject, "the column is removed".to_owned(), self.bereft(old));
+                continue;
+            };
+            let (now, new) = (&after.columns[kept], Spot { node: next, column: Some(kept) });
+            let (was, is) = (type_name(&column.data_type), type_name(&now.data_type));
+            if was != is {
+                let users = self.users(old, new);
+                self.add(
+                    !users.is_empty() && !holds(&now.data_type, &column.data_type),
+                    &subject,
+                    format!("the type was {was}, and is {is}"),
+                    users,
+                );
+            }
+            if column.logic != now.logic && is_edited && !has_other_rows {
+                self.judge(&subject, "it is computed differently".to_owned(), self.users(old, new));
+            }
+        }
+        for column in after.columns.iter().filter(|column| before.column(&column.name).is_none()) {
+            self.add(false, &format!("{}.{}", after.name, column.name), "the column is new".to_owned(), Vec::new());
+        }
+    }
+
+    /// What used a column that is gone and can no longer be planned, and the exposures that lose it.
+    fn bereft(&self, column: Spot) -> Vec<String> {
+        let (walk, mut names) = (self.old.downstream(&[column]), Vec::new());
+        // The stops whose column is gone too, as it is below a star.
+        let mut is_lost = vec![true; walk.stops.len()];
+        for (index, stop) in walk.stops.iter().enumerate().skip(1) {
+            let (parent, node) = (stop.parent.unwrap_or(0), &self.old.nodes[stop.spot.node]);
+            let Some(next) = self.successor(stop.spot.node).filter(|_| is_lost[parent]) else {
+                is_lost[index] = false;
+                continue;
+            };
+            let source = &self.old.nodes[walk.stops[parent].spot.node].dataset;
+            let mut reads = self.new.nodes[next]
+                .incoming
+                .iter()
+                .map(|&edge| &self.new.edges[edge])
+                .filter(|edge| self.new.nodes[edge.source.node].dataset == *source);
+            let takes_all = self.new.settings.exposures.iter().any(|(name, exposure)| {
+                let is_whole = |used: &String| {
+                    self.new.find(used).is_ok_and(|spots| {
+                        spots.iter().any(|spot| spot.column.is_none() && self.new.nodes[spot.node].dataset == *source)
+                    })
+                };
+                node.dataset == Dataset::Exposure(name.clone()) && exposure.depends_on.iter().any(is_whole)
+            });
+            let is_broken =
+                takes_all || (self.new.fault(next).is_some() && reads.any(|edge| edge.role >= Role::Unknown));
+            is_lost[index] = is_broken
+                || self.old.column_name(stop.spot).is_some_and(|name| self.new.nodes[next].column(name).is_none());
+            if is_broken && !names.contains(&node.name) {
+                names.push(node.name.clone());
+            }
+        }
+        names
+    }
+
+    /// A definition that was already broken counts only if it was edited, since then nothing is known of the edit.
+    fn faults(&mut self) {
+        let (old, new) = (self.old, self.new);
+        for work in &new.works {
+            let earlier = old.works.iter().find(|earlier| (&earlier.name, earlier.kind) == (&work.name, work.kind));
+            let outputs: Vec<Spot> =
+                work.outputs.iter().map(|output| Spot::whole(new.positions[&output.dataset])).collect();
+            let affects = || new.reached(&new.downstream(&outputs)).into_iter().map(str::to_owned).collect();
+            match (&work.fault, earlier.map(|earlier| (earlier.fault.is_some(), earlier.text == work.text))) {
+                (Some(Fault::Blocked), Some((_, true)))
+                | (Some(_), Some((true, true)))
+                | (None, None | Some((false, _))) => {}
+                (None, Some((true, _))) => self.add(false, &work.name, "it is no longer broken".to_owned(), Vec::new()),
+                (Some(fault), _) => self.add(true, &work.name, format!("it cannot be planned: {fault}"), affects()),
+            }
+        }
+        for (node, error) in new
+            .faults
+            .iter()
+            .filter(|(_, error)| old.faults.iter().all(|earlier| earlier.1.message() != error.message()))
+        {
+            let was_broken = node
+                .and_then(|node| old.positions.get(&new.nodes[node].dataset))
+                .is_some_and(|&node| old.fault(node).is_some());
+            if !was_broken {
+                self.add(true, node.map_or("lineal.yaml", |node| &new.nodes[node].name), error.to_string(), Vec::new());
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What is broken, failing or unused, and what each affects.
+
+use super::definitions::{Fault, Kind};
+use super::graph::{Graph, Node, Spot};
+use super::trace::Role;
+use crate::connect::files::FilePattern;
+use crate::error::Result;
+use crate::planner::sql::Names;
+use crate::project::Dataset;
+use crate::storage::Snapshot;
+
+pub(super) struct Diagnosis {
+    pub kind: &'static str,
+    pub subject: String,
+    pub cause: String,
+    /// The datasets downstream, nearest first.
+    pub affects: String,
+}
+
+impl Graph {
+    pub(super) fn diagnostics(&self, Names { snapshot, project, .. }: &Names<'_>) -> Result<Vec<Diagnosis>> {
+        let mut found = Vec::new();
+        let mut add = |kind, subject: &str, cause: String, nodes: &[usize]| {
+            let walk = self.downstream(&nodes.iter().copied().map(Spot::whole).collect::<Vec<_>>());
+            found.push(Diagnosis { kind, subject: subject.to_owned(), cause, affects: self.reached(&walk).join(", ") });
+        };
+        for (node, error) in &self.faults {
+            add(
+                "broken",
+                node.map_or("lineal.yaml", |node| &self.nodes[node].name),
+                error.to_string(),
+                node.as_slice(),
+            );
+        }
+        let failures = snapshot.last_failures()?;
+        for work in &self.works {
+            let outputs: Vec<usize> = work.outputs.iter().map(|output| self.positions[&output.dataset]).collect();
+            match (
+                &work.fault,
+                failures.get(work.file.as_ref().filter(|_| work.kind == Kind::Graph).unwrap_or(&work.name)),
+            ) {
+                (Some(Fault::Broken(error)), _) => add("broken", &work.name, error.to_string(), &outputs),
+                (_, Some(reason)) if work.kind != Kind::View => add("failing", &work.name, reason.clone(), &outputs),
+                _ => {}
+            }
+        }
+        for (position, node) in self.nodes.iter().enumerate() {
+            if let Some(cause) = self.orphaned(node, snapshot)? {
+                add("orphaned", &node.name, cause, &[position]);
+            }
+            if node.kind == "file"
+                && node.writers.is_empty()
+                && node.incoming.is_empty()
+                && let Err(error) = FilePattern::new(&project.root, &node.name).find()
+            {
+                add("missing", &node.name, error.to_string(), &[position]);
+            }
+            let uses = || node.outgoing.iter().map(|&edge| &self.edges[edge]);
+            if node.outgoing.is_empty() && node.kind == "view" {
+                add("unused view", &node.name, "no definition or exposure reads it".to_owned(), &[]);
+            }
+            // A dataset that nothing reads is an end product, and a broken reader may use any column.
+            if !node.outgoing.is_empty() && uses().all(|edge| edge.role != Role::Unknown) {
+                let spots = (0..node.columns.len()).map(|column| Spot { node: position, column: Some(column) });
+                for spot in spots.filter(|&spot| uses().all(|edge| edge.source != spot)) {
+                    add(
+                        "unused column",
+                        &self.spot_name(spot),
+                        format!("nothing that reads `{}` uses it", node.name),
+                        &[],
+                    );
+                }
+            }
+        }
+        found.sort_by(|one, other| (one.kind, &one.subject).cmp(&(other.kind, &other.subject)));
+        Ok(found)
+    }
+
+    fn orphaned(&self, node: &Node, snapshot: &Snapshot) -> Result<Option<String>> {
+        let (Dataset::Table(name), true) =
+            (&node.dataset, node.writers.iter().all(|&work| self.works[work].kind == Kind::View))
+        else {
+            return Ok(None);
+        };
+        let transform = snapshot.table(name)?.and_then(|table| table.definition.transform.clone());
+        Ok(transform.map(|transform| format!("the transform `{transform}` no longer writes it")))
+    }
+
+    /// Warnings of stored views that cannot be read, and of tables that are read but no longer written.
+    pub fn stale_tables(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
+        let views = self.works.iter().filter(|work| work.kind == Kind::View);
+        let mut warnings: Vec<String> = views
+            .filter_map(|view| Some(format!("the view `{}` cannot be read: {}", view.name, view.fault.as_ref()?)))
+            .collect();
+        for node in self.nodes.iter().filter(|node| !node.outgoing.is_empty()) {
+            warnings.extend(
+                self.orphaned(node, snapshot)?.map(|cause| format!("`{}` is still read, but {cause}", node.name)),
+            );
+        }
+        Ok(warnings)
+    }
+}

@@ -1,0 +1,131 @@
+//! The JSON of jobs and datasets.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use datafusion::arrow::datatypes::{FieldRef, Schema};
+use serde_json::{Map, Value, json};
+
+use crate::lineage::definitions::{Kind, Output, Work};
+use crate::lineage::trace::{Input, Origin, Role};
+use crate::planner::sql::type_name;
+use crate::project::{Dataset, Project};
+
+const PRODUCER: &str = concat!("urn:lineal:", env!("CARGO_PKG_VERSION"));
+
+pub(super) fn stamped(mut event: Value, kind: &str, time: SystemTime) -> Value {
+    event["eventTime"] = DateTime::<Utc>::from(time).to_rfc3339_opts(SecondsFormat::Micros, true).into();
+    event["producer"] = PRODUCER.into();
+    event["schemaURL"] = format!("https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/{kind}").into();
+    event
+}
+
+/// `schema` is `VERSION/NAME`.
+pub(super) fn facet(schema: &str, mut fields: Value) -> Value {
+    let name = schema.rsplit('/').next().unwrap_or_default();
+    fields["_producer"] = PRODUCER.into();
+    fields["_schemaURL"] = format!("https://openlineage.io/spec/facets/{schema}.json#/$defs/{name}").into();
+    fields
+}
+
+pub(super) struct Describer {
+    /// Of jobs and stored tables.
+    namespace: String,
+    root: PathBuf,
+    /// The files of each source.
+    sources: BTreeMap<String, Vec<String>>,
+}
+
+/// OpenLineage's namespace and name.
+type Name<'n> = (&'n str, String);
+
+impl Describer {
+    pub fn of(project: &Project) -> Self {
+        let settings = project.settings().unwrap_or_default();
+        let namespace = settings.openlineage.as_ref().and_then(|settings| settings.namespace.clone());
+        let sources =
+            settings.sources.iter().map(|(name, options)| (name.clone(), project.file_names(options.get("path"))));
+        Self {
+            namespace: namespace.unwrap_or_else(|| "lineal".to_owned()),
+            root: project.root.clone(),
+            sources: sources.collect(),
+        }
+    }
+
+    /// An event's `job`, `inputs` and `outputs`; and the sink of each output that has rows to count.
+    pub fn job(&self, work: &Work) -> (Value, Vec<usize>) {
+        let kind = if work.kind == Kind::Graph { "GRAPH" } else { "TRANSFORM" };
+        let mut facets = json!({"jobType": facet("2-0-4/JobTypeJobFacet", json!({"processingType": "BATCH", "integration": "LINEAL", "jobType": kind}))});
+        if let Some(query) = &work.text {
+            facets["sql"] = facet("1-1-0/SQLJobFacet", json!({"query": query}));
+        }
+        let traces = work.outputs.iter().filter_map(|output| output.traced.as_ref());
+        let used: BTreeSet<usize> = traces.flat_map(|(_, trace)| &trace.rows.counted).copied().collect();
+        let mut inputs: BTreeMap<Name<'_>, Value> =
+            work.mentions.iter().flat_map(|dataset| self.names(dataset)).map(|name| (name, json!({}))).collect();
+        for (_, input) in work
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(index, input)| used.contains(index) || work.mentions.contains(&input.dataset))
+        {
+            inputs.extend(
+                self.names(&input.dataset)
+                    .into_iter()
+                    .map(|name| (name, json!({"schema": schema_facet(&input.schema)}))),
+            );
+        }
+        let dataset = |((namespace, name), facets): (Name<'_>, Value)| json!({"namespace": namespace, "name": name, "facets": facets});
+        let outputs = work
+            .outputs
+            .iter()
+            .map(|output| (self.names(&output.dataset).remove(0), self.output_facets(output, &work.inputs)));
+        let event = json!({
+            "job": {"namespace": self.namespace, "name": work.name, "facets": facets},
+            "inputs": inputs.into_iter().map(dataset).collect::<Value>(),
+            "outputs": outputs.map(dataset).collect::<Value>(),
+        });
+        (event, work.outputs.iter().filter(|output| !output.is_view).map(|output| output.sink).collect())
+    }
+
+    fn names(&self, dataset: &Dataset) -> Vec<Name<'_>> {
+        let file = |path: &String| ("file", self.root.join(path).to_string_lossy().into_owned());
+        match dataset {
+            Dataset::File(path) => vec![file(path)],
+            Dataset::Source(name) => self.sources.get(name).into_iter().flatten().map(file).collect(),
+            Dataset::Table(_) | Dataset::Exposure(_) => vec![(&self.namespace, dataset.to_string())],
+        }
+    }
+
+    fn output_facets(&self, output: &Output, inputs: &[Input]) -> Value {
+        let Some((schema, trace)) = &output.traced else { return json!({}) };
+        let field = |(field, origin): (&FieldRef, _)| {
+            (field.name().clone(), json!({"inputFields": self.input_fields(origin, inputs)}))
+        };
+        let fields: Map<String, Value> = schema.fields().iter().zip(&trace.columns).map(field).collect();
+        let lineage = json!({"fields": fields, "dataset": self.input_fields(&trace.rows, inputs)});
+        json!({"schema": schema_facet(schema), "columnLineage": facet("1-2-0/ColumnLineageDatasetFacet", lineage)})
+    }
+
+    fn input_fields(&self, origin: &Origin, inputs: &[Input]) -> Value {
+        let mut fields: BTreeMap<(Name<'_>, &String), Vec<Value>> = BTreeMap::new();
+        for link in origin.links.iter().filter(|link| link.role < Role::Rows) {
+            for name in self.names(&inputs[link.input].dataset) {
+                let how = json!({"type": link.role.kind(), "subtype": link.role.subtype(), "masking": link.is_masked});
+                fields.entry((name, inputs[link.input].schema.field(link.column).name())).or_default().push(how);
+            }
+        }
+        fields.into_iter().map(|(((namespace, name), field), how)| json!({"namespace": namespace, "name": name, "field": field, "transformations": how})).collect()
+    }
+}
+
+fn schema_facet(schema: &Schema) -> Value {
+    let fields: Value = schema
+        .fields()
+        .iter()
+        .map(|field| json!({"name": field.name(), "type": type_name(field.data_type())}))
+        .collect();
+    facet("1-2-0/SchemaDatasetFacet", json!({"fields": fields}))
+}

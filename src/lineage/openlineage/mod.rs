@@ -1,0 +1,89 @@
+//! OpenLineage 2-0-2: events for the steps of a run, and a catalogue of all jobs.
+
+mod events;
+mod sender;
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use self::events::{Describer, facet, stamped};
+use self::sender::Sender;
+use super::definitions::{Kind, Work};
+use crate::error::Result;
+use crate::project::Project;
+
+/// A `JobEvent` on a line for each transform and each step of a graph, dated by its file.
+pub(super) fn catalogue<'w>(works: impl Iterator<Item = &'w Work>, project: &Project) -> String {
+    let describer = Describer::of(project);
+    let event = |work: &Work| {
+        let changed = work.file.as_ref().and_then(|file| project.root.join(file).metadata().ok()?.modified().ok());
+        format!("{}\n", stamped(describer.job(work).0, "JobEvent", changed.unwrap_or(std::time::UNIX_EPOCH)))
+    };
+    works.filter(|work| work.kind != Kind::View).map(event).collect()
+}
+
+/// Sends the events of one run. Nothing that goes wrong here changes the run's result.
+pub(crate) struct Emitter {
+    describer: Describer,
+    sender: Sender,
+    /// The steps that have started and not ended, by position.
+    open: Mutex<BTreeMap<usize, (Value, Vec<usize>)>>,
+}
+
+impl Emitter {
+    /// `None` unless `lineal.yaml` names a file or a URL.
+    pub fn of(project: &Project) -> Result<Option<Self>> {
+        let sender = project
+            .settings()?
+            .openlineage
+            .as_ref()
+            .map(|settings| Sender::start(settings, &project.root))
+            .transpose()?
+            .flatten();
+        Ok(sender.map(|sender| Self { describer: Describer::of(project), sender, open: Mutex::default() }))
+    }
+
+    pub fn start(&self, step: usize, work: &Work) {
+        let (mut event, sinks) = self.describer.job(work);
+        event["run"] = json!({"runId": Uuid::new_v4().to_string()});
+        self.send("START", event.clone());
+        self.open.lock().unwrap_or_else(PoisonError::into_inner).insert(step, (event, sinks));
+    }
+
+    /// `outcome` has the rows that each sink wrote, or why the step failed. A step that never started has no event.
+    pub fn end(&self, step: usize, outcome: Result<&[u64], String>) {
+        let Some((mut event, sinks)) = self.open.lock().unwrap_or_else(PoisonError::into_inner).remove(&step) else {
+            return;
+        };
+        match outcome {
+            Ok(rows) => {
+                // A view has no rows to count.
+                for (output, sink) in sinks.into_iter().enumerate() {
+                    let statistics = facet("1-0-2/OutputStatisticsOutputDatasetFacet", json!({"rowCount": rows[sink]}));
+                    event["outputs"][output]["outputFacets"] = json!({"outputStatistics": statistics});
+                }
+                self.send("COMPLETE", event);
+            }
+            Err(reason) => {
+                // Further lines show rows.
+                let message = json!({"message": reason.lines().next(), "programmingLanguage": "Rust"});
+                event["run"]["facets"] = json!({"errorMessage": facet("1-0-1/ErrorMessageRunFacet", message)});
+                self.send("FAIL", event);
+            }
+        }
+    }
+
+    fn send(&self, kind: &str, mut event: Value) {
+        event["eventType"] = kind.into();
+
+        self.sender.send(stamped(event, "RunEvent", std::time::SystemTime::now()).to_string());
+    }
+
+    /// Waits until all is sent, and gives a warning for what was not.
+    pub async fn finish(&self) -> Vec<String> {
+        self.sender.finish().await
+    }
+}

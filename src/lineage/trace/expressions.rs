@@ -1,0 +1,203 @@
+//! The origin of an expression, from those of the columns in scope.
+
+use datafusion::common::DFSchemaRef;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr::{AggregateFunction, Case, ScalarFunction, WindowFunction};
+use datafusion::logical_expr::{Expr, ExprSchemable, GroupingSet, SortExpr, Subquery, Volatility};
+
+use super::{Origin, Role, Trace, Tracer};
+use crate::planner::transforms::holds;
+use crate::script;
+
+/// Functions whose result does not give their argument away.
+const MASKING: &[&str] =
+    &["md5", "sha224", "sha256", "sha384", "sha512", "digest", "count", "approx_distinct", "countunique"];
+const CLOCKS: &[&str] = &["now", "current_date", "current_time"];
+/// Their arguments choose the result as well as giving it.
+const CHOOSING: &[&str] = &["coalesce", "nvl"];
+
+impl Tracer<'_> {
+    /// What steers the rows of a subquery is added to `trace.rows`.
+    pub(super) fn expr(&mut self, expr: &Expr, schema: &DFSchemaRef, trace: &mut Trace) -> Origin {
+        match expr {
+            Expr::Alias(alias) => return self.expr(&alias.expr, schema, trace),
+            Expr::Column(column) | Expr::OuterReferenceColumn(_, column) => {
+                let own = matches!(expr, Expr::Column(_)).then_some((schema, &trace.columns));
+                let mut scopes =
+                    own.into_iter().chain(self.enclosing.iter().rev().map(|(schema, columns)| (schema, columns)));
+                let found =
+                    scopes.find_map(|(schema, columns)| columns.get(schema.maybe_index_of_column(column)?)).cloned();
+                return found.unwrap_or_else(|| {
+                    trace.columns.iter().for_each(|column| trace.rows.absorb(column, Role::Unknown));
+                    Origin::default()
+                });
+            }
+            Expr::ScalarFunction(call) if script::passes_on(&call.func) => {
+                return self.expr(&call.args[0], schema, trace);
+            }
+            // Arrow has several types for text, and planners convert between them freely.
+            Expr::Cast(cast)
+                if cast.expr.get_type(schema).is_ok_and(|from| {
+                    from == *cast.field.data_type() || (from.is_string() && cast.field.data_type().is_string())
+                }) =>
+            {
+                return self.expr(&cast.expr, schema, trace);
+            }
+            // A cast that loses nothing changes a column's type, but not how it is computed.
+            Expr::Cast(cast) if cast.expr.get_type(schema).is_ok_and(|from| holds(cast.field.data_type(), &from)) => {
+                let (operand, mut origin) = (self.expr(&cast.expr, schema, trace), Origin::default());
+                origin.absorb(&operand, Role::Transformation);
+                return Origin { logic: operand.logic, ..origin };
+            }
+            _ => {}
+        }
+        let mut origin = Origin::default();
+        note_shape(expr, &mut origin);
+        for (operand, role) in operands(expr) {
+            origin.absorb(&self.expr(operand, schema, trace), role);
+        }
+        match expr {
+            Expr::ScalarSubquery(subquery) => self.subquery(subquery, Some(Role::Identity), &mut origin, schema, trace),
+            Expr::InSubquery(test) => {
+                self.subquery(&test.subquery, Some(Role::Transformation), &mut origin, schema, trace)
+            }
+            Expr::SetComparison(test) => {
+                self.subquery(&test.subquery, Some(Role::Transformation), &mut origin, schema, trace)
+            }
+            Expr::Exists(test) => self.subquery(&test.subquery, None, &mut origin, schema, trace),
+            Expr::AggregateFunction(_) | Expr::WindowFunction(_) => origin.count(&trace.rows),
+            Expr::ScalarFunction(call) => {
+                origin.reads_clock |=
+                    call.func.signature().volatility == Volatility::Volatile || CLOCKS.contains(&call.name())
+            }
+            _ => {}
+        }
+        if function_name(expr).is_some_and(|name| MASKING.contains(&name)) {
+            origin.mask();
+        }
+        origin
+    }
+
+    /// `role` is that of its one column, if its values count.
+    fn subquery(
+        &mut self,
+        subquery: &Subquery,
+        role: Option<Role>,
+        origin: &mut Origin,
+        schema: &DFSchemaRef,
+        trace: &mut Trace,
+    ) {
+        self.enclosing.push((schema.clone(), trace.columns.clone()));
+        let mut inner = self.plan(&subquery.subquery);
+        self.enclosing.pop();
+        role.iter().for_each(|&role| inner.columns.iter().for_each(|column| origin.absorb(column, role)));
+        origin.note(inner.rows.logic);
+        origin.counted.extend(&inner.rows.counted);
+        origin.reads_data |= inner.rows.reads_data;
+        // How the subquery is computed is part of this value, and not of the outer rows.
+        inner.rows.logic = trace.rows.logic;
+        trace.rows.absorb_rows(&inner.rows);
+        trace.rows.logic = inner.rows.logic;
+    }
+}
+
+fn operands(expr: &Expr) -> Vec<(&Expr, Role)> {
+    fn all<'e>(exprs: impl IntoIterator<Item = &'e Expr>, role: Role) -> Vec<(&'e Expr, Role)> {
+        exprs.into_iter().map(|expr| (expr, role)).collect()
+    }
+    fn keys(order: &[SortExpr]) -> impl Iterator<Item = &Expr> {
+        order.iter().map(|key| &key.expr)
+    }
+    match expr {
+        Expr::Case(Case { expr, when_then_expr, else_expr }) => [
+            all(expr.iter().chain(when_then_expr.iter().map(|branch| &branch.0)).map(AsRef::as_ref), Role::Conditional),
+            all(
+                when_then_expr.iter().map(|branch| &branch.1).chain(else_expr).map(AsRef::as_ref),
+                Role::Transformation,
+            ),
+        ]
+        .concat(),
+        Expr::ScalarFunction(call @ ScalarFunction { args, .. })
+            if let [tested @ .., _] = &args[..]
+                && CHOOSING.contains(&call.name()) =>
+        {
+            [all(tested, Role::Conditional), all(args, Role::Transformation)].concat()
+        }
+        Expr::ScalarFunction(call)
+            if let [tested, rest @ ..] = &call.args[..]
+                && call.name() == "nvl2" =>
+        {
+            [all([tested], Role::Conditional), all(rest, Role::Transformation)].concat()
+        }
+        Expr::AggregateFunction(AggregateFunction { params, .. }) => [
+            all(&params.args, Role::Aggregation),
+            all(params.filter.as_deref(), Role::Conditional),
+            all(keys(&params.order_by).filter(|key| !params.args.contains(key)), Role::Window),
+        ]
+        .concat(),
+        Expr::WindowFunction(call) => {
+            let WindowFunction { params, .. } = &**call;
+            let frame = all(params.partition_by.iter().chain(keys(&params.order_by)), Role::Window);
+            [all(&params.args, Role::Aggregation), all(params.filter.as_deref(), Role::Conditional), frame].concat()
+        }
+        other => {
+            let mut children = Vec::new();
+            // The visit cannot fail.
+            let _ = other.apply_children(|child| {
+                children.push((child, Role::Transformation));
+                Ok(TreeNodeRecursion::Continue)
+            });
+            children
+        }
+    }
+}
+
+fn function_name(expr: &Expr) -> Option<&str> {
+    match expr {
+        Expr::ScalarFunction(call) => Some(call.name()),
+        Expr::AggregateFunction(call) => Some(call.func.name()),
+        Expr::WindowFunction(call) => Some(call.fun.name()),
+        Expr::HigherOrderFunction(call) => Some(call.name()),
+        _ => None,
+    }
+}
+
+/// All that tells an expression from another with the same operands.
+fn note_shape(expr: &Expr, origin: &mut Origin) {
+    let directions = |order: &[SortExpr]| order.iter().map(|key| (key.asc, key.nulls_first)).collect::<Vec<_>>();
+    origin.note((expr.variant_name(), function_name(expr)));
+    match expr {
+        Expr::Literal(value, _) => origin.note(value),
+        Expr::BinaryExpr(binary) => origin.note(binary.op),
+        Expr::Like(like) | Expr::SimilarTo(like) => {
+            origin.note((like.negated, like.case_insensitive, like.escape_char))
+        }
+        Expr::Between(test) => origin.note(test.negated),
+        Expr::InList(test) => origin.note(test.negated),
+        Expr::InSubquery(test) => origin.note(test.negated),
+        Expr::Exists(test) => origin.note(test.negated),
+        Expr::SetComparison(test) => origin.note((test.op, test.quantifier)),
+        Expr::Cast(cast) => origin.note(cast.field.data_type()),
+        Expr::TryCast(cast) => origin.note(cast.field.data_type()),
+        Expr::Case(case) => origin.note((case.expr.is_some(), case.else_expr.is_some())),
+        Expr::LambdaVariable(variable) => origin.note(&variable.name),
+        Expr::GroupingSet(GroupingSet::GroupingSets(sets)) => {
+            origin.note(sets.iter().map(Vec::len).collect::<Vec<_>>())
+        }
+        Expr::GroupingSet(set) => origin.note(std::mem::discriminant(set)),
+        Expr::AggregateFunction(AggregateFunction { params, .. }) => {
+            origin.note((params.distinct, params.null_treatment, directions(&params.order_by)))
+        }
+        Expr::WindowFunction(call) => {
+            let params = &call.params;
+            origin.note((
+                params.distinct,
+                params.null_treatment,
+                &params.window_frame,
+                params.partition_by.len(),
+                directions(&params.order_by),
+            ));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,106 @@
+//! The leaves of a plan.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{FieldRef, Schema};
+use datafusion::datasource::cte_worktable::CteWorkTable;
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::TableScan;
+
+use super::{Input, Link, Origin, Role, Trace, Tracer};
+use crate::connect::files::FilePattern;
+use crate::connect::flat::{BadRows, FlatTable, REJECT_COLUMNS};
+use crate::connect::parquet::ParquetTable;
+use crate::job::SpoolSource;
+use crate::planner::sql::OpaqueTable;
+use crate::project::Dataset;
+
+impl Tracer<'_> {
+    pub(super) fn scan(&mut self, scan: &TableScan) -> Trace {
+        let mut trace = self.whole_table(scan);
+        if let Some(projection) = &scan.projection {
+            trace.columns = projection.iter().map(|&column| trace.columns[column].clone()).collect();
+        }
+        trace
+    }
+
+    fn whole_table(&mut self, scan: &TableScan) -> Trace {
+        let schema = scan.source.schema();
+        if let Some(table) = scan.source.downcast_ref::<OpaqueTable>() {
+            return self.read(&table.datasets, &schema, false, &table.options);
+        }
+        if let Some(trace) = SpoolSource::of(scan).and_then(|spool| self.spools.get(&spool.id)) {
+            return trace.clone();
+        }
+        let Ok(provider) = source_as_provider(&scan.source) else { return self.read(&[], &schema, false, "") };
+        if let Some(table) = provider.downcast_ref::<CteWorkTable>()
+            && let Some((_, trace)) = self.recursions.iter().rfind(|(name, _)| name == table.name())
+        {
+            return trace.clone();
+        }
+        if let Some(table) = provider.downcast_ref::<FlatTable>() {
+            return self.flat_file(table);
+        }
+        match provider.downcast_ref::<ParquetTable>() {
+            Some(table) => self.read(&self.files(&table.files), &schema, false, ""),
+            // A function such as `range` shows its arguments so.
+            None => self.read(
+                &[],
+                &schema,
+                false,
+                &if self.project.is_some() { format!("{provider:?}") } else { String::new() },
+            ),
+        }
+    }
+
+    fn files(&self, patterns: &[FilePattern]) -> Vec<Dataset> {
+        self.project
+            .iter()
+            .flat_map(|project| patterns.iter().map(|pattern| Dataset::File(project.file_name(pattern.path()))))
+            .collect()
+    }
+
+    /// A value that does not parse decides the fate of its row, unless it fails the run.
+    fn flat_file(&mut self, table: &FlatTable) -> Trace {
+        let schema =
+            Arc::new(Schema::new(table.layout.fields.iter().map(|field| field.arrow_field()).collect::<Vec<_>>()));
+        let mut trace = self.read(&self.files(&table.files), &schema, true, &format!("{:?}", table.options));
+        let (mut verdict, mut text) = (Origin::default(), Origin::default());
+        for (column, field) in trace.columns.iter().zip(schema.fields()) {
+            text.absorb(column, Role::Transformation);
+            if !field.data_type().is_string() {
+                verdict.absorb(column, Role::Conditional);
+            }
+        }
+        verdict.count(&trace.rows);
+        match table.options.bad_rows {
+            BadRows::Fail => {}
+            BadRows::Drop | BadRows::Log => trace.rows.absorb(&verdict, Role::Filter),
+            BadRows::Keep => trace.columns.extend(
+                REJECT_COLUMNS
+                    .map(|(name, _)| if ["#text", "#message"].contains(&name) { &text } else { &verdict }.clone()),
+            ),
+        }
+        trace
+    }
+
+    fn read(&mut self, datasets: &[Dataset], schema: &Arc<Schema>, is_positional: bool, options: &str) -> Trace {
+        let mut rows = Origin { reads_data: true, ..Origin::default() };
+        rows.note((datasets, options));
+        for dataset in datasets {
+            let input = Input { dataset: dataset.clone(), schema: Arc::clone(schema), is_positional };
+            rows.counted.insert(self.inputs.iter().position(|known| *known == input).unwrap_or_else(|| {
+                self.inputs.push(input);
+                self.inputs.len() - 1
+            }));
+        }
+        let column = |(column, field): (usize, &FieldRef)| {
+            let links =
+                rows.counted.iter().map(|&input| Link { input, column, role: Role::Identity, is_masked: false });
+            let mut origin = Origin { links: links.collect(), reads_data: true, ..Origin::default() };
+            origin.note((datasets, field.name()));
+            origin
+        };
+        Trace { columns: schema.fields().iter().enumerate().map(column).collect(), rows }
+    }
+}

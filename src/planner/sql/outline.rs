@@ -1,0 +1,93 @@
+//! Planning that stops at each named dataset, where a plan that is to run would show a view's query or a file's reader.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::logical_expr::TableSource;
+
+use crate::connect::files::covers;
+use crate::error::Result;
+use crate::job::{Job, Target};
+use crate::project::{Dataset, Project};
+use crate::storage::declared_schema;
+
+/// A table that is only its name and its columns.
+#[derive(Debug)]
+pub(crate) struct OpaqueTable {
+    /// Several, if a reader is given a list of files.
+    pub datasets: Vec<Dataset>,
+    pub schema: SchemaRef,
+    /// How it is read, for telling whether that has changed.
+    pub options: String,
+}
+
+impl TableSource for OpaqueTable {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Outline {
+    written: Vec<WrittenFile>,
+    /// The columns of each view and file are found once.
+    known: Mutex<HashMap<String, Result<SchemaRef>>>,
+}
+
+/// A file that a graph writes, and that need not exist yet.
+struct WrittenFile {
+    name: String,
+    schema: SchemaRef,
+    /// For a text file, whether it has a header.
+    header: Option<bool>,
+}
+
+impl Outline {
+    pub fn with_outputs_of<'j>(jobs: impl IntoIterator<Item = &'j Job>, project: &Project) -> Self {
+        let sinks = jobs.into_iter().flat_map(|job| &job.steps).flat_map(|step| &step.sinks);
+        let written = sinks.filter_map(|sink| {
+            let header = if let Target::Flat(_, writer) = &sink.target { Some(writer.options.header) } else { None };
+            let schema = declared_schema(sink.plan.schema().fields()).ok()?;
+            Some(WrittenFile { name: project.file_name(&sink.target.file()?.path), schema, header })
+        });
+        Self { written: written.collect(), known: Mutex::default() }
+    }
+
+    pub(super) fn remembered(&self, key: String, find: impl FnOnce() -> Result<SchemaRef>) -> Result<SchemaRef> {
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let remembered = known().get(&key).cloned();
+        remembered.unwrap_or_else(|| {
+            let found = find();
+            known().insert(key, found.clone());
+            found
+        })
+    }
+
+    /// The columns of a graph's output take the place of those `found`, if the file is absent or out of date.
+    pub(super) fn file_schema(
+        &self,
+        pattern: &str,
+        found: Result<SchemaRef>,
+        quoted: &BTreeSet<String>,
+    ) -> Result<SchemaRef> {
+        let Some(WrittenFile { schema, header, .. }) = self.written.iter().find(|file| covers(pattern, &file.name))
+        else {
+            return found;
+        };
+        let as_read = |(number, field): (usize, &Arc<Field>)| {
+            let name = match header {
+                Some(false) => format!("column{number}"),
+                Some(true) if !quoted.contains(field.name()) => field.name().to_lowercase(),
+                _ => field.name().clone(),
+            };
+            field.as_ref().clone().with_name(name)
+        };
+        let declared: Vec<Field> = (1..).zip(schema.fields()).map(as_read).collect();
+        // A text file's types are those that its reader infers.
+        let is_current = |found: &SchemaRef| {
+            header.is_some() && found.fields().iter().map(|field| field.name()).eq(declared.iter().map(Field::name))
+        };
+        Ok(found.ok().filter(is_current).unwrap_or_else(|| Arc::new(Schema::new(declared))))
+    }
+}

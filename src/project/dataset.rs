@@ -1,0 +1,49 @@
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Project, TableName};
+
+/// Something that holds or uses data.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Dataset {
+    /// A stored table or a view.
+    Table(TableName),
+    /// An entry of `sources:`.
+    Source(String),
+    /// A path or a pattern, from the project's folder if it lies below.
+    File(String),
+    Exposure(String),
+}
+
+impl fmt::Display for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Table(name) => name.fmt(f),
+            Self::Source(name) | Self::File(name) => f.write_str(name),
+            Self::Exposure(name) => write!(f, "exposure:{name}"),
+        }
+    }
+}
+
+impl Project {
+    /// One spelling for a path, whether or not the file exists.
+    pub fn file_name(&self, path: impl AsRef<Path>) -> String {
+        let mut plain = PathBuf::new();
+        for part in self.root.join(path).components() {
+            if part == Component::ParentDir {
+                plain.pop();
+            } else {
+                plain.push(part);
+            }
+        }
+        plain.strip_prefix(&self.root).unwrap_or(&plain).to_string_lossy().into_owned()
+    }
+
+    /// Of the option `path`, which is one text or a list.
+    pub fn file_names(&self, paths: Option<&Value>) -> Vec<String> {
+        let paths = paths.map_or(&[][..], |paths| paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice));
+        paths.iter().filter_map(Value::as_str).map(|path| self.file_name(path)).collect()
+    }
+}
