@@ -77,7 +77,7 @@ fn tell(report: &RunReport) {
         match (&step.error, &step.reason) {
             (Some(error), _) => terminal::show_error(error),
             (None, Some(reason)) => terminal::say(format_args!("{}: {}: {reason}", step.name, step.status.as_str())),
-            (None, None) if report.steps.len() > 1 && !step.name.starts_with("phase ") => {
+            (None, None) if report.steps.len() > 1 => {
                 terminal::say(format_args!(
                     "{}: {} row(s) in {:.2} s",
                     step.name,

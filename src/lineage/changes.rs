@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use datafusion::arrow::array::RecordBatch;
 
-use super::definitions::Fault;
 use super::graph::{Graph, Node, Spot};
 use super::tables::{batch, texts};
 use super::trace::Role;
+use super::work::Fault;
 use crate::error::Result;
 use crate::planner::sql::type_name;
 use crate::planner::transforms::holds;

@@ -1,8 +1,8 @@
 //! What is broken, failing or unused, and what each affects.
 
-use super::definitions::{Fault, Kind};
 use super::graph::{Graph, Node, Spot};
 use super::trace::Role;
+use super::work::{Fault, Kind};
 use crate::connect::files::FilePattern;
 use crate::error::Result;
 use crate::planner::sql::Names;

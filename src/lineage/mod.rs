@@ -1,6 +1,7 @@
-//! What the plans say about where values come from. `trace` reads one plan, `definitions` traces all of a project's, and
-//! `graph` joins them. The rest asks questions of that graph.
+//! What the plans say about where values come from. `trace` reads one plan, `work` one definition, and
+//! `assemble` joins those into the `graph`. The rest asks questions of that graph.
 
+mod assemble;
 mod changes;
 mod cursor;
 mod definitions;
@@ -13,13 +14,15 @@ mod tables;
 mod tags;
 mod trace;
 mod walk;
+mod work;
 
 pub(crate) use changes::changes;
 pub(crate) use cursor::cursor_warning;
-pub(crate) use definitions::{Definitions, Work};
+pub(crate) use definitions::Definitions;
 pub use export::LineageFormat;
 pub(crate) use graph::Graph;
 pub(crate) use replace::{Edit, Plan as ReplacementPlan, plan_replacement};
 pub(crate) use tables::{explain_lineage, system_table};
 pub(crate) use trace::{Origin, origins};
 pub use walk::Focus;
+pub(crate) use work::Work;

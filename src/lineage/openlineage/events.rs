@@ -8,8 +8,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use datafusion::arrow::datatypes::{FieldRef, Schema};
 use serde_json::{Map, Value, json};
 
-use crate::lineage::definitions::{Kind, Output, Work};
 use crate::lineage::trace::{Input, Origin, Role};
+use crate::lineage::work::{Kind, Output, Work};
 use crate::planner::sql::type_name;
 use crate::project::{Dataset, Project};
 

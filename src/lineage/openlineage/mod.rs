@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use self::events::{Describer, facet, stamped};
 use self::sender::Sender;
-use super::definitions::{Kind, Work};
+use super::work::{Kind, Work};
 use crate::error::Result;
 use crate::project::Project;
 

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::edits::{Renaming, Style};
-use super::definitions::{Definitions, Kind};
+use super::Definitions;
 use super::graph::{Graph, Node, Spot};
 use super::trace::{Flow, Role, Tracer};
+use super::work::Kind;
 use crate::error::{Error, Result, Source, shown_path};
 use crate::planner::sql::{Names, Query, type_name};
 use crate::planner::transforms::Declared;

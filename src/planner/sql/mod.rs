@@ -14,6 +14,7 @@ mod outline;
 mod rewrite;
 mod script;
 mod statement;
+mod system_tables;
 mod types;
 
 pub(crate) use context::Tables;

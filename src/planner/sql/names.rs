@@ -4,19 +4,19 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{FieldRef, SchemaRef};
 use datafusion::common::TableReference;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
 
 use super::file_tables::{FileFormat, file_table};
-use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view, type_name};
+use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view, system_tables};
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
 use crate::project::transforms::{Transform, name_of};
 use crate::project::{DEFAULT_SCHEMA, Dataset, Options, Project, SYSTEM_SCHEMA, TableName};
-use crate::storage::{Definition, Moment, SYSTEM_TABLES, Snapshot, StoredTable, Table, declared_schema};
+use crate::storage::{Definition, Moment, Snapshot, StoredTable, Table, declared_schema};
 
 const MAX_VIEW_NESTING: usize = 256;
 
@@ -158,35 +158,6 @@ impl Names<'_> {
             plan.schema().iter().zip(names).map(|(column, new)| Expr::from(column).alias(new.name())).collect();
         Ok(as_view(job::project(plan, columns)?))
     }
-
-    fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
-        if name != "columns" {
-            return (self.derived)(self, name)?.map_or_else(|| self.snapshot.system_table(name), |rows| Ok(Some(rows)));
-        }
-        // A view's columns follow those of what it reads, unless that is broken.
-        let current = |name| {
-            let table = self.existing(name)?;
-            let schema = (table.is_view() && self.views.is_empty()).then(|| self.schema_of(name).ok()).flatten();
-            Ok(schema.map_or_else(|| Arc::clone(&table), |schema| Arc::new(Table::empty(table.name.clone(), schema))))
-        };
-        let names = self.snapshot.names()?;
-        let tables = names.iter().map(current).collect::<Result<Vec<_>>>()?;
-        let columns = || {
-            tables.iter().flat_map(|table| {
-                (1..).zip(table.schema.fields()).map(move |(position, field)| (table, position, field))
-            })
-        };
-        let texts = |text: fn(&Table, &FieldRef) -> String| -> ArrayRef {
-            Arc::new(StringViewArray::from_iter_values(columns().map(|(table, _, field)| text(table, field))))
-        };
-        Ok(Some(RecordBatch::try_from_iter([
-            ("schema_name", texts(|table, _| table.name.schema.clone())),
-            ("table_name", texts(|table, _| table.name.name.clone())),
-            ("position", Arc::new(Int64Array::from_iter_values(columns().map(|column| column.1)))),
-            ("column_name", texts(|_, field| field.name().clone())),
-            ("data_type", texts(|_, field| type_name(field.data_type()))),
-        ])?))
-    }
 }
 
 /// The first fields under new names.
@@ -286,11 +257,11 @@ impl Tables for Names<'_> {
         let stored: BTreeSet<_> =
             self.snapshot.names().unwrap_or_default().into_iter().chain(self.staged.keys().cloned()).collect();
         let settings = self.project.settings().unwrap_or_default();
-        let system = SYSTEM_TABLES
+        stored
             .iter()
-            .map(|table| table.name)
-            .chain(["columns", "column_lineage", "diagnostics"])
-            .map(|name| format!("{SYSTEM_SCHEMA}.{name}"));
-        stored.iter().map(ToString::to_string).chain(settings.sources.keys().cloned()).chain(system).collect()
+            .map(ToString::to_string)
+            .chain(settings.sources.keys().cloned())
+            .chain(system_tables::names())
+            .collect()
     }
 }

@@ -1,0 +1,201 @@
+//! Traces one definition: a transform, a phase of a graph, or a stored view.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::SchemaRef;
+
+use super::trace::{Input, Link, Origin, Role, Trace, Tracer};
+use crate::error::{Error, Excerpt, Result};
+use crate::job::{Job, Target};
+use crate::planner::sql::{Names, tables_in};
+use crate::planner::transforms::{Declared, Node, plan_check};
+use crate::project::transforms::{Check, Materialize, Transform};
+use crate::project::{Dataset, Project, TableName};
+use crate::storage::Table;
+
+/// What one step, or one view, reads and writes.
+pub(crate) struct Work {
+    pub name: String,
+    pub kind: Kind,
+    /// The definition's file, from the project's folder.
+    pub file: Option<String>,
+    /// The SQL, if that is all of the definition.
+    pub text: Option<String>,
+    pub(super) inputs: Vec<Input>,
+    pub(super) outputs: Vec<Output>,
+    /// Of a definition that cannot be planned: what it names.
+    pub(super) mentions: BTreeSet<Dataset>,
+    pub(super) fault: Option<Fault>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Transform,
+    Graph,
+    View,
+}
+
+pub(super) enum Fault {
+    Broken(Error),
+    /// What it reads is broken.
+    Blocked,
+}
+
+pub(super) struct Output {
+    pub dataset: Dataset,
+    pub is_view: bool,
+    /// The position of the sink in its step.
+    pub sink: usize,
+    /// `None` if the definition cannot be planned.
+    pub traced: Option<(SchemaRef, Trace)>,
+}
+
+impl Work {
+    pub(super) fn new(name: &str, kind: Kind, file: Option<String>) -> Self {
+        let (inputs, outputs, mentions) = Default::default();
+        Self { name: name.to_owned(), kind, file, text: None, inputs, outputs, mentions, fault: None }
+    }
+
+    /// One for each step.
+    pub fn of_graph(job: &Job, project: &Project) -> Vec<Self> {
+        let (mut tracer, mut works) = (Tracer::new(Some(project)), Vec::new());
+        for step in &job.steps {
+            let name = if job.steps.len() == 1 { job.name.clone() } else { format!("{} {}", job.name, step.name) };
+            let mut work = Self::new(&name, Kind::Graph, Some(job.name.clone()));
+            for (position, sink) in step.sinks.iter().enumerate() {
+                let trace = tracer.plan(&sink.plan);
+                if let Target::Spool(id) = sink.target {
+                    tracer.spools.insert(id, trace);
+                } else if let Some(file) = sink.target.file() {
+                    let (dataset, schema) = (
+                        Dataset::File(job.secrets.mask(&project.file_name(&file.path))),
+                        Arc::clone(sink.plan.schema().inner()),
+                    );
+                    work.outputs.push(Output {
+                        dataset,
+                        is_view: false,
+                        sink: position,
+                        traced: Some((schema, trace)),
+                    });
+                }
+            }
+            let files = step.readers.iter().flat_map(|reader| &reader.files);
+            work.mentions =
+                files.map(|files| Dataset::File(job.secrets.mask(&project.file_name(files.path())))).collect();
+            let masked = |input: &Input| Input {
+                dataset: Dataset::File(job.secrets.mask(&input.dataset.to_string())),
+                ..input.clone()
+            };
+            work.inputs = tracer.inputs.iter().map(masked).collect();
+            works.push(work);
+        }
+        works
+    }
+
+    /// `names` must plan in outline.
+    pub fn of_transform(name: &str, transform: &Result<Arc<Transform>>, names: &Names<'_>) -> Self {
+        let mut work = Self::new(name, Kind::Transform, None);
+        if let Ok(transform) = transform {
+            work.text = Some(transform.query.trim().to_owned());
+            match Declared::of(transform, names) {
+                Ok(declared) => work.trace(&declared, names),
+                Err(error) => {
+                    work.give_up(Fault::Broken(error), &transform.target, &tables_in(&transform.query), names)
+                }
+            }
+        }
+        work
+    }
+
+    pub(super) fn of_node(node: &Node, outcome: Option<&Result<Declared>>, names: &Names<'_>) -> Self {
+        let mut work = Self::new(&node.name, Kind::Transform, Some(names.project.file_name(&node.path)));
+        work.text = node.transform.as_ref().ok().map(|transform| transform.query.trim().to_owned());
+        match outcome {
+            Some(Ok(declared)) => work.trace(declared, names),
+            Some(Err(error)) => work.give_up(Fault::Broken(error.clone()), &node.target, &node.reads, names),
+            None => work.give_up(Fault::Blocked, &node.target, &node.reads, names),
+        }
+        work
+    }
+
+    pub(super) fn of_view(view: &Table, names: &Names<'_>) -> Option<Self> {
+        let text = Excerpt::named(&format!("the view {}", view.name), view.definition.view.as_ref()?);
+        let mut work = Self { text: Some(text.to_string()), ..Self::new(&view.name.to_string(), Kind::View, None) };
+        match names.declare_view(&view.name, &text, &view.definition.view_columns) {
+            Ok((plan, table)) => {
+                let mut tracer = Tracer::new(Some(names.project));
+                work.outputs.push(Output::of_table(&table, tracer.plan(&plan)));
+                work.inputs = tracer.inputs;
+            }
+            Err(error) => work.give_up(Fault::Broken(error), &view.name, &tables_in(&text), names),
+        }
+        Some(work)
+    }
+
+    fn give_up(&mut self, fault: Fault, target: &TableName, reads: &BTreeSet<TableName>, names: &Names<'_>) {
+        self.outputs.push(Output {
+            dataset: Dataset::Table(target.clone()),
+            is_view: self.kind == Kind::View,
+            sink: 0,
+            traced: None,
+        });
+        (self.fault, self.mentions) = (Some(fault), reads.iter().map(|name| names.dataset(name)).collect());
+    }
+
+    fn trace(&mut self, declared: &Declared, names: &Names<'_>) {
+        let (header, mut tracer) = (&declared.transform.header, Tracer::new(Some(names.project)));
+        let mut trace = tracer.plan(&declared.plan);
+        // The cursor and the key choose among the query's rows.
+        for (name, column) in declared.columns().iter().zip(&trace.columns) {
+            for (chooses, role) in
+                [(header.cursor.as_ref() == Some(name), Role::Filter), (header.key.contains(name), Role::GroupBy)]
+            {
+                if chooses {
+                    trace.rows.absorb(column, role);
+                }
+            }
+        }
+        if header.materialize == Materialize::History {
+            let mut validity = Origin::default();
+            trace.columns.iter().for_each(|column| validity.absorb(column, Role::Conditional));
+            trace.columns.resize(declared.table.schema.fields().len(), validity);
+        }
+        for check in header.checks.iter().filter(|check| matches!(check, Check::Sql(_) | Check::References { .. })) {
+            match plan_check(&declared.transform, check, names) {
+                Ok(plan) => {
+                    let checked = tracer.plan(&plan);
+                    let links = checked.columns.iter().chain([&checked.rows]).flat_map(|origin| &origin.links);
+                    let others = links.filter(|link| {
+                        tracer.inputs[link.input].dataset != Dataset::Table(declared.table.name.clone())
+                    });
+                    trace.rows.links.extend(others.map(|link| Link { role: Role::Check, ..*link }));
+                }
+                // Where only this transform is planned, its own table may not be there yet.
+                Err(error) if self.file.is_some() => self.fault = Some(Fault::Broken(error)),
+                Err(_) => {}
+            }
+        }
+        (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, trace)]);
+    }
+}
+
+impl Output {
+    fn of_table(table: &Table, trace: Trace) -> Self {
+        Self {
+            dataset: Dataset::Table(table.name.clone()),
+            is_view: table.is_view(),
+            sink: 0,
+            traced: Some((Arc::clone(&table.schema), trace)),
+        }
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Broken(error) => error.fmt(f),
+            Self::Blocked => f.write_str("what it reads is broken"),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The tables of the schema `lineal`.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
+use datafusion::arrow::datatypes::FieldRef;
+
+use super::{Names, type_name};
+use crate::error::Result;
+use crate::project::SYSTEM_SCHEMA;
+use crate::storage::{SYSTEM_TABLES, Table};
+
+pub(super) fn names() -> impl Iterator<Item = String> {
+    let derived = ["columns", "column_lineage", "diagnostics"];
+    SYSTEM_TABLES.iter().map(|table| table.name).chain(derived).map(|name| format!("{SYSTEM_SCHEMA}.{name}"))
+}
+
+impl Names<'_> {
+    pub(super) fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
+        if name != "columns" {
+            return (self.derived)(self, name)?.map_or_else(|| self.snapshot.system_table(name), |rows| Ok(Some(rows)));
+        }
+        // A view's columns follow those of what it reads, unless that is broken.
+        let current = |name| {
+            let table = self.existing(name)?;
+            let schema = (table.is_view() && self.views.is_empty()).then(|| self.schema_of(name).ok()).flatten();
+            Ok(schema.map_or_else(|| Arc::clone(&table), |schema| Arc::new(Table::empty(table.name.clone(), schema))))
+        };
+        let names = self.snapshot.names()?;
+        let tables = names.iter().map(current).collect::<Result<Vec<_>>>()?;
+        let columns = || {
+            tables.iter().flat_map(|table| {
+                (1..).zip(table.schema.fields()).map(move |(position, field)| (table, position, field))
+            })
+        };
+        let texts = |text: fn(&Table, &FieldRef) -> String| -> ArrayRef {
+            Arc::new(StringViewArray::from_iter_values(columns().map(|(table, _, field)| text(table, field))))
+        };
+        Ok(Some(RecordBatch::try_from_iter([
+            ("schema_name", texts(|table, _| table.name.schema.clone())),
+            ("table_name", texts(|table, _| table.name.name.clone())),
+            ("position", Arc::new(Int64Array::from_iter_values(columns().map(|column| column.1)))),
+            ("column_name", texts(|_, field| field.name().clone())),
+            ("data_type", texts(|_, field| type_name(field.data_type()))),
+        ])?))
+    }
+}
