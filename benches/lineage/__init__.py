@@ -66,7 +66,7 @@ def lineal(setup: Setup, folder: Path, names: Collection[str]) -> Contender:
     return Contender("Lineal", [*command, "lineage", "--format", "json"], setup.scratch / "lineal.txt", answer=answer)
 
 
-def sqlglot(setup: Setup, folder: Path) -> Contender:
+def sqlglot(setup: Setup, folder: Path, name: str, python: Path) -> Contender:
     schemas = setup.scratch / "schemas.json"
     tables = {
         table.name: {KEY: "BIGINT"} | {name: kind.value for name, kind in table.columns.items()} for table in SOURCES
@@ -82,20 +82,25 @@ def sqlglot(setup: Setup, folder: Path) -> Contender:
             }
         )
 
-    command: Command = [sys.executable, HERE / "with_sqlglot.py", folder / "transforms", schemas]
-    return Contender("sqlglot", command, setup.scratch / "sqlglot.txt", answer=answer)
+    command: Command = [python, HERE / "with_sqlglot.py", folder / "transforms", schemas]
+    return Contender(name, command, setup.scratch / f"{name}.txt", answer=answer)
 
 
 def run(setup: Setup) -> None:
-    print_environment(setup, f"sqlglot {version('sqlglot')} (compiled)")
+    # The compiled build takes the place of the plain one, so that has an environment of its own.
+    venv = Path(output_of([HERE.parent.parent / "scripts" / "venv", HERE / "requirements.txt"]).strip())
+    pin = (HERE / "requirements.txt").read_text().strip().replace("==", " ")
+    print_environment(setup, pin, f"sqlglot {version('sqlglot')} (compiled)")
     folder, queries = setup.scratch / "project", generate()
     write_project(folder, queries)
 
-    own, peer = lineal(setup, folder, queries), sqlglot(setup, folder)
-    results = race([own, peer], setup.runs, reference=peer)
+    own, peer = lineal(setup, folder, queries), sqlglot(setup, folder, "sqlglot", venv / "bin" / "python")
+    compiled = sqlglot(setup, folder, "sqlglot, compiled", Path(sys.executable))
+    results = race([own, peer, compiled], setup.runs, reference=peer)
     print_results(results)
     lines = sum(sql.count("\n") + 1 for sql in queries.values())
     columns = len(own.output.read_text().splitlines())
-    print(f"{len(queries):,} transforms, {lines:,} lines of SQL: both found the same sources for {columns:,} columns")
+    print(f"{len(queries):,} transforms, {lines:,} lines of SQL: all found the same sources for {columns:,} columns")
     print_figure("Lineal, in seconds", median_seconds(results[own.name]), TARGET_SECONDS)
     print_ratio(results, own, peer, TARGET_RATIO)
+    print_ratio(results, own, compiled, TARGET_RATIO)

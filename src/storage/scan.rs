@@ -28,7 +28,6 @@ use crate::operator::Plan;
 pub(crate) const ROW: &str = "#row#";
 const ROWS_BEFORE_FILE: &str = "#before#";
 const ROW_IN_FILE: &str = "#within#";
-pub(super) const RESERVED: [&str; 3] = [ROW, ROWS_BEFORE_FILE, ROW_IN_FILE];
 
 #[derive(Debug)]
 pub(crate) struct StoredTable {

@@ -1,13 +1,12 @@
 //! One version of a table or a view.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
-use super::scan::RESERVED;
 use crate::error::{Error, Result};
 use crate::project::TableName;
 
@@ -39,8 +38,8 @@ pub(crate) struct Definition {
     pub transform: Option<String>,
     pub materialize: Option<String>,
     pub key: Vec<String>,
-    /// The columns that older rows lack.
-    pub added_columns: Vec<String>,
+    /// The columns that some rows were written without.
+    pub gapped_columns: BTreeSet<String>,
 }
 
 /// A Parquet file, which never changes.
@@ -112,7 +111,7 @@ pub(crate) fn declared_schema(fields: &[FieldRef]) -> Result<SchemaRef> {
             Error::invalid(format!("two columns are named `{}`", repeated.name())).with_hint("rename one with AS")
         );
     }
-    if let Some(reserved) = fields.iter().find(|field| RESERVED.contains(&field.name().as_str())) {
+    if let Some(reserved) = fields.iter().find(|field| is_reserved(field.name())) {
         return Err(
             Error::invalid(format!("a column cannot be named `{}`", reserved.name())).with_hint("rename it with AS")
         );
@@ -122,6 +121,11 @@ pub(crate) fn declared_schema(fields: &[FieldRef]) -> Result<SchemaRef> {
     }
     let column = |field: &FieldRef| Field::new(field.name(), stored_type(field.data_type()), true);
     Ok(Arc::new(Schema::new(fields.iter().map(column).collect::<Vec<_>>())))
+}
+
+/// Lineal's own queries add columns with such names.
+fn is_reserved(name: &str) -> bool {
+    name.len() > 2 && name.starts_with('#') && name.ends_with('#')
 }
 
 fn stored_type(data_type: &DataType) -> DataType {

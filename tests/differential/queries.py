@@ -174,6 +174,52 @@ class Generator:
             f"SELECT * FROM (SELECT a.id {outer} ORDER BY {self.order('a.d')}, a.id LIMIT 4 OFFSET 1)",
         )
 
+    def subquery_test(self) -> str:
+        """A condition on `a` that may be true, false or null."""
+        rows = f"FROM {self.table('b')} WHERE {self.condition('b', 0)}{self.pick('', ' AND b.s = a.s')}"
+        negation = self.pick("", "NOT ")
+        return self.pick(
+            f"{self.integer('a', 1)} {negation}IN (SELECT b.k {rows})",
+            f"a.n {negation}IN (SELECT {self.pick('count(*)', 'max(b.n)')} {rows})",
+            f"{negation}EXISTS (SELECT 1 {rows}{self.pick('', ' LIMIT 1', ' LIMIT 1 OFFSET 1')})",
+            f"{negation}EXISTS (SELECT count(*) {rows})",
+            f"a.k = (SELECT b.n FROM {self.table('b')} WHERE b.id = a.n)",
+            f"a.k < (SELECT b.k {rows} ORDER BY {self.order('b.d')}, b.id LIMIT 1)",
+        )
+
+    def subquery_tests(self) -> str:
+        test, other, outer = self.subquery_test(), self.condition("a", 0), f"FROM {self.table('a')}"
+        return self.pick(
+            f"SELECT a.id {outer} WHERE {test}",
+            f"SELECT a.id {outer} WHERE NOT (({test}) {self.pick('AND', 'OR')} {other})",
+            f"SELECT a.id {outer} WHERE ({test}) IS NULL OR {other}",
+            f"{select('a.id', test)} {outer}",
+            f"{select('a.id', f'CASE WHEN {test} THEN a.k ELSE a.n END')} {outer}",
+        )
+
+    def distinct_from(self) -> str:
+        """With no brackets, so that precedence decides."""
+        tests = [f"{self.pick('', 'NOT ')}a.k IS {self.pick('', 'NOT ')}DISTINCT FROM {value}" for value in ("a.n", 1, 2)]
+        first, second = (self.pick("AND", "OR") for _ in range(2))
+        return f"SELECT a.id FROM {self.table('a')} WHERE {tests[0]} {first} {tests[1]} {second} {tests[2]}"
+
+    def change(self) -> str:
+        """A statement that changes the table `w`, whose `id` it keeps unique."""
+        rows = f"(SELECT * FROM {self.pick(*TABLES)} AS b WHERE {self.condition('b', 0)})"
+        where = self.pick(self.condition("a"), self.subquery_test())
+        matched = self.pick("DELETE", "UPDATE SET s = b.s, k = a.n", "DO NOTHING")
+        return self.pick(
+            f"DELETE FROM w AS a WHERE {where}",
+            f"UPDATE w AS a SET n = {self.integer('a', 1)} % 5, s = {self.text('a')} WHERE {where}",
+            f"UPDATE w AS a SET d = b.d FROM {rows} AS b WHERE a.id = b.id AND {self.condition('ab', 0)}",
+            f"INSERT INTO w SELECT * FROM {rows} WHERE id NOT IN (SELECT id FROM w)",
+            f"""MERGE INTO w AS a USING {rows} AS b ON a.id = b.id
+                WHEN MATCHED AND {self.condition("ab", 0)} THEN {matched}
+                WHEN MATCHED THEN UPDATE SET day = b.day
+                WHEN NOT MATCHED AND {self.condition("b", 0)} THEN INSERT (id, k, s) VALUES (b.id, b.n, b.s)
+                WHEN NOT MATCHED BY SOURCE AND {self.condition("a", 0)} THEN DELETE""",
+        )
+
 
 def select(*items: str) -> str:
     return "SELECT " + ", ".join(f"{item} AS c{index}" for index, item in enumerate(items))
@@ -187,4 +233,6 @@ SHAPES = (
     Generator.sets,
     Generator.windows,
     Generator.subqueries,
+    Generator.subquery_tests,
+    Generator.distinct_from,
 )

@@ -41,16 +41,31 @@ def lineal_results(project: Path, queries: list[str]) -> Iterator[Rows | str]:
         queries = queries[len(lines) + 1 :]
 
 
-@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.__name__)
-def test_same_rows(shape: Callable[[Generator], str], tmp_path: Path) -> None:
-    generator, peer = Generator(f"{SEED} {shape.__name__}"), duckdb.connect(config={"threads": 1})
+def with_tables(generator: Generator, project: Path) -> duckdb.DuckDBPyConnection:
+    """Writes the tables as sources of the project, and gives a peer that has them too."""
+    peer = duckdb.connect(config={"threads": 1})
     for table in TABLES:
-        path = tmp_path / f"{table}.csv"
+        path = project / f"{table}.csv"
         path.write_text(generator.csv(), encoding="utf-8")
         peer.execute(f"CREATE TABLE {table} AS FROM read_csv(?, header = true, columns = {COLUMNS})", [str(path)])
     sources = {table: {"path": f"{table}.csv"} for table in TABLES}
-    (tmp_path / "lineal.yaml").write_text(json.dumps({"sources": sources}))
+    (project / "lineal.yaml").write_text(json.dumps({"sources": sources}))
+    return peer
 
+
+def test_same_changes(tmp_path: Path) -> None:
+    generator = Generator(f"{SEED} changes")
+    peer = with_tables(generator, tmp_path)
+    changes = ["CREATE TABLE w AS FROM t1", *(generator.change() for _ in range(QUERIES * 2))]
+    results = lineal_results(tmp_path, [f"{change};\nFROM w" for change in changes])
+    for change, found in zip(changes, results, strict=True):
+        assert found == counted(peer.execute(f"{change}; FROM w").fetchall()), f"seed {SEED}: {change}"
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.__name__)
+def test_same_rows(shape: Callable[[Generator], str], tmp_path: Path) -> None:
+    generator = Generator(f"{SEED} {shape.__name__}")
+    peer = with_tables(generator, tmp_path)
     queries = [shape(generator) for _ in range(QUERIES)]
     faults = []
     for query, found in zip(queries, lineal_results(tmp_path, queries), strict=True):

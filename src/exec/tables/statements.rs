@@ -209,8 +209,10 @@ impl Workspace {
 
     /// A plain column costs nothing, since a file that lacks it reads as nulls. Otherwise all rows are inserted again.
     async fn widened(&self, table: &Table, columns: &Columns, text: &Excerpt) -> Result<Table> {
-        let wider = self.with_columns(table, columns, text).await?;
-        if wider.definition == table.definition {
+        let mut wider = self.with_columns(table, columns, text).await?;
+        let is_plain = wider.definition == table.definition;
+        wider.definition.gapped_columns.extend(wider.columns().split_off(table.schema.fields().len()));
+        if is_plain {
             return Ok(wider);
         }
         let all = format!("SELECT * FROM {}", table.name.sql());

@@ -50,6 +50,12 @@ impl Workspace {
                 empty.name
             ));
         }
+        if was(Materialize::Incremental) && matches!(kind, Materialize::Table | Materialize::View) && !is_full_refresh {
+            self.monitor.warn(format!(
+                "`{}` was incremental, and now has only the rows of its query; RESTORE brings the others back",
+                empty.name
+            ));
+        }
         let goes_on = match kind {
             Materialize::Table | Materialize::View => false,
             Materialize::Incremental => !is_full_refresh,
@@ -89,7 +95,8 @@ impl Workspace {
             in_query: self.blank(declared.plan.clone(), retyped(&wanted.schema, &held.schema)).await?,
         };
         let schema = evolved(held, declared, &blank)?;
-        let added = schema.fields()[held.schema.fields().len()..].iter().map(|field| field.name().clone());
+        let names = schema.fields().iter().map(|field| field.name());
+        let gapped = names.filter(|name| held.schema.index_of(name).is_err() || wanted.schema.index_of(name).is_err());
         let Definition { transform, materialize, key, .. } = wanted.definition.clone();
         if key != held.definition.key
             && !key.is_empty()
@@ -104,10 +111,18 @@ impl Workspace {
                 return Err(error.with_hint("rebuild the table with --full-refresh"));
             }
         }
-        let added_columns = held.definition.added_columns.iter().cloned().chain(added).collect();
+        let gapped_columns = held.definition.gapped_columns.iter().chain(gapped).cloned().collect();
+        if let Some(earlier) = held
+            .definition
+            .transform
+            .as_ref()
+            .filter(|&earlier| Some(earlier) != transform.as_ref() && held.cursor.is_some())
+        {
+            self.monitor.warn(format!("`{}` goes on from the cursor of the transform `{earlier}`, and rows before it are not read; --full-refresh reads all", held.name));
+        }
         Ok(Table {
             schema,
-            definition: Definition { transform, materialize, key, added_columns, ..held.definition.clone() },
+            definition: Definition { transform, materialize, key, gapped_columns, ..held.definition.clone() },
             ..held.clone()
         })
     }

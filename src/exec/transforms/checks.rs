@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::exec::tables::{Workspace, shown_row};
 use crate::operator::Batches;
 use crate::planner::transforms::plan_check;
-use crate::project::transforms::Transform;
+use crate::project::transforms::{Materialize, Transform};
 
 const SHOWN_ROWS: usize = 5;
 
@@ -24,9 +24,13 @@ impl Workspace {
                 place.get_or_insert_with(|| transform.place_of(check.kind()));
             }
         }
-        place.map_or(Ok(()), |place| {
-            Err(Error::data(failures.join("\n")).at(&place).with_hint("the table is as it was"))
-        })
+        let hint = match transform.header.materialize {
+            Materialize::View => {
+                "a view shows its tables as they are; put the check on one of those, or run with --atomic"
+            }
+            _ => "the table is as it was",
+        };
+        place.map_or(Ok(()), |place| Err(Error::data(failures.join("\n")).at(&place).with_hint(hint)))
     }
 }
 

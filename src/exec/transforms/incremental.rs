@@ -4,15 +4,13 @@ use std::cmp::Ordering;
 
 use datafusion::arrow::array::{AsArray, RecordBatch, make_comparator};
 use datafusion::arrow::compute::{SortOptions, cast};
-use datafusion::arrow::datatypes::{DataType, FieldRef, Float64Type, TimeUnit, TimestampSecondType};
-use datafusion::common::{ScalarValue, TableReference};
-use datafusion::logical_expr::{Expr, LogicalPlan, lit};
+use datafusion::arrow::datatypes::{DataType, Float64Type, TimeUnit, TimestampSecondType};
+use datafusion::logical_expr::LogicalPlan;
 
 use super::build::shaped_as;
-use super::compare::{compared_columns, same_key, surplus};
+use super::compare::{compared_columns, same_key};
 use crate::error::{Error, Result};
 use crate::exec::tables::{Workspace, shown_row};
-use crate::job;
 use crate::lineage::Origin;
 use crate::planner::sql::fingerprint;
 use crate::planner::transforms::{Declared, Window};
@@ -109,37 +107,6 @@ impl Workspace {
         }
     }
 
-    /// With no key, a row is known by all its values. `seen` is the table's part of the window.
-    async fn unseen(&self, declared: &Declared, fresh: &Table, mut seen: LogicalPlan) -> Result<Table> {
-        let (columns, added) =
-            (compared_columns(declared, |column| column.reads_clock), &fresh.definition.added_columns);
-        let mut unseen = fresh.clone();
-        // The rows that are left over may be from before a column was added, and have a null in it.
-        for known in (0..=added.len()).rev() {
-            let inputs = [("fresh", with_nulls(self.scan(&unseen)?, &added[known..])?), ("seen", seen)];
-            let sql = format!("SELECT \"{ROW}\" FROM ({})", surplus("fresh", "seen", &columns));
-            unseen = self.without(&unseen, &!&self.marks(&unseen, &sql, &inputs).await?).await?;
-            if unseen.rows() == 0 {
-                return Ok(unseen);
-            }
-            let gone = self.stage(&self.plan(&surplus("seen", "fresh", &columns), &inputs)?, &fresh.schema).await?;
-            if gone.is_empty() {
-                return Ok(unseen);
-            }
-            seen = self.scan(&fresh.with_files(gone))?;
-        }
-        let cursor = quoted(declared.transform.header.cursor.as_deref().unwrap_or_default());
-        let sql = format!(
-            "SELECT * FROM (SELECT * FROM gone WHERE {cursor} IS NULL
-                            UNION ALL SELECT gone.* FROM gone LEFT SEMI JOIN unseen ON gone.{cursor} = unseen.{cursor})"
-        );
-        if let Some(row) = self.example(&sql, &[("gone", seen), ("unseen", self.scan(&unseen)?)]).await? {
-            let problem = format!("`{}` gained rows, while its query no longer gives this one: {row}", unseen.name);
-            self.monitor.warn(format!("{problem}; if it has changed, the table now has it twice, and needs a `key`"));
-        }
-        Ok(unseen)
-    }
-
     /// Less the rows that the table already has, or has in a later version.
     async fn changed(&self, declared: &Declared, fresh: &Table, seen: LogicalPlan) -> Result<Table> {
         let (header, columns) = (&declared.transform.header, compared_columns(declared, Origin::is_stamp));
@@ -188,13 +155,4 @@ fn greater(saved: Option<RecordBatch>, found: Option<RecordBatch>) -> Result<Opt
         }
     }
     Ok(Some(saved.clone()))
-}
-
-fn with_nulls(plan: LogicalPlan, columns: &[String]) -> Result<LogicalPlan> {
-    let value = |(table, field): (Option<&TableReference>, &FieldRef)| match columns.contains(field.name()) {
-        true => Ok(lit(ScalarValue::try_from(field.data_type())?).alias(field.name())),
-        false => Ok(Expr::from((table, field))),
-    };
-    let values: Vec<Expr> = plan.schema().iter().map(value).collect::<Result<_>>()?;
-    job::project(plan, values)
 }

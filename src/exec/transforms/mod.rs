@@ -5,6 +5,7 @@ mod checks;
 mod compare;
 mod history;
 mod incremental;
+mod keyless;
 mod schedule;
 mod verify;
 

@@ -8,9 +8,9 @@ use datafusion::sql::sqlparser::ast::{self, Expr, Ident, SelectItem, Spanned, Ta
 use datafusion::sql::sqlparser::keywords::{
     ALL_KEYWORDS, ALL_KEYWORDS_INDEX, RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS,
 };
-use datafusion::sql::sqlparser::tokenizer::Span;
+use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
-use crate::planner::sql::{Query, identifier, range_of};
+use crate::planner::sql::{Query, checked_tokens, identifier, range_of};
 use crate::project::{DEFAULT_SCHEMA, Dataset, TableName, quoted};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +86,19 @@ impl Editor<'_> {
     fn replace(&mut self, span: Span, text: String) {
         let range = self.range(span);
         self.edits.insert((range.start, range.end), text);
+    }
+
+    /// The parser gives a path in single quotes no place, so it is the next such token that stands where a table can.
+    fn place_of(&self, table: &ast::ObjectName) -> Span {
+        let Some(path) = table.0[0].as_ident().filter(|name| name.span == Span::empty()) else { return table.span() };
+        let tokens = checked_tokens(&self.query.text).unwrap_or_default();
+        let is_table = |pair: &&[TokenWithSpan]| {
+            let range = self.range(pair[1].span);
+            ["from", "join", ","].contains(&pair[0].to_string().to_lowercase().as_str())
+                && matches!(&pair[1].token, Token::SingleQuotedString(text) if *text == path.value)
+                && !self.edits.contains_key(&(range.start, range.end))
+        };
+        tokens.windows(2).find(is_table).map_or(path.span, |pair| pair[1].span)
     }
 
     fn old_table<'f>(&self, factor: &'f TableFactor) -> Option<(&'f ast::ObjectName, Option<&'f Ident>)> {
@@ -195,7 +208,7 @@ impl Visitor for Editor<'_> {
             if let Some(own) = name.0.last().and_then(ast::ObjectNamePart::as_ident).filter(|_| needs_alias) {
                 table += &format!(" AS {}", spelled(&identifier(own)));
             }
-            self.replace(name.span(), table);
+            self.replace(self.place_of(name), table);
         }
         ControlFlow::Continue(())
     }

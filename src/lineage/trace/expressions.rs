@@ -1,12 +1,13 @@
 //! The origin of an expression, from those of the columns in scope.
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::DFSchemaRef;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::{AggregateFunction, Case, ScalarFunction, WindowFunction};
 use datafusion::logical_expr::{Expr, ExprSchemable, GroupingSet, SortExpr, Subquery, Volatility};
 
 use super::{Origin, Role, Trace, Tracer};
-use crate::planner::transforms::holds;
+
 use crate::script;
 
 /// Functions whose result does not give their argument away.
@@ -44,7 +45,9 @@ impl Tracer<'_> {
                 return self.expr(&cast.expr, schema, trace);
             }
             // A cast that loses nothing changes a column's type, but not how it is computed.
-            Expr::Cast(cast) if cast.expr.get_type(schema).is_ok_and(|from| holds(cast.field.data_type(), &from)) => {
+            Expr::Cast(cast)
+                if cast.expr.get_type(schema).is_ok_and(|from| keeps_value(&from, cast.field.data_type())) =>
+            {
                 let (operand, mut origin) = (self.expr(&cast.expr, schema, trace), Origin::default());
                 origin.absorb(&operand, Role::Transformation);
                 return Origin { logic: operand.logic, ..origin };
@@ -152,6 +155,16 @@ fn operands(expr: &Expr) -> Vec<(&Expr, Role)> {
     }
 }
 
+/// The digits after the point of an exact number.
+fn places(number: &DataType) -> Option<i8> {
+    if let DataType::Decimal128(_, scale) = number { Some(*scale) } else { number.is_integer().then_some(0) }
+}
+
+/// Unless it fails.
+fn keeps_value(from: &DataType, to: &DataType) -> bool {
+    places(from).zip(places(to)).is_some_and(|(from, to)| from <= to)
+}
+
 fn function_name(expr: &Expr) -> Option<&str> {
     match expr {
         Expr::ScalarFunction(call) => Some(call.name()),
@@ -177,6 +190,7 @@ fn note_shape(expr: &Expr, origin: &mut Origin) {
         Expr::InSubquery(test) => origin.note(test.negated),
         Expr::Exists(test) => origin.note(test.negated),
         Expr::SetComparison(test) => origin.note((test.op, test.quantifier)),
+        Expr::Cast(cast) if let Some(places) = places(cast.field.data_type()) => origin.note(places),
         Expr::Cast(cast) => origin.note(cast.field.data_type()),
         Expr::TryCast(cast) => origin.note(cast.field.data_type()),
         Expr::Case(case) => origin.note((case.expr.is_some(), case.else_expr.is_some())),

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::Field;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, ScalarValue, TableReference};
 use datafusion::error::Result as DataFusionResult;
-use datafusion::logical_expr::{self, Case, Expr, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use datafusion::logical_expr::{self, Case, Expr, LogicalPlan, LogicalPlanBuilder, Union, ident, lit};
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::parser::Parser;
 
@@ -62,7 +63,7 @@ impl Names<'_> {
         let target = as_view(StoredTable::numbered(&self.snapshot.catalog, Arc::clone(table))?);
         self.dialect.plan_with(text, self, |context| {
             context.known.borrow_mut().insert(TableReference::bare(TARGET), target);
-            let mut selected = vec![column_of(&modify.alias, ROW), chosen_action(modify)];
+            let mut selected = vec![column_of(&modify.alias, ROW), chosen_action(table, modify)];
             let (mut writing, mut acting) = (Vec::new(), Vec::new());
             for (number, action) in (0_i64..).zip(&modify.actions) {
                 if let Effect::Write(values) = &action.effect {
@@ -125,7 +126,7 @@ fn joined(Modify { alias, kind, actions }: &Modify) -> Result<ast::Query> {
 }
 
 /// The number of the first action that applies.
-fn chosen_action(Modify { alias, kind, actions }: &Modify) -> ast::Expr {
+fn chosen_action(table: &Table, modify @ Modify { alias, kind, actions }: &Modify) -> ast::Expr {
     let number = |number: usize| ast::Expr::value(ast::Value::Number(number.to_string(), false));
     let ModifyKind::Merge { alias: source, .. } = kind else { return number(0) };
     let case = |conditions| ast::Expr::Case {
@@ -140,9 +141,10 @@ fn chosen_action(Modify { alias, kind, actions }: &Modify) -> ast::Expr {
             .iter()
             .enumerate()
             .filter(|(_, action)| (action.in_target, action.in_source) == (in_target, in_source));
-        let choice = |(index, action): (usize, &Action)| ast::CaseWhen {
-            condition: action.condition.clone().unwrap_or_else(|| ast::Expr::value(ast::Value::Boolean(true))),
-            result: number(index),
+        let choice = |(index, action): (usize, &Action)| {
+            let mut condition = action.condition.clone().unwrap_or_else(|| ast::Expr::value(ast::Value::Boolean(true)));
+            qualify(&mut condition, table, modify, action);
+            ast::CaseWhen { condition, result: number(index) }
         };
         let choices: Vec<_> = own.map(choice).collect();
         ast::CaseWhen {
@@ -166,32 +168,34 @@ fn written_row(table: &Table, modify: &Modify, action: &Action, values: &Values)
         }
         (Values::OfSource, ModifyKind::Filtered { .. }) => Vec::new(),
     };
-    if let (ModifyKind::Merge { alias: source, .. }, false) = (&modify.kind, action.in_target) {
-        // A row to insert has no target, so a bare name means the source's column. A subquery has names of its own.
-        let is_subquery = |expr: &ast::Expr| {
-            matches!(expr, ast::Expr::Subquery(_) | ast::Expr::InSubquery { .. } | ast::Expr::Exists { .. })
-        };
-        let is_plain = |value: &&mut ast::Expr| {
-            ast::visit_expressions(&**value, |expr| {
-                if is_subquery(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            })
-            .is_continue()
-        };
-        for value in given.iter_mut().flatten().filter(is_plain) {
-            let _ = ast::visit_expressions_mut(value, |expr| {
-                if let ast::Expr::Identifier(name) = expr
-                    && table.position_of(&identifier(name)).is_ok()
-                    && !is_default(name)
-                {
-                    *expr = ast::Expr::CompoundIdentifier(vec![quoted_ident(source), name.clone()]);
-                }
-                ControlFlow::<()>::Continue(())
-            });
-        }
-    }
+    given.iter_mut().flatten().for_each(|value| qualify(value, table, modify, action));
     completed(table, given, |field| {
         if action.in_target { Ok(column_of(&modify.alias, field.name())) } else { default(table, field) }
     })
+}
+
+/// An action on a row of only one side sees only that side's names. A subquery has names of its own.
+fn qualify(value: &mut ast::Expr, table: &Table, modify: &Modify, action: &Action) {
+    let side = match &modify.kind {
+        ModifyKind::Merge { alias: source, .. } if !action.in_target => source,
+        _ if !action.in_source => &modify.alias,
+        _ => return,
+    };
+    let find_subquery = |expr: &ast::Expr| match expr {
+        ast::Expr::Subquery(_) | ast::Expr::InSubquery { .. } | ast::Expr::Exists { .. } => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    if ast::visit_expressions(value, find_subquery).is_continue() {
+        let _ = ast::visit_expressions_mut(value, |expr| {
+            if let ast::Expr::Identifier(name) = expr
+                && table.schema.index_of(&identifier(name)).is_ok()
+                && !is_default(name)
+            {
+                *expr = ast::Expr::CompoundIdentifier(vec![quoted_ident(side), name.clone()]);
+            }
+            ControlFlow::<()>::Continue(())
+        });
+    }
 }
 
 /// The values in the order of the table's columns.
@@ -250,7 +254,22 @@ fn literal_rows(context: &Context<'_>, table: &Table, rows: Vec<Vec<ast::Expr>>)
             .map(|(cell, field)| fit(cell, field))
             .collect())
     };
-    let values = rows.into_iter().map(row).collect::<DataFusionResult<_>>()?;
+    let mut values: Vec<Vec<Expr>> = rows.into_iter().map(row).collect::<DataFusionResult<_>>()?;
+    // DataFusion computes `VALUES` while it plans, when no subquery has run.
+    let is_subquery = |expr: &Expr| Ok(matches!(expr, Expr::ScalarSubquery(_) | Expr::InSubquery(_) | Expr::Exists(_)));
+    if values.iter().flatten().any(|cell| cell.exists(is_subquery).unwrap_or(true)) {
+        let select = |row: Vec<Expr>| {
+            LogicalPlanBuilder::empty(true)
+                .project(row.into_iter().zip(table.columns()).map(|(cell, name)| cell.alias(name)))?
+                .build()
+        };
+        let first = select(values.remove(0))?;
+        let rest: Vec<_> = values.into_iter().map(select).collect::<DataFusionResult<_>>()?;
+        if rest.is_empty() {
+            return Ok(first);
+        }
+        return Union::try_new([first].into_iter().chain(rest).map(Arc::new).collect()).map(LogicalPlan::Union);
+    }
     Ok(LogicalPlan::Values(logical_expr::Values {
         schema: Arc::new(DFSchema::try_from(Arc::clone(&table.schema))?),
         values,

@@ -41,6 +41,7 @@ impl Dialect {
             .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
             .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
             .with_window_functions(SessionStateDefaults::default_window_functions())
+            .with_analyzer_rule(Arc::new(exact::Subqueries))
             .with_table_function_list(SessionStateDefaults::default_table_functions())
             .with_expr_planners(
                 [exact::expr_planner()].into_iter().chain(SessionStateDefaults::default_expr_planners()).collect(),

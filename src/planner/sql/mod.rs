@@ -26,7 +26,7 @@ pub(crate) use names::{Names, Staged, is_path, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};
 pub(crate) use outline::{OpaqueTable, Outline};
 pub use script::Statement;
-pub(crate) use script::range_of;
+pub(crate) use script::{checked_tokens, range_of};
 pub(crate) use statement::{
     Alteration, Columns, Command, Content, Effect, IfExists, Insert, InsertedRows, Modify, ModifyKind, Query,
     TableCommand, TransformCommand, TransformQuery, identifier, tables_in,

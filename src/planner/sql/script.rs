@@ -69,7 +69,7 @@ fn tokenize(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
 }
 
 /// The tokens of one statement, without blanks and comments.
-pub(super) fn checked_tokens(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
+pub(crate) fn checked_tokens(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
     if text.len() > MAX_STATEMENT_BYTES {
         return Err(text
             .span_of(0..1)

@@ -69,6 +69,9 @@ impl Window {
 
 pub(super) fn check_cursor(transform: &Transform, cursor: &Field) -> Result<()> {
     let data_type = cursor.data_type();
+    if data_type.is_null() {
+        return Ok(());
+    }
     if !(data_type.is_numeric() || data_type.is_string() || is_time(data_type)) {
         let message = format!(
             "a cursor must be a number, a date, a timestamp or text, but `{}` is {}",

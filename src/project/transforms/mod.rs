@@ -35,12 +35,21 @@ impl Transform {
     pub fn parse(name: &str, source: &Arc<Source>) -> Result<Self> {
         // Other comments may come first. One further down would be ignored, so it is refused.
         static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?im)^\s*/\*\s*lineal(?:\s*?$|\s+(?-i)([a-z_]+:))").expect("the pattern is fixed")
+            Regex::new(r"(?im)^\s*/\*+\s*lineal:?(?:\s*?$|\s+(?-i)([a-z_]+:))").expect("the pattern is fixed")
         });
         static COMMENTS: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^(?:\s|--[^\n]*|/\*(?s:.*?)\*/)*$").expect("the pattern is fixed"));
+        static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^[ \t/*-]*materiali[sz]ed?:\s*(?:incremental|history|view)\b")
+                .expect("the pattern is fixed")
+        });
         let text = &source.text;
         let (header_range, query_start) = match OPENING.captures(text) {
+            None if let Some(setting) = SETTING.find(text) => {
+                return Err(source
+                    .span(setting.range())
+                    .error("this setting is in a plain comment; a header starts with `/* lineal`"));
+            }
             None => (0..0, 0),
             Some(found) => {
                 let opening = found.get_match();

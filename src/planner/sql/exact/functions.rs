@@ -1,8 +1,8 @@
 use std::sync::{Arc, LazyLock};
 
-use datafusion::arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, Int32Array, ListArray};
 use datafusion::arrow::compute::kernels::numeric;
-use datafusion::arrow::compute::try_binary;
+use datafusion::arrow::compute::{take, try_binary};
 use datafusion::arrow::datatypes::{
     DataType, Decimal128Type, Field, FieldRef, TimeUnit, TimestampMicrosecondType, i256,
 };
@@ -32,6 +32,10 @@ pub(super) enum Exact {
     Divide,
     /// Reads a local time in a zone, also where its clocks skip or repeat an hour.
     InZone(Arc<str>),
+    /// Of a list of all that a subquery gives.
+    OnlyItem,
+    /// Passes its argument on, and keeps the optimiser from looking into it.
+    Sealed,
 }
 
 impl Exact {
@@ -57,6 +61,8 @@ impl ScalarUDFImpl for Exact {
             Self::Within38Digits => "checked",
             Self::Divide => "divide",
             Self::InZone(_) => "in_zone",
+            Self::OnlyItem => "only",
+            Self::Sealed => "sealed",
         }
     }
 
@@ -74,7 +80,10 @@ impl ScalarUDFImpl for Exact {
 
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
         Ok(match self {
-            Self::Checked(_) | Self::Negate | Self::Within38Digits => arguments[0].clone(),
+            Self::OnlyItem if let DataType::List(item) = &arguments[0] => item.data_type().clone(),
+            Self::Checked(_) | Self::Negate | Self::Within38Digits | Self::OnlyItem | Self::Sealed => {
+                arguments[0].clone()
+            }
             Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(Arc::clone(zone))),
             Self::Divide => {
                 let ((precision, scale), (_, divisor_scale)) = (digits(&arguments[0]), digits(&arguments[1]));
@@ -90,7 +99,7 @@ impl ScalarUDFImpl for Exact {
         Ok(Arc::new(Field::new(
             self.name(),
             self.return_type(&types)?,
-            call.arg_fields.iter().any(|field| field.is_nullable()),
+            *self == Self::OnlyItem || call.arg_fields.iter().any(|field| field.is_nullable()),
         )))
     }
 
@@ -108,6 +117,8 @@ impl ScalarUDFImpl for Exact {
                 }
                 values
             }
+            Self::Sealed => return Ok(call.args[0].clone()),
+            Self::OnlyItem => only_items(arrays()?[0].as_list())?,
             Self::Divide => Arc::new(divide(&arrays()?, call.return_type())?),
             Self::InZone(name) => {
                 let zone = Zone::parse(name).map_err(Error::invalid)?;
@@ -124,6 +135,15 @@ impl ScalarUDFImpl for Exact {
         }
         Ok(ColumnarValue::Array(result))
     }
+}
+
+fn only_items(lists: &ListArray) -> Result<ArrayRef> {
+    let position = |row: usize| match if lists.is_valid(row) { lists.value_length(row) } else { 0 } {
+        0 => Ok(None),
+        1 => Ok(Some(lists.value_offsets()[row])),
+        rows => Err(Error::data(format!("a subquery that stands for one value gives {rows} rows"))),
+    };
+    Ok(take(lists.values(), &(0..lists.len()).map(position).collect::<Result<Int32Array, _>>()?, None)?)
 }
 
 fn divide(operands: &[ArrayRef], result: &DataType) -> Result<Decimal128Array, ArrowError> {

@@ -2,6 +2,7 @@
 
 mod fit;
 mod functions;
+mod subqueries;
 mod total;
 
 use std::sync::Arc;
@@ -18,13 +19,14 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
-use datafusion::optimizer::Analyzer;
+use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use self::fit::Fit;
 pub(crate) use self::fit::fit;
 use self::functions::Exact;
+pub(super) use self::subqueries::Subqueries;
 use crate::text::decimal::MAX_PRECISION;
 
 pub(super) fn expr_planner() -> Arc<dyn ExprPlanner> {
@@ -51,21 +53,35 @@ impl ExprPlanner for Division {
 
 /// Coerces types, and then corrects what that has made visible. This comes before constant folding, which wraps too.
 pub(super) fn analyze(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
-    // DataFusion's other rule turns `grouping(x)` into bit arithmetic, which hides `x`. It runs before the optimiser.
-    let analyzer = Analyzer::with_rules(vec![Arc::new(TypeCoercion::new())]);
-    let coerce = |plan| analyzer.execute_and_check(plan, state.config_options(), |_, _| {});
-    let plan = rewrite_all(rewrite_all(plan, settle_arguments)?, widen_to_micros)?;
+    // The analyser's other rules hide what was written, as by turning `grouping(x)` into bit arithmetic. They run later.
+    let coerce = |plan| TypeCoercion::new().analyze(plan, state.config_options());
+    let plan = rewrite_all(plan, |expr, schema| {
+        settle_arguments(expr, schema)?.transform_data(|expr| widen_to_micros(expr, schema))
+    })?;
     rewrite_all(coerce(plan)?, correct)
 }
 
+/// Names and schemas are costly to work out, so that is done only where one can have changed.
 fn rewrite_all(plan: LogicalPlan, rule: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>) -> Result<LogicalPlan> {
+    let mut has_new_types = false;
     let rewrite_node = |node: LogicalPlan| {
-        let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+        let inputs = node.inputs();
+        let schema = if let [only] = inputs[..] { Arc::clone(only.schema()) } else { Arc::new(merge_schema(&inputs)) };
+        let (names, before) = (NamePreserver::new(&node), Arc::clone(node.schema()));
         let rewritten = node.map_expressions(|expr| {
-            let name = names.save(&expr);
-            Ok(expr.transform_up(|expr| rule(expr, &schema))?.update_data(|expr| name.restore(expr)))
-        });
-        rewritten?.map_data(LogicalPlan::recompute_schema)
+            let name = (!matches!(expr, Expr::Column(_) | Expr::Alias(_))).then(|| names.save(&expr));
+            let rewritten = expr.transform_up(|expr| rule(expr, &schema))?;
+            Ok(match name {
+                Some(name) if rewritten.transformed => rewritten.update_data(|expr| name.restore(expr)),
+                _ => rewritten,
+            })
+        })?;
+        if !rewritten.transformed && !has_new_types {
+            return Ok(rewritten);
+        }
+        let node = rewritten.data.recompute_schema()?;
+        has_new_types |= *node.schema() != before;
+        Ok(Transformed::yes(node))
     };
     plan.transform_up_with_subqueries(rewrite_node).data()
 }
@@ -133,6 +149,11 @@ fn widen_to_micros(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr
 
 fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let type_of = |expr: &Expr| expr.get_type(schema).unwrap_or(DataType::Null);
+    // A cast to whole decimals rounds, and reaches the items of a list.
+    let rounded = |value: Expr| match type_of(&value) {
+        DataType::List(_) => cast(value, DataType::new_list(DataType::Decimal128(MAX_PRECISION, 0), true)),
+        _ => round(vec![value]),
+    };
     Ok(Transformed::yes(match expr {
         Expr::BinaryExpr(BinaryExpr {
             left,
@@ -146,10 +167,25 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         }) if type_of(right).is_decimal() && matches!(type_of(&expr), DataType::Decimal128(MAX_PRECISION, _)) => {
             Exact::Within38Digits.call(vec![expr])
         }
+        // The optimiser merges lists as sets, in which null is one more value.
+        Expr::InList(mut test) if test.list.iter().any(is_null) && !test.list.iter().all(is_null) => {
+            test.list.retain(|item| !is_null(item));
+            let (joins, unknown) = (if test.negated { Expr::and } else { Expr::or }, lit(ScalarValue::Boolean(None)));
+            joins(correct(Expr::InList(test), schema)?.data, unknown)
+        }
+        // The set that a long list becomes tells the two zeros apart.
+        Expr::InList(mut test) if test.list.len() > 1 && type_of(&test.expr).is_floating() => {
+            let zero = lit(ScalarValue::new_zero(&type_of(&test.expr))?);
+            [&mut *test.expr]
+                .into_iter()
+                .chain(&mut test.list)
+                .for_each(|value| *value = std::mem::take(value) + zero.clone());
+            Expr::InList(test)
+        }
         Expr::Negative(operand) if type_of(&operand).is_signed_integer() => Exact::Negate.call(vec![*operand]),
         Expr::Cast(mut conversion) => match (type_of(&conversion.expr), conversion.field.data_type()) {
             (from, to) if drops_fraction(&conversion.expr, &from, to) => {
-                *conversion.expr = round(vec![std::mem::take(&mut *conversion.expr)]);
+                *conversion.expr = rounded(std::mem::take(&mut *conversion.expr));
                 Expr::Cast(conversion)
             }
             (DataType::Timestamp(_, None), DataType::Timestamp(unit, Some(zone))) if zone.contains('/') => {
@@ -159,20 +195,24 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
                     DataType::Timestamp(*unit, Some(Arc::clone(zone))),
                 )
             }
+            (from, to) if drops_digits(&from, to) => Exact::Sealed.call(vec![Expr::Cast(conversion)]),
             _ => return Ok(Transformed::no(Expr::Cast(conversion))),
         },
         Expr::TryCast(mut conversion)
             if drops_fraction(&conversion.expr, &type_of(&conversion.expr), conversion.field.data_type()) =>
         {
-            *conversion.expr = round(vec![std::mem::take(&mut *conversion.expr)]);
+            *conversion.expr = rounded(std::mem::take(&mut *conversion.expr));
             Expr::TryCast(conversion)
+        }
+        Expr::TryCast(ref conversion) if drops_digits(&type_of(&conversion.expr), conversion.field.data_type()) => {
+            Exact::Sealed.call(vec![expr])
         }
         Expr::ScalarFunction(mut call)
             if call.func.inner().downcast_ref().is_some_and(|Fit(column)| {
                 drops_fraction(&call.args[0], &type_of(&call.args[0]), column.data_type())
             }) =>
         {
-            call.args = vec![round(call.args)];
+            call.args[0] = rounded(std::mem::take(&mut call.args[0]));
             Expr::ScalarFunction(call)
         }
         Expr::AggregateFunction(call)
@@ -199,8 +239,27 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     }))
 }
 
+fn is_null(expr: &Expr) -> bool {
+    match expr {
+        Expr::Cast(conversion) => is_null(&conversion.expr),
+        other => matches!(other, Expr::Literal(value, _) if value.is_null()),
+    }
+}
+
+/// The optimiser takes such a cast out of a comparison, as if it changed no value.
+fn drops_digits(from: &DataType, to: &DataType) -> bool {
+    match (from, to) {
+        (DataType::Decimal128(_, from), DataType::Decimal128(_, to)) => to < from,
+        (DataType::Timestamp(from, _), DataType::Timestamp(to, _)) => to < from,
+        _ => false,
+    }
+}
+
 /// Arrow cuts the fraction off, where PostgreSQL and DuckDB round.
 fn drops_fraction(operand: &Expr, from: &DataType, to: &DataType) -> bool {
+    if let (DataType::List(from), DataType::List(to)) = (from, to) {
+        return !from.data_type().is_nested() && drops_fraction(operand, from.data_type(), to.data_type());
+    }
     let is_rounded = matches!(operand, Expr::ScalarFunction(call) if call.name() == "round" && call.args.len() == 1);
     to.is_integer()
         && matches!(from, DataType::Float32 | DataType::Float64 | DataType::Decimal128(_, 1..))

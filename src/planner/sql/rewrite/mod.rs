@@ -1,5 +1,6 @@
 //! Corrections that must be made to the syntax tree, because the plan no longer shows what was written.
 
+mod distinct_from;
 mod set_operations;
 mod using;
 
@@ -65,6 +66,7 @@ impl VisitorMut for Rewriter<'_> {
 
     /// Fractions are decimals, but a number with an exponent is a float, as in DuckDB.
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
+        distinct_from::restore_precedence(expr);
         if let Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) = expr
             && digits.contains(['e', 'E'])
         {
