@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Engine, on_deep_stack};
 use crate::error::{At, Error, Result};
 use crate::exec;
+use crate::job::Job;
 use crate::lineage::{Definitions, Graph, cursor_warning};
 use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
@@ -35,7 +36,9 @@ impl Engine {
         let (snapshot, project) = (self.0.snapshot(), &self.0.project);
         let files = job.steps.iter().flat_map(|step| &step.sinks).filter_map(|sink| sink.target.file());
         let written: Vec<Dataset> = files.map(|file| Dataset::File(project.file_name(&file.path))).collect();
-        errors.extend(on_deep_stack(|| violations_in(&written, self.transforms()?, &self.0.names(&snapshot)))?);
+        errors.extend(on_deep_stack(|| {
+            violations_in(&written, Some(&job), self.transforms()?, &self.0.names(&snapshot))
+        })?);
         Ok(Findings { definitions: 1, errors, warnings: job.warnings })
     }
 
@@ -58,7 +61,7 @@ impl Engine {
         if selectors.is_empty() {
             self.check_the_rest(&definitions, &names, &mut findings)?;
         } else {
-            findings.errors.extend(violations_in(&written, definitions.transforms, &self.0.names(&snapshot))?);
+            findings.errors.extend(violations_in(&written, None, definitions.transforms, &self.0.names(&snapshot))?);
         }
         Ok(findings)
     }
@@ -104,13 +107,19 @@ impl Engine {
 }
 
 /// The forbidden tags that reach these datasets.
-fn violations_in(written: &[Dataset], transforms: Transforms, names: &Names<'_>) -> Result<Vec<Error>> {
+fn violations_in(
+    written: &[Dataset],
+    graph: Option<&Job>,
+    transforms: Transforms,
+    names: &Names<'_>,
+) -> Result<Vec<Error>> {
     let forbids =
         transforms.nodes.iter().flat_map(|node| &node.transform).any(|transform| !transform.header.forbid.is_empty());
     if !forbids && names.project.settings().unwrap_or_default().tags.is_empty() {
         return Ok(Vec::new());
     }
-    let definitions = Definitions::plan(transforms, &[], names)?;
+    let mut definitions = Definitions::plan(transforms, &[], names)?;
+    graph.into_iter().for_each(|job| definitions.put_graph(job.clone(), names.project));
     let graph = Graph::of(&definitions, names)?;
     let is_wanted = |dataset: &Dataset| written.iter().any(|own| graph.is_same(own, dataset));
     Ok(graph

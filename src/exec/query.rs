@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::LogicalPlan;
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -12,6 +14,7 @@ use super::sink::{has_join, rows_from_parquet};
 use crate::error::{ErrorKind, Result};
 use crate::operator::{self, Batches, Monitor};
 use crate::planner::sql::keeps_input_order;
+use crate::storage::StoredTable;
 
 /// Waits for the first batch. Until then nothing has been given out, so the query can start again.
 pub(crate) async fn query(
@@ -39,7 +42,11 @@ pub(super) async fn consume<T, F: Future<Output = Result<T>>>(
 ) -> Result<T> {
     let (before, mut joins_spill) = (monitor.observed().clone(), false);
     loop {
-        let session = sessions.session(Mode::new(keeps_input_order(plan), joins_spill), monitor, &Arc::default());
+        let session = sessions.session(
+            Mode::new(keeps_input_order(plan) || is_small(plan), joins_spill),
+            monitor,
+            &Arc::default(),
+        );
         let physical = session.create_physical_plan(plan).await?;
         match take(physical.schema(), operator::open(&physical, &session.task_ctx())?).await {
             Err(error) if error.kind() == ErrorKind::Resources && has_join(plan) && !joins_spill => {
@@ -51,4 +58,20 @@ pub(super) async fn consume<T, F: Future<Output = Result<T>>>(
             }
         }
     }
+}
+
+/// Whether it reads only a batch or so of stored rows, which cost more to share out among threads than to work on.
+fn is_small(plan: &LogicalPlan) -> bool {
+    const MOST_ROWS: usize = 8192;
+    let mut rows = 0_usize;
+    let count = |node: &LogicalPlan| {
+        if let LogicalPlan::TableScan(scan) = node {
+            let stored = source_as_provider(&scan.source)
+                .ok()
+                .and_then(|source| Some(source.downcast_ref::<StoredTable>()?.table.rows()));
+            rows = rows.saturating_add(stored.unwrap_or(usize::MAX));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    };
+    plan.apply_with_subqueries(count).is_ok() && (1..=MOST_ROWS).contains(&rows)
 }

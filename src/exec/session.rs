@@ -1,6 +1,6 @@
 //! The one place that sets DataFusion up to run a plan.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::FairSpillPool;
@@ -22,6 +22,8 @@ pub(crate) struct Sessions {
     runtime: Arc<RuntimeEnv>,
     pub(super) threads: usize,
     pub(super) memory_limit: usize,
+    /// One for each mode, since a copy is cheaper than building one.
+    prepared: [OnceLock<SessionState>; 4],
 }
 
 /// How to run a plan.
@@ -52,13 +54,28 @@ impl Sessions {
             // A cached listing would hide new files.
             .with_object_list_cache_limit(0)
             .build_arc()?;
-        Ok(Self { dialect, runtime, threads: threads.min(memory_limit / BYTES_PER_THREAD).max(1), memory_limit })
+        Ok(Self {
+            dialect,
+            runtime,
+            threads: threads.min(memory_limit / BYTES_PER_THREAD).max(1),
+            memory_limit,
+            prepared: Default::default(),
+        })
     }
 
     pub(super) fn session(&self, mode: Mode, monitor: &Arc<Monitor>, spools: &Arc<Spools>) -> SessionState {
+        let slot = &self.prepared[usize::from(mode.keeps_order) * 2 + usize::from(mode.joins_spill)];
+        let mut state = slot.get_or_init(|| self.prepare(mode)).clone();
+        state.config_mut().set_extension(Arc::clone(monitor));
+        state.config_mut().set_extension(Arc::clone(spools));
+        state.mark_start_execution();
+        state
+    }
+
+    fn prepare(&self, mode: Mode) -> SessionState {
         let base = self.dialect.state();
         let mut config = base.config().clone().with_extension(Arc::new(Threads(self.threads)));
-        config = config.with_extension(Arc::clone(monitor)).with_extension(Arc::clone(spools));
+
         let options = config.options_mut();
         options.execution.target_partitions = if mode.keeps_order { 1 } else { self.threads };
         options
@@ -77,14 +94,12 @@ impl Sessions {
             options.optimizer.enable_sort_pushdown = false;
             options.execution.enable_file_stream_work_stealing = false;
         }
-        let mut state = SessionStateBuilder::new_from_existing(base.clone())
+        SessionStateBuilder::new_from_existing(base.clone())
             .with_config(config)
             .with_runtime_env(Arc::clone(&self.runtime))
             .with_query_planner(Arc::new(Planner))
             .with_physical_optimizer_rules(physical_rules(mode.keeps_order, mode.joins_spill))
-            .build();
-        state.mark_start_execution();
-        state
+            .build()
     }
 }
 

@@ -4,7 +4,7 @@ mod fence;
 mod runs;
 mod spool;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
@@ -148,11 +148,25 @@ pub(crate) struct OutputFile {
 pub(crate) struct Secrets(pub Vec<String>);
 
 impl Secrets {
+    /// Also where a path has been tidied, or a long value cut.
     pub fn mask(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .filter(|secret| !secret.is_empty())
-            .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        const LEAST_CUT_BYTES: usize = 4;
+        let mut text = text.to_owned();
+        for secret in self.0.iter().filter(|secret| !secret.is_empty()) {
+            let as_path: PathBuf = Path::new(secret).components().collect();
+            text = text.replace(secret, "***");
+            if let Some(tidied) = as_path.to_str().filter(|tidied| tidied.len() >= LEAST_CUT_BYTES) {
+                text = text.replace(tidied, "***");
+            }
+            if text.contains('…') {
+                let cuts = secret.char_indices().take(1000).map(|(end, _)| end).filter(|&end| end >= LEAST_CUT_BYTES);
+                text = cuts
+                    .collect::<Vec<_>>()
+                    .iter()
+                    .rfold(text, |text, &end| text.replace(&format!("{}…", &secret[..end]), "***…"));
+            }
+        }
+        text
     }
 
     pub fn mask_error(&self, error: Error) -> Error {

@@ -11,7 +11,7 @@ use super::trace::{Input, Origin, Role};
 use super::work::Work;
 use crate::connect::files::covers;
 use crate::error::Result;
-use crate::planner::sql::Names;
+use crate::planner::sql::{Names, is_text_file};
 use crate::project::{Dataset, TableName};
 
 impl Graph {
@@ -69,6 +69,7 @@ impl Graph {
                 paths,
                 columns,
                 logic: 0,
+                is_read_by_position: false,
                 writers,
                 incoming,
                 outgoing,
@@ -147,13 +148,19 @@ impl Graph {
     fn add_edges(&mut self, index: usize, work: &Work, targets: &[(usize, Vec<usize>)], names: &Names<'_>) {
         let source = |input: &Input| {
             let node = self.node(&input.dataset);
-            // A reader that cuts a written file into other columns than the writer's may take any of those.
-            let is_misfit =
-                input.is_positional && ![0, input.schema.fields().len()].contains(&self.nodes[node].columns.len());
+            let (width, is_text) = (
+                self.nodes[node].columns.len(),
+                input.is_positional || self.nodes[node].paths.iter().any(|path| is_text_file(path)),
+            );
+            let columns = self.nodes[node].align(&input.schema, input.is_positional);
+            self.nodes[node].is_read_by_position |= input.is_positional || has_no_header(&input.schema);
+            // A reader that cuts a text file into other columns may take any of them.
             (
                 node,
-                self.nodes[node].align(&input.schema, input.is_positional),
-                is_misfit && !self.nodes[node].writers.is_empty(),
+                columns,
+                is_text
+                    && width > 0
+                    && (self.nodes[node].columns.len() > width || input.schema.fields().len() != width),
             )
         };
         let sources: Vec<_> = work.inputs.iter().map(source).collect();
@@ -262,9 +269,7 @@ impl Node {
             self.set_columns(schema);
         }
         let by_name: Vec<Option<usize>> = schema.fields().iter().map(|field| self.column(field.name())).collect();
-        let has_no_header =
-            schema.fields().iter().zip(1..).all(|(field, number)| *field.name() == format!("column{number}"));
-        if (is_positional || has_no_header) && by_name.len() == self.columns.len() && !self.paths.is_empty() {
+        if (is_positional || has_no_header(schema)) && by_name.len() == self.columns.len() && !self.paths.is_empty() {
             return (0..by_name.len()).collect();
         }
         let mut add = |field| {
@@ -279,4 +284,9 @@ impl Column {
     fn of(field: &FieldRef) -> Self {
         Self { name: field.name().clone(), data_type: field.data_type().clone(), logic: 0, tags: BTreeSet::new() }
     }
+}
+
+/// The names that SQL gives the columns of such a file.
+fn has_no_header(schema: &Schema) -> bool {
+    schema.fields().iter().zip(1..).all(|(field, number)| *field.name() == format!("column{number}"))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use datafusion::arrow::array::RecordBatch;
 
-use super::graph::{Graph, Node, Spot};
+use super::graph::{Column, Graph, Node, Spot};
 use super::tables::{batch, texts};
 use super::trace::Role;
 use super::work::Fault;
@@ -102,17 +102,31 @@ impl Comparison<'_> {
             return;
         }
         let texts = |graph: &'_ Graph, node: &Node| {
-            node.writers.iter().map(|&work| graph.works[work].text.clone()).collect::<Option<Vec<_>>>()
+            node.writers
+                .iter()
+                .map(|&work| graph.works[work].text.clone().map(|text| (text, graph.works[work].header.clone())))
+                .collect::<Option<Vec<_>>>()
         };
-        // The plan of a query that is not edited changes only with its inputs, and that change is judged there.
-        let is_edited = texts(self.old, before).is_none_or(|text| Some(text) != texts(self.new, after));
-        let has_other_rows = before.logic != after.logic && (is_edited || before.writers.is_empty());
+        // A query that is not edited, and yet means something else, is itself the victim of a change to its inputs.
+        let is_victim =
+            texts(self.old, before).is_some_and(|text| !text.is_empty() && Some(text) == texts(self.new, after));
+        let affected = |comparison: &Self, old, new| {
+            is_victim.then(|| after.name.clone()).into_iter().chain(comparison.users(old, new)).collect()
+        };
+        let has_other_rows = before.logic != after.logic;
         if has_other_rows {
             self.judge(
                 &after.name,
                 "its rows are chosen differently".to_owned(),
-                self.users(Spot::whole(position), Spot::whole(next)),
+                affected(self, Spot::whole(position), Spot::whole(next)),
             );
+        }
+        let is_moved = |(index, column): (usize, &Column)| after.column(&column.name).is_some_and(|now| now != index);
+        if after.is_read_by_position
+            && (before.columns.len() != after.columns.len() || before.columns.iter().enumerate().any(is_moved))
+        {
+            let what = "its columns, which are read by position, are in other places".to_owned();
+            self.judge(&after.name, what, self.users(Spot::whole(position), Spot::whole(next)));
         }
         for (index, column) in before.columns.iter().enumerate() {
             let old = Spot { node: position, column: Some(index) };
@@ -137,8 +151,8 @@ impl Comparison<'_> {
                     users,
                 );
             }
-            if column.logic != now.logic && is_edited && !has_other_rows {
-                self.judge(&subject, "it is computed differently".to_owned(), self.users(old, new));
+            if column.logic != now.logic && !has_other_rows {
+                self.judge(&subject, "it is computed differently".to_owned(), affected(self, old, new));
             }
         }
         for column in after.columns.iter().filter(|column| before.column(&column.name).is_none()) {
@@ -163,10 +177,17 @@ impl Comparison<'_> {
                 .iter()
                 .map(|&edge| &self.new.edges[edge])
                 .filter(|edge| self.new.nodes[edge.source.node].dataset == *source);
+            // An exposure finds its column in any letter case, but the dashboard's own SQL would not.
+            let lost = self.old.column_name(walk.stops[parent].spot);
             let takes_all = self.new.settings.exposures.iter().any(|(name, exposure)| {
                 let is_whole = |used: &String| {
                     self.new.find(used).is_ok_and(|spots| {
-                        spots.iter().any(|spot| spot.column.is_none() && self.new.nodes[spot.node].dataset == *source)
+                        spots.iter().any(|&spot| {
+                            self.new.nodes[spot.node].dataset == *source
+                                && self.new.column_name(spot).is_none_or(|name| {
+                                    Some(name) != lost && lost.is_some_and(|lost| lost.eq_ignore_ascii_case(name))
+                                })
+                        })
                     })
                 };
                 node.dataset == Dataset::Exposure(name.clone()) && exposure.depends_on.iter().any(is_whole)

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::work::{Fault, Kind, Work};
+use super::work::Work;
 use crate::error::Result;
 use crate::job::Job;
 use crate::planner::sql::{Names, Outline, Staged};
 use crate::planner::transforms::{Outcomes, Transforms};
 use crate::planner::{graph, in_parallel};
-use crate::project::TableName;
+use crate::project::{Project, TableName};
 
 /// All of a project's definitions, planned in outline.
 pub(crate) struct Definitions {
@@ -36,6 +36,12 @@ impl Definitions {
         Self::plan(Transforms::load(names.project, names.snapshot)?, &[], names)
     }
 
+    /// Takes a graph as its caller has compiled it, with parameters.
+    pub fn put_graph(&mut self, job: Job, project: &Project) {
+        self.graphs.retain(|(path, _)| project.file_name(path) != job.name);
+        self.graphs.push((project.root.join(&job.name), Ok(job)));
+    }
+
     /// The names as they are once everything has run.
     pub fn names<'n>(&'n self, names: &Names<'n>) -> Names<'n> {
         Names { staged: &self.staged, outline: Some(&self.outline), views: Vec::new(), inputs: &[], ..*names }
@@ -44,13 +50,9 @@ impl Definitions {
     pub(super) fn works(&self, names: &Names<'_>) -> Result<Vec<Work>> {
         let (names, mut works) = (self.names(names), Vec::new());
         for (path, job) in &self.graphs {
-            let file = names.project.file_name(path);
             match job {
                 Ok(job) => works.extend(Work::of_graph(job, names.project)),
-                Err(error) => works.push(Work {
-                    fault: Some(Fault::Broken(error.clone())),
-                    ..Work::new(&file, Kind::Graph, Some(file.clone()))
-                }),
+                Err(error) => works.push(Work::of_broken_graph(path, error, names.project)),
             }
         }
         let transforms: Vec<_> = self.transforms.nodes.iter().zip(&self.outcomes).collect();

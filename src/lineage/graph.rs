@@ -30,6 +30,7 @@ pub(super) struct Node {
     pub columns: Vec<Column>,
     /// A hash of what decides its rows.
     pub logic: u64,
+    pub is_read_by_position: bool,
     /// The works that write it.
     pub writers: Vec<usize>,
     pub incoming: Vec<usize>,

@@ -8,7 +8,8 @@ use super::graph::{Graph, Spot};
 use super::trace::Role;
 use crate::connect::files::covers;
 use crate::error::{Error, Result};
-use crate::project::Dataset;
+use crate::planner::sql::is_text_file;
+use crate::project::{DEFAULT_SCHEMA, Dataset};
 
 /// Each spot that a tag reaches, and the one that it came from.
 type Reach = HashMap<Spot, Option<Spot>>;
@@ -40,7 +41,17 @@ impl Graph {
             let (paths, Some(column)) = (&self.nodes[spot.node].paths, self.column_name(spot)) else { continue };
             let overlaps = |other: &String| paths.iter().any(|own| covers(own, other) || covers(other, own));
             let others = self.nodes.iter().enumerate().filter(|(_, node)| node.paths.iter().any(overlaps));
-            spots.extend(others.filter_map(|(node, other)| Some(Spot { node, column: Some(other.column(column)?) })));
+            for (node, other) in others {
+                // The sheets of one workbook have nothing in common. Under other names, a text file's columns keep their places.
+                let by_place = || {
+                    other
+                        .paths
+                        .iter()
+                        .any(|path| is_text_file(path))
+                        .then(|| spot.column.filter(|_| other.columns.len() == self.nodes[spot.node].columns.len()))
+                };
+                spots.extend(other.column(column).map(Some).or_else(by_place).map(|column| Spot { node, column }));
+            }
         }
         Ok(spots)
     }
@@ -90,8 +101,10 @@ impl Graph {
                 let (place, lower) =
                     (self.settings.locate(blank(), &["tags", tag, "forbidden_in", pattern]), pattern.to_lowercase());
                 let matches = |name: &String| covers(&lower, &name.to_lowercase());
-                let by_pattern = (0..self.nodes.len())
-                    .filter(|&node| self.nodes[node].paths.iter().chain([&self.nodes[node].name]).any(matches));
+                let is_in_default = |node: usize| matches!(dataset(node), Dataset::Table(name) if name.schema == DEFAULT_SCHEMA && matches(&format!("{DEFAULT_SCHEMA}.{name}")));
+                let by_pattern = (0..self.nodes.len()).filter(|&node| {
+                    is_in_default(node) || self.nodes[node].paths.iter().chain([&self.nodes[node].name]).any(matches)
+                });
                 let nodes: BTreeSet<usize> =
                     by_pattern.chain(self.find(pattern).into_iter().flatten().map(|spot| spot.node)).collect();
                 if nodes.is_empty() && !pattern.contains(['*', '?', '[']) {

@@ -1,16 +1,18 @@
 //! Traces one definition: a transform, a phase of a graph, or a stored view.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 
 use super::trace::{Input, Link, Origin, Role, Trace, Tracer};
 use crate::error::{Error, Excerpt, Result};
 use crate::job::{Job, Target};
+use crate::planner::graph;
 use crate::planner::sql::{Names, tables_in};
 use crate::planner::transforms::{Declared, Node, plan_check};
-use crate::project::transforms::{Check, Materialize, Transform};
+use crate::project::transforms::{Check, Header, Materialize, Transform};
 use crate::project::{Dataset, Project, TableName};
 use crate::storage::Table;
 
@@ -22,6 +24,7 @@ pub(crate) struct Work {
     pub file: Option<String>,
     /// The SQL, if that is all of the definition.
     pub text: Option<String>,
+    pub(super) header: Option<Header>,
     pub(super) inputs: Vec<Input>,
     pub(super) outputs: Vec<Output>,
     /// Of a definition that cannot be planned: what it names.
@@ -52,25 +55,34 @@ pub(super) struct Output {
 }
 
 impl Work {
-    pub(super) fn new(name: &str, kind: Kind, file: Option<String>) -> Self {
+    fn new(name: &str, kind: Kind, file: Option<String>) -> Self {
         let (inputs, outputs, mentions) = Default::default();
-        Self { name: name.to_owned(), kind, file, text: None, inputs, outputs, mentions, fault: None }
+        Self { name: name.to_owned(), kind, file, text: None, header: None, inputs, outputs, mentions, fault: None }
     }
 
     /// One for each step.
     pub fn of_graph(job: &Job, project: &Project) -> Vec<Self> {
         let (mut tracer, mut works) = (Tracer::new(Some(project)), Vec::new());
+        let masked_schema = |schema: &SchemaRef| {
+            let fields =
+                schema.fields().iter().map(|field| field.as_ref().clone().with_name(job.secrets.mask(field.name())));
+            Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+        };
         for step in &job.steps {
             let name = if job.steps.len() == 1 { job.name.clone() } else { format!("{} {}", job.name, step.name) };
             let mut work = Self::new(&name, Kind::Graph, Some(job.name.clone()));
             for (position, sink) in step.sinks.iter().enumerate() {
-                let trace = tracer.plan(&sink.plan);
+                let mut trace = tracer.plan(&sink.plan);
+                if let Target::Flat(file, writer) = &sink.target {
+                    trace.note_layout(&writer.layout);
+                    trace.rows.note((file.append, writer.options.header));
+                }
                 if let Target::Spool(id) = sink.target {
                     tracer.spools.insert(id, trace);
                 } else if let Some(file) = sink.target.file() {
                     let (dataset, schema) = (
                         Dataset::File(job.secrets.mask(&project.file_name(&file.path))),
-                        Arc::clone(sink.plan.schema().inner()),
+                        masked_schema(sink.plan.schema().inner()),
                     );
                     work.outputs.push(Output {
                         dataset,
@@ -85,12 +97,29 @@ impl Work {
                 files.map(|files| Dataset::File(job.secrets.mask(&project.file_name(files.path())))).collect();
             let masked = |input: &Input| Input {
                 dataset: Dataset::File(job.secrets.mask(&input.dataset.to_string())),
+                schema: masked_schema(&input.schema),
                 ..input.clone()
             };
             work.inputs = tracer.inputs.iter().map(masked).collect();
             works.push(work);
         }
         works
+    }
+
+    /// Of a graph that does not compile: the files that its nodes name.
+    pub(super) fn of_broken_graph(path: &Path, error: &Error, project: &Project) -> Self {
+        let file = project.file_name(path);
+        let mut work =
+            Self { fault: Some(Fault::Broken(error.clone())), ..Self::new(&file, Kind::Graph, Some(file.clone())) };
+        for (name, is_written) in graph::files_named(path, &project.root) {
+            let dataset = Dataset::File(project.file_name(name));
+            if is_written {
+                work.outputs.push(Output { dataset, is_view: false, sink: 0, traced: None });
+            } else {
+                work.mentions.insert(dataset);
+            }
+        }
+        work
     }
 
     /// `names` must plan in outline.
@@ -111,6 +140,7 @@ impl Work {
     pub(super) fn of_node(node: &Node, outcome: Option<&Result<Declared>>, names: &Names<'_>) -> Self {
         let mut work = Self::new(&node.name, Kind::Transform, Some(names.project.file_name(&node.path)));
         work.text = node.transform.as_ref().ok().map(|transform| transform.query.trim().to_owned());
+        work.header = node.transform.as_ref().ok().map(|transform| transform.header.clone());
         match outcome {
             Some(Ok(declared)) => work.trace(declared, names),
             Some(Err(error)) => work.give_up(Fault::Broken(error.clone()), &node.target, &node.reads, names),
@@ -146,6 +176,12 @@ impl Work {
     fn trace(&mut self, declared: &Declared, names: &Names<'_>) {
         let (header, mut tracer) = (&declared.transform.header, Tracer::new(Some(names.project)));
         let mut trace = tracer.plan(&declared.plan);
+        if matches!(header.materialize, Materialize::Incremental | Materialize::History) {
+            trace.rows.note(format!(
+                "{:?}",
+                (header.materialize, &header.key, &header.cursor, header.ties, header.null_cursor)
+            ));
+        }
         // The cursor and the key choose among the query's rows.
         for (name, column) in declared.columns().iter().zip(&trace.columns) {
             for (chooses, role) in

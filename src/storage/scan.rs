@@ -29,6 +29,9 @@ pub(crate) const ROW: &str = "#row#";
 const ROWS_BEFORE_FILE: &str = "#before#";
 const ROW_IN_FILE: &str = "#within#";
 
+/// Enough for most footers and page indexes, which then take one read.
+const FOOTER_BYTES: usize = 32 << 10;
+
 #[derive(Debug)]
 pub(crate) struct StoredTable {
     pub table: Arc<Table>,
@@ -96,8 +99,9 @@ impl TableProvider for StoredTable {
             }
             rows_before += file.rows;
         }
-        let source =
-            ParquetSource::new(self.schema.clone()).with_table_parquet_options(session.default_table_options().parquet);
+        let source = ParquetSource::new(self.schema.clone())
+            .with_table_parquet_options(session.default_table_options().parquet)
+            .with_metadata_size_hint(FOOTER_BYTES);
         let all: &Schema = self.schema.table_schema();
         let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
             .with_file_group(FileGroup::new(files))

@@ -38,14 +38,27 @@ pub(crate) struct Writer {
     _locks: LockFile,
 }
 
+/// The right to write some tables.
+pub(crate) struct Locks(LockFile);
+
+impl Catalog {
+    /// Waits for the other writers of these tables.
+    pub async fn lock<'n>(&self, tables: impl IntoIterator<Item = &'n TableName>) -> Result<Locks> {
+        self.create()?;
+        let names: Vec<String> = tables.into_iter().map(TableName::sql).collect();
+        LockFile::for_writing(self, names).await.map(Locks)
+    }
+}
+
 impl Writer {
     pub async fn of<'n>(catalog: &Catalog, tables: impl IntoIterator<Item = &'n TableName>) -> Result<Arc<Self>> {
-        catalog.create()?;
-        let names: Vec<String> = tables.into_iter().map(TableName::sql).collect();
-        let locks = LockFile::for_writing(catalog, names).await?;
+        Self::with(catalog.lock(tables).await?, catalog)
+    }
+
+    pub fn with(locks: Locks, catalog: &Catalog) -> Result<Arc<Self>> {
         let snapshot = Arc::new(Snapshot::of(catalog));
         snapshot.commit()?;
-        Ok(Arc::new(Self { snapshot, staged: Mutex::default(), _locks: locks }))
+        Ok(Arc::new(Self { snapshot, staged: Mutex::default(), _locks: locks.0 }))
     }
 
     fn staged(&self) -> MutexGuard<'_, HashSet<String>> {

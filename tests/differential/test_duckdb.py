@@ -62,10 +62,15 @@ def test_same_changes(tmp_path: Path) -> None:
         assert found == counted(peer.execute(f"{change}; FROM w").fetchall()), f"seed {SEED}: {change}"
 
 
+@pytest.mark.parametrize("is_stored", [False, True], ids=["files", "stored"])
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.__name__)
-def test_same_rows(shape: Callable[[Generator], str], tmp_path: Path) -> None:
-    generator = Generator(f"{SEED} {shape.__name__}")
+def test_same_rows(shape: Callable[[Generator], str], is_stored: bool, tmp_path: Path) -> None:
+    """Small stored tables run as one stream, and files in partitions."""
+    generator = Generator(f"{SEED} {shape.__name__}{' stored' * is_stored}")
     peer = with_tables(generator, tmp_path)
+    if is_stored:
+        (tmp_path / "lineal.yaml").unlink()
+        assert not list(lineal_results(tmp_path, [f"CREATE TABLE {table} AS FROM '{table}.csv'" for table in TABLES]))
     queries = [shape(generator) for _ in range(QUERIES)]
     faults = []
     for query, found in zip(queries, lineal_results(tmp_path, queries), strict=True):

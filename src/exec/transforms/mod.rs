@@ -7,6 +7,7 @@ mod history;
 mod incremental;
 mod keyless;
 mod schedule;
+mod step;
 mod verify;
 
 pub(super) use schedule::run;

@@ -34,8 +34,15 @@ pub(super) struct Renaming<'r> {
 impl Renaming<'_> {
     /// `query` is the parsed part of `text`.
     pub fn apply(&self, query: &Query, text: &str, style: Style) -> String {
-        let mut editor =
-            Editor { renaming: self, query, style, scopes: Vec::new(), outputs: Vec::new(), edits: BTreeMap::new() };
+        let mut editor = Editor {
+            renaming: self,
+            query,
+            style,
+            ctes: query.cte_mentions(),
+            scopes: Vec::new(),
+            outputs: Vec::new(),
+            edits: BTreeMap::new(),
+        };
         let ControlFlow::Continue(()) = query.ast.visit(&mut editor);
         let mut edited = query.text.to_string();
         editor.edits.iter().rev().for_each(|(&(start, end), new)| edited.replace_range(start..end, new));
@@ -71,6 +78,7 @@ struct Editor<'e> {
     renaming: &'e Renaming<'e>,
     query: &'e Query,
     style: Style,
+    ctes: Vec<Span>,
     /// For each enclosing query and `SELECT`, the old table's qualifiers there, with what each becomes.
     scopes: Vec<Vec<(String, String)>>,
     /// The places of the names in `ORDER BY` that mean an output column.
@@ -92,19 +100,22 @@ impl Editor<'_> {
     fn place_of(&self, table: &ast::ObjectName) -> Span {
         let Some(path) = table.0[0].as_ident().filter(|name| name.span == Span::empty()) else { return table.span() };
         let tokens = checked_tokens(&self.query.text).unwrap_or_default();
-        let is_table = |pair: &&[TokenWithSpan]| {
+        let is_table = |pair: &[TokenWithSpan], before: &[&str]| {
             let range = self.range(pair[1].span);
-            ["from", "join", ","].contains(&pair[0].to_string().to_lowercase().as_str())
+            // After a comma it may be a plain text, so that comes second.
+            before.contains(&pair[0].to_string().to_lowercase().as_str())
                 && matches!(&pair[1].token, Token::SingleQuotedString(text) if *text == path.value)
                 && !self.edits.contains_key(&(range.start, range.end))
         };
-        tokens.windows(2).find(is_table).map_or(path.span, |pair| pair[1].span)
+        let find = |before: &[&str]| tokens.windows(2).find(|pair| is_table(pair, before));
+        find(&["from", "join"]).or_else(|| find(&[","])).map_or(path.span, |pair| pair[1].span)
     }
 
     fn old_table<'f>(&self, factor: &'f TableFactor) -> Option<(&'f ast::ObjectName, Option<&'f Ident>)> {
         let TableFactor::Table { name, alias, args: None, .. } = factor else { return None };
         let table = TableName::of(&object_name_to_table_reference(name.clone(), true).ok()?)?;
-        (self.renaming.is_old)(&table).then_some((name, alias.as_ref().map(|alias| &alias.name)))
+        ((self.renaming.is_old)(&table) && !self.ctes.contains(&name.span()))
+            .then_some((name, alias.as_ref().map(|alias| &alias.name)))
     }
 
     fn qualifiers(&self, select: &ast::Select) -> Vec<(String, String)> {

@@ -100,6 +100,24 @@ pub(crate) fn plan_replacement(
         outcome.map_or_else(|reason| plan.skipped.push(format!("{name}: {reason}")), |edit| plan.edits.push(edit));
     }
     plan.skipped.dedup();
+    for used in uses()
+        .filter_map(|edge| edge.source.column)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(|column| &graph.nodes[old].columns[column])
+    {
+        let standing = replacer
+            .columns
+            .get(&used.name)
+            .and_then(|name| graph.nodes[new].column(name))
+            .map(|column| &graph.nodes[new].columns[column]);
+        if let Some(standing) = standing.filter(|standing| type_name(&standing.data_type) != type_name(&used.data_type))
+        {
+            let (was, is) = (type_name(&used.data_type), type_name(&standing.data_type));
+            plan.warnings
+                .push(format!("`{}` is {was}, but `{}`, which stands for it, is {is}", used.name, standing.name));
+        }
+    }
     Ok(plan)
 }
 
@@ -125,7 +143,6 @@ struct Replacer<'r> {
 }
 
 impl Replacer<'_> {
-    /// Tries the lightest edit first.
     fn edit(&self, path: &Path, declared: &Declared, warnings: &mut Vec<String>) -> Result<Option<Edit>> {
         let before = std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, cause))?;
         let transform = &declared.transform;
@@ -139,32 +156,35 @@ impl Replacer<'_> {
             order: &order,
         };
         let (query, wanted) = (Query::parse(&transform.query)?, self.lineage(declared, true));
-        for style in [Style::Bare, Style::Qualified, Style::Subquery] {
+        let edited = |style| {
             let after = format!("{header}{}", renaming.apply(&query, &transform.query, style));
             let parsed =
                 Transform::parse(&transform.name, &Source::new(shown_path(path), after.trim_start_matches('\u{feff}')));
-            let Ok(edited) = parsed.and_then(|parsed| Declared::of(&Arc::new(parsed), self.names)) else { continue };
-            if edited.columns() == declared.columns() && self.lineage(&edited, false) == wanted {
-                for (was, is) in declared
-                    .table
-                    .schema
-                    .fields()
-                    .iter()
-                    .zip(edited.table.schema.fields())
-                    .filter(|(was, is)| was.data_type() != is.data_type())
-                {
-                    warnings.push(format!(
-                        "`{}.{}` changes from {} to {}",
-                        transform.target,
-                        was.name(),
-                        type_name(was.data_type()),
-                        type_name(is.data_type())
-                    ));
-                }
-                return Ok(Some(Edit { path: path.to_owned(), before, after }));
-            }
+            let edited = parsed.and_then(|parsed| Declared::of(&Arc::new(parsed), self.names)).ok()?;
+            let trace = Tracer::new(Some(self.names.project)).plan(&edited.plan);
+            let logic: Vec<u64> = trace.columns.iter().chain([&trace.rows]).map(|origin| origin.logic).collect();
+            (edited.columns() == declared.columns() && self.lineage(&edited, false) == wanted).then_some((
+                after,
+                edited.table.schema,
+                logic,
+            ))
+        };
+        // The subquery keeps the meaning by its form. A lighter edit must have the very same plan.
+        let Some(safe) = edited(Style::Subquery) else { return Ok(None) };
+        let light = [Style::Bare, Style::Qualified].into_iter().filter_map(edited).find(|light| light.2 == safe.2);
+        let (after, schema, _) = light.unwrap_or(safe);
+        for (was, is) in declared
+            .table
+            .schema
+            .fields()
+            .iter()
+            .zip(schema.fields())
+            .filter(|(was, is)| was.data_type() != is.data_type())
+        {
+            let (name, was, is) = (was.name(), type_name(was.data_type()), type_name(is.data_type()));
+            warnings.push(format!("`{}.{name}` changes from {was} to {is}", transform.target));
         }
-        Ok(None)
+        Ok(Some(Edit { path: path.to_owned(), before, after }))
     }
 
     /// Each output column with each of its sources. The new types may need casts, so the direct roles count as one.

@@ -24,10 +24,15 @@ impl Tracer<'_> {
             Expr::Alias(alias) => return self.expr(&alias.expr, schema, trace),
             Expr::Column(column) | Expr::OuterReferenceColumn(_, column) => {
                 let own = matches!(expr, Expr::Column(_)).then_some((schema, &trace.columns));
-                let mut scopes =
+                let scopes =
                     own.into_iter().chain(self.enclosing.iter().rev().map(|(schema, columns)| (schema, columns)));
-                let found =
-                    scopes.find_map(|(schema, columns)| columns.get(schema.maybe_index_of_column(column)?)).cloned();
+                let found = scopes.enumerate().find_map(|(distance, (schema, columns))| {
+                    let mut origin = columns.get(schema.maybe_index_of_column(column)?)?.clone();
+                    if own.is_none() {
+                        origin.note(distance);
+                    }
+                    Some(origin)
+                });
                 return found.unwrap_or_else(|| {
                     trace.columns.iter().for_each(|column| trace.rows.absorb(column, Role::Unknown));
                     Origin::default()

@@ -76,6 +76,7 @@ impl<'t> Tracer<'t> {
             LogicalPlan::Aggregate(aggregate) => self.aggregate(aggregate, &mut trace),
             LogicalPlan::Sort(sort) => self.sort(&sort.expr, schema, &mut trace),
             LogicalPlan::Limit(limit) => {
+                trace.rows.note(limit.fetch.is_some());
                 self.steer(limit.skip.iter().chain(&limit.fetch).map(AsRef::as_ref), Role::Filter, schema, &mut trace)
             }
             LogicalPlan::Distinct(Distinct::All(_)) => trace.group_by_all(),
@@ -164,6 +165,7 @@ impl<'t> Tracer<'t> {
         left.rows.note(join.join_type);
         left.rows.absorb_rows(&right.rows);
         // The two sides of a self-join differ.
+        left.columns.iter_mut().for_each(|column| column.note("left"));
         right.columns.iter_mut().for_each(|column| column.note("right"));
         let width = left.columns.len();
         left.columns.extend(right.columns);
@@ -230,6 +232,7 @@ fn is_lateral(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::SubqueryAlias(alias) => is_lateral(&alias.input),
         LogicalPlan::Projection(projection) => is_lateral(&projection.input),
+        LogicalPlan::Join(join) => is_lateral(&join.left) || is_lateral(&join.right),
         other => matches!(other, LogicalPlan::Subquery(_)),
     }
 }
@@ -248,8 +251,10 @@ impl Trace {
         let lists: Vec<usize> = unnest.list_type_columns.iter().map(|list| list.0).collect();
         // The length of a list decides how often the rest of its row comes.
         lists.iter().for_each(|&list| self.rows.absorb(&self.columns[list], Role::Join));
-        let column = |&source: &usize| {
+        let column = |(position, &source): (usize, &usize)| {
             let mut items = Origin::default();
+            // Which field of a struct it is.
+            items.note(unnest.dependency_indices[..position].iter().filter(|&&other| other == source).count());
             items.absorb(&self.columns[source], Role::Transformation);
             if lists.contains(&source) || unnest.struct_type_columns.contains(&source) {
                 items
@@ -257,7 +262,7 @@ impl Trace {
                 self.columns[source].clone()
             }
         };
-        self.columns = unnest.dependency_indices.iter().map(column).collect();
+        self.columns = unnest.dependency_indices.iter().enumerate().map(column).collect();
     }
 
     /// For an operator that does not say what it does: any column that reaches it may be used.

@@ -106,6 +106,7 @@ impl Origin {
     pub(super) fn count(&mut self, rows: &Self) {
         self.counted.extend(&rows.counted);
         self.reads_data = true;
+        self.note(rows.logic);
     }
 
     pub(super) fn mask(&mut self) {

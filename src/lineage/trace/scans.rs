@@ -9,7 +9,7 @@ use datafusion::logical_expr::TableScan;
 
 use super::{Input, Link, Origin, Role, Trace, Tracer};
 use crate::connect::files::FilePattern;
-use crate::connect::flat::{BadRows, FlatTable, REJECT_COLUMNS};
+use crate::connect::flat::{BadRows, FlatTable, Layout, REJECT_COLUMNS};
 use crate::connect::parquet::ParquetTable;
 use crate::job::SpoolSource;
 use crate::planner::sql::OpaqueTable;
@@ -65,6 +65,8 @@ impl Tracer<'_> {
         let schema =
             Arc::new(Schema::new(table.layout.fields.iter().map(|field| field.arrow_field()).collect::<Vec<_>>()));
         let mut trace = self.read(&self.files(&table.files), &schema, true, &format!("{:?}", table.options));
+        trace.note_layout(&table.layout);
+        trace.columns.iter_mut().enumerate().for_each(|(position, column)| column.note(position));
         let (mut verdict, mut text) = (Origin::default(), Origin::default());
         for (column, field) in trace.columns.iter().zip(schema.fields()) {
             text.absorb(column, Role::Transformation);
@@ -102,5 +104,18 @@ impl Tracer<'_> {
             origin
         };
         Trace { columns: schema.fields().iter().enumerate().map(column).collect(), rows }
+    }
+}
+
+impl Trace {
+    /// How a text file spells its rows and its values is part of what they mean.
+    pub fn note_layout(&mut self, layout: &Layout) {
+        self.rows.note(format!(
+            "{:?}",
+            (&layout.field_delimiter, &layout.record_delimiter, layout.quoting, &layout.charset)
+        ));
+        for (column, field) in self.columns.iter_mut().zip(&layout.fields) {
+            column.note(format!("{:?}", (&field.spelling, &field.null_text, &field.default)));
+        }
     }
 }

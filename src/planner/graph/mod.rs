@@ -48,6 +48,13 @@ pub(crate) fn compile(
     })
 }
 
+/// As far as a graph that does not compile can be read: its files, each with whether it is written.
+pub(crate) fn files_named(path: &Path, project: &Path) -> Vec<(String, bool)> {
+    let Ok(document) = Document::read(path, &BTreeMap::new(), project) else { return Vec::new() };
+    let secrets = Secrets(document.parameters.secrets());
+    document.files().into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect()
+}
+
 fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> {
     let wiring = Wiring::check(&mut graph)?;
     let phases: Vec<i64> = graph.nodes.iter().map(|node| node.phase).collect();

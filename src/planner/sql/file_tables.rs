@@ -220,3 +220,8 @@ fn combined(tables: Vec<InferredTable>, untyped: Option<&BTreeSet<String>>) -> R
         LogicalPlan::Union(Union::try_new_with_loose_types(plans)?)
     }))
 }
+
+/// Whether its columns are whatever a reader cuts its lines into.
+pub(crate) fn is_text_file(path: &str) -> bool {
+    matches!(FileFormat::of_path(path), None | Some(FileFormat::Csv | FileFormat::Tsv))
+}

@@ -21,6 +21,7 @@ pub(crate) use context::Tables;
 pub(crate) use copy::{copy_job, csv_layout};
 pub(crate) use dialect::{Dialect, as_view};
 pub(crate) use exact::{fit, float_extreme};
+pub(crate) use file_tables::is_text_file;
 pub(crate) use fingerprint::fingerprint;
 pub(crate) use names::{Names, Staged, is_path, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};

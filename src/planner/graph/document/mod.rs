@@ -132,6 +132,21 @@ impl Document {
         Ok(Graph { nodes, edges, is_onebridge })
     }
 
+    /// The files that nodes name, each with whether it is written. What cannot be read is passed over.
+    pub fn files(&self) -> Vec<(String, bool)> {
+        let nodes = self.root.children.iter().flat_map(|phase| &phase.children).filter(|child| child.is("Node"));
+        let files = |node| {
+            let mut attributes = Attributes::of(node, &self.parameters).ok()?;
+            let (kind, urls) =
+                (attributes.text(&["type"]).ok()??.to_uppercase(), attributes.text(&["fileURL", "file"]).ok()??);
+            let is_written = kind.contains("WRITER");
+            let file = |url: &Excerpt| Some((local_path(url).ok()?.to_owned(), is_written));
+            (is_written || kind.contains("READER"))
+                .then(|| urls.items(&[';']).iter().filter_map(file).collect::<Vec<_>>())
+        };
+        nodes.filter_map(files).flatten().collect()
+    }
+
     fn node<'d>(&'d self, element: &'d Element, phase: i64) -> Result<Node<'d>> {
         if let Some(stray) = element.children.iter().find(|child| !child.is("attr")) {
             return Err(stray.misplaced("Node", &["Attr"]));

@@ -3,6 +3,7 @@
 mod distinct_from;
 mod set_operations;
 mod using;
+mod windows;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -61,6 +62,12 @@ impl VisitorMut for Rewriter<'_> {
     }
 
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<DataFusionError> {
+        // DataFusion would give all the rows.
+        if matches!(factor, TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. }) {
+            return flow(Err(Error::invalid("TABLESAMPLE is not supported")
+                .with_hint("use WHERE random() < 0.1")
+                .into()));
+        }
         flow(self.table_call(factor).map_err(DataFusionError::from))
     }
 
@@ -82,13 +89,14 @@ impl VisitorMut for Rewriter<'_> {
 }
 
 impl Rewriter<'_> {
-    fn body(&mut self, body: &mut ast::SetExpr, order: Option<&mut ast::OrderBy>) -> DataFusionResult<()> {
+    fn body(&mut self, body: &mut ast::SetExpr, mut order: Option<&mut ast::OrderBy>) -> DataFusionResult<()> {
         match body {
             ast::SetExpr::Select(select) => {
                 // DataFusion gives `FROM t` no columns.
                 if select.flavor == ast::SelectFlavor::FromFirstNoSelect {
                     select.projection = vec![ast::SelectItem::Wildcard(ast::WildcardAdditionalOptions::default())];
                 }
+                windows::inherit(select, order.as_deref_mut())?;
                 self.using_joins(select, order)?;
                 name_repeats(select);
                 Ok(())

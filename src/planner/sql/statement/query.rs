@@ -3,11 +3,11 @@ use std::ops::ControlFlow;
 
 use datafusion::common::TableReference;
 use datafusion::sql::planner::object_name_to_table_reference;
-use datafusion::sql::sqlparser::ast::{self, Visit, Visitor};
+use datafusion::sql::sqlparser::ast::{self, Spanned, Visit, Visitor};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Span, Token, Tokenizer};
 
 use super::reader::{PARSER_DEPTH, identifier, parse_whole};
 use crate::error::{Error, Excerpt, Result};
@@ -51,9 +51,18 @@ impl Query {
 
     /// The names in its `FROM` clauses that are not those of CTEs.
     pub fn tables(&self) -> BTreeSet<TableName> {
+        self.mentions().tables
+    }
+
+    /// The places of those that are.
+    pub fn cte_mentions(&self) -> Vec<Span> {
+        self.mentions().ctes
+    }
+
+    fn mentions(&self) -> Mentions {
         let mut mentions = Mentions::default();
         let ControlFlow::Continue(()) = self.ast.visit(&mut mentions);
-        mentions.tables
+        mentions
     }
 }
 
@@ -79,6 +88,7 @@ pub(crate) fn tables_in(text: &Excerpt) -> BTreeSet<TableName> {
 #[derive(Default)]
 struct Mentions {
     tables: BTreeSet<TableName>,
+    ctes: Vec<Span>,
     /// For each enclosing query, its CTEs that are in scope, and those whose own query is still to be visited.
     scopes: Vec<(Vec<String>, Vec<String>)>,
 }
@@ -116,8 +126,10 @@ impl Visitor for Mentions {
             let mut visible = self.scopes.iter().flat_map(|scope| &scope.0);
             reference.schema().is_none() && visible.any(|name| name == reference.table())
         };
-        let reference = object_name_to_table_reference(name.clone(), true).ok().filter(|found| !is_cte(found));
-        self.tables.extend(reference.as_ref().and_then(TableName::of));
+        match object_name_to_table_reference(name.clone(), true) {
+            Ok(reference) if is_cte(&reference) => self.ctes.push(name.span()),
+            reference => self.tables.extend(reference.ok().as_ref().and_then(TableName::of)),
+        }
         ControlFlow::Continue(())
     }
 }

@@ -1,0 +1,185 @@
+//! One transform's way from its lock to its commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use crate::error::{At, Result};
+use crate::exec::tables::Workspace;
+use crate::exec::{Environment, Progress, Status, StepReport};
+use crate::job::Job;
+use crate::lineage::Work;
+use crate::lineage::openlineage::Emitter;
+use crate::operator::{Monitor, RowCounts};
+use crate::planner::sql::{Names, Outline, Staged};
+use crate::planner::transforms::Declared;
+use crate::project::transforms::Transform;
+use crate::storage::{Change, Table, Writer};
+
+/// What the steps of one run share.
+pub(super) struct Run {
+    id: i64,
+    environment: Arc<Environment>,
+    progress: Progress,
+    is_full_refresh: bool,
+    /// The one writer of an atomic run.
+    writer: Option<Arc<Writer>>,
+    emitter: Option<Arc<Emitter>>,
+    /// By the position of their steps.
+    uncommitted: Mutex<BTreeMap<usize, Version>>,
+}
+
+/// Whoever reads it holds its writer, so its files stay, and no other process can supersede it.
+#[derive(Clone)]
+struct Version {
+    /// `None` if the table is as it was.
+    table: Option<Arc<Table>>,
+    writer: Arc<Writer>,
+}
+
+pub(super) struct Built {
+    pub position: usize,
+    name: String,
+    started: Instant,
+    monitor: Arc<Monitor>,
+    outcome: Result<Version>,
+}
+
+impl Built {
+    pub fn is_staged(&self) -> bool {
+        self.outcome.is_ok()
+    }
+}
+
+fn tables_of(versions: &BTreeMap<usize, Version>) -> Staged {
+    versions.values().filter_map(|version| version.table.clone()).map(|table| (table.name.clone(), table)).collect()
+}
+
+impl Run {
+    pub async fn start(
+        job: &Job,
+        id: i64,
+        environment: &Arc<Environment>,
+        progress: &Progress,
+        emitter: Option<Arc<Emitter>>,
+    ) -> Result<Self> {
+        let targets: BTreeSet<_> =
+            job.steps.iter().filter_map(|step| Some(step.transform.clone()?.ok()?.target.clone())).collect();
+        let writer = if job.is_atomic {
+            Some(progress.unless_cancelled(Writer::of(&environment.catalog, &targets)).await?)
+        } else {
+            None
+        };
+        let (environment, progress) = (Arc::clone(environment), progress.clone());
+        Ok(Self {
+            id,
+            environment,
+            progress,
+            is_full_refresh: job.is_full_refresh,
+            writer,
+            emitter,
+            uncommitted: Mutex::default(),
+        })
+    }
+
+    fn uncommitted(&self) -> MutexGuard<'_, BTreeMap<usize, Version>> {
+        self.uncommitted.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn build(self: Arc<Self>, position: usize, name: String, transform: Result<Arc<Transform>>) -> Built {
+        let (started, monitor) = (Instant::now(), self.progress.start(&name));
+        if let Some(emitter) = &self.emitter {
+            let staged = tables_of(&self.uncommitted());
+            let (snapshot, outline) = (self.environment.snapshot(), Outline::default());
+            let names = Names { staged: &staged, outline: Some(&outline), ..self.environment.names(&snapshot) };
+            emitter.start(position, &Work::of_transform(&name, &transform, &names));
+        }
+        let work = async {
+            let transform = transform?;
+            self.stage(&transform, &monitor).await.at(&transform.span())
+        };
+        let outcome = self.progress.unless_cancelled(work).await;
+        self.uncommitted().extend(outcome.iter().map(|version| (position, version.clone())));
+        Built { position, name, started, monitor, outcome }
+    }
+
+    async fn stage(&self, transform: &Arc<Transform>, monitor: &Arc<Monitor>) -> Result<Version> {
+        let (writer, earlier) = match &self.writer {
+            Some(writer) => (Arc::clone(writer), self.uncommitted().clone()),
+            None => {
+                // After the wait, so no lock is held during it; and before the snapshot, so no commit falls between them.
+                let locks = self.environment.catalog.lock([&transform.target]).await?;
+                let earlier = self.uncommitted().clone();
+                (Writer::with(locks, &self.environment.catalog)?, earlier)
+            }
+        };
+        let mut workspace = Workspace {
+            environment: Arc::clone(&self.environment),
+            writer,
+            staged: tables_of(&earlier),
+            monitor: Arc::clone(monitor),
+        };
+        let (declared, held) =
+            (Declared::of(transform, &workspace.names())?, workspace.names().stored(&transform.target)?);
+        let table = Arc::new(workspace.build(&declared, held.as_deref(), self.is_full_refresh).await?);
+        workspace.staged.insert(table.name.clone(), Arc::clone(&table));
+        workspace.run_checks(transform).await?;
+        Ok(Version { table: Some(table).filter(|table| held.as_ref() != Some(table)), writer: workspace.writer })
+    }
+
+    /// Commits the step, unless the run is atomic. `blocked` is its report if what it read was not committed after all.
+    pub async fn end(&self, built: Built, blocked: Option<StepReport>) -> StepReport {
+        let Built { position, name, started, monitor, outcome } = built;
+        let report = |error| StepReport::ended(&name, &monitor, started, error);
+        let report = match (blocked, outcome) {
+            (Some(skipped), _) => skipped,
+            (None, Ok(version)) if self.writer.is_none() => {
+                report(self.commit(version, position, report(None)).await.err())
+            }
+            (None, outcome) => report(outcome.err()),
+        };
+        self.progress.end(&monitor);
+        if self.writer.is_none() {
+            self.uncommitted().remove(&position);
+            self.announce_end(position, &report);
+        }
+        report
+    }
+
+    async fn commit(&self, Version { table, writer }: Version, position: usize, report: StepReport) -> Result<()> {
+        // A commit that has begun is not given up, or the report could belie it.
+        self.progress.unless_cancelled(async { Ok(()) }).await?;
+        let (id, changes) = (self.id, Vec::from_iter(table.map(|table| Change::Put(table, "transform"))));
+        tokio::task::spawn_blocking(move || writer.commit(&changes, Some((id, &[report.record(position)])))).await?
+    }
+
+    /// Commits an atomic run, if all its steps have succeeded.
+    pub fn finish(&self, reports: &mut [StepReport]) {
+        if let Some(writer) = &self.writer {
+            publish_all(writer, self.id, tables_of(&self.uncommitted()), reports);
+            reports.iter().enumerate().for_each(|(position, report)| self.announce_end(position, report));
+        }
+    }
+
+    /// Only once the step is published, or never will be.
+    fn announce_end(&self, position: usize, report: &StepReport) {
+        let rows = [report.rows.written];
+        self.emitter.iter().for_each(|emitter| emitter.end(position, report.reason.clone().map_or(Ok(&rows), Err)));
+    }
+}
+
+fn publish_all(writer: &Writer, run: i64, staged: Staged, reports: &mut [StepReport]) {
+    if reports.iter().all(|report| report.status == Status::Success) {
+        let changes: Vec<Change> = staged.into_values().map(|table| Change::Put(table, "transform")).collect();
+        let records: Vec<_> = reports.iter().enumerate().map(|(position, report)| report.record(position)).collect();
+        let Err(error) = writer.commit(&changes, Some((run, &records))) else { return };
+        if let Some(last) = reports.last_mut() {
+            (last.status, last.reason, last.rows.written) = (Status::Failed, Some(error.to_string()), 0);
+            last.error = Some(error);
+        }
+    }
+    for report in reports.iter_mut().filter(|report| report.status == Status::Success) {
+        (report.status, report.rows) = (Status::Skipped, RowCounts { written: 0, ..report.rows });
+        report.reason = Some("not published, because the run is atomic and did not succeed".to_owned());
+    }
+}
