@@ -242,3 +242,132 @@ def test_an_unknown_revision_is_an_error(repository):
 def test_a_folder_outside_git_is_an_error(workspace):
     ceiling = {"GIT_CEILING_DIRECTORIES": str(workspace.root.parent)}
     assert "from git" in workspace.run("impact", "--since", "HEAD", status=1, environment=ceiling).stderr
+
+
+def headed(header: str) -> str:
+    return f"/* lineal\n{header}\n*/ SELECT id, a AS x FROM s"
+
+
+def edit_upstream(repository: Repository, before: str, after: str, reader: str) -> None:
+    """`m` is edited, and `r`, which an exposure uses, is not."""
+    settings = "sources: {s: {path: s.csv}}\nexposures: {board: {depends_on: [r]}}"
+    files = {"lineal.yaml": settings, "s.csv": "id,a,b,boss\n1,1,2,2\n", "transforms/r.sql": reader}
+    repository.commit(dict.fromkeys(FILES) | files | {"transforms/m.sql": before})
+    repository.write({"transforms/m.sql": after})
+
+
+KEYED = "materialize: incremental\ncursor: id\nkey: "
+BOSSES = "SELECT {}.a AS x FROM s p JOIN s q ON p.boss = q.id JOIN s r ON q.boss = r.id"
+EXISTS = "SELECT a AS x FROM s o WHERE EXISTS (SELECT 1 FROM s i WHERE {})"
+FIELD = "SELECT \"z.{}\" AS x FROM (SELECT unnest(z) FROM (SELECT named_struct('p', a, 'q', b) AS z FROM s))"
+OF_X = "SELECT x FROM m"
+SWAP = ("SELECT a, b FROM s", "SELECT b, a FROM s")
+OTHER_MEANINGS = {
+    "another key": (headed(KEYED + "[id]"), headed(KEYED + "[x]"), OF_X),
+    "a table becomes a history": (headed("materialize: table"), headed("materialize: history\nkey: [id]"), OF_X),
+    "columns move under a union": (*SWAP, "SELECT a, b FROM s UNION ALL SELECT * FROM m"),
+    "columns move under an alias": (*SWAP, "SELECT x FROM m AS z(x, y)"),
+    "a natural join gains a key": ("SELECT id FROM s", "SELECT id, 7 AS b FROM s", "SELECT a FROM s NATURAL JOIN m"),
+    "a name binds to the outer query": (
+        "SELECT id, a FROM s",
+        "SELECT id FROM s",
+        "SELECT b FROM s WHERE id IN (SELECT a FROM m)",
+    ),
+    "DISTINCT * loses a column": (SWAP[0], "SELECT a FROM s", "SELECT count(*) n FROM (SELECT DISTINCT * FROM m)"),
+    "another side of a self-join": (BOSSES.format("q"), BOSSES.format("r"), OF_X),
+    "an outer reference becomes inner": (EXISTS.format("i.boss = o.id"), EXISTS.format("i.boss = i.id"), OF_X),
+    "inner and outer swap": (EXISTS.format("i.boss = o.id"), EXISTS.format("o.boss = i.id"), OF_X),
+    "a filter moves below a window": (
+        "SELECT x FROM (SELECT b, sum(a) OVER () AS x FROM s) WHERE b > 2",
+        "SELECT sum(a) OVER () AS x FROM s WHERE b > 2",
+        OF_X,
+    ),
+    "LIMIT becomes OFFSET": ("SELECT a AS x FROM s LIMIT 5", "SELECT a AS x FROM s OFFSET 5", OF_X),
+    "another field of a struct": (FIELD.format("p"), FIELD.format("q"), OF_X),
+}
+
+
+@pytest.mark.parametrize("edit", OTHER_MEANINGS.values(), ids=OTHER_MEANINGS)
+def test_another_meaning_is_breaking(repository, edit):
+    edit_upstream(repository, *edit)
+    changes = repository.changes(1)
+    assert "it cannot be planned" not in [change[2] for change in changes]
+    assert any(change[0] == "breaking" and "exposure:board" in change[3] for change in changes)
+
+
+WIDEN = ("SELECT id::INT AS id, a::INT AS a FROM s", "SELECT id::BIGINT AS id, a::BIGINT AS a FROM s")
+GROW = ("SELECT id, a FROM s", "SELECT id, 1 AS one, a FROM s")
+SHRINK = ("SELECT id, b, a FROM s", "SELECT id, a FROM s")
+ABOVE_STARS = "WITH w AS (SELECT * FROM m) SELECT w.a, row_number() OVER (ORDER BY id) AS n FROM w JOIN s USING (id)"
+SAME_MEANINGS = {
+    "wider under arithmetic": (*WIDEN, "SELECT a * 2 + id AS x, a / 2.0 AS y FROM m WHERE a - 1 > 0"),
+    "wider under a join": (*WIDEN, "SELECT sum(m.a + s.b) AS x FROM m JOIN s ON m.id = s.id GROUP BY m.id"),
+    "wider under USING": (*WIDEN, "SELECT id, m.a FROM m FULL JOIN s USING (id)"),
+    "wider under a union": (*WIDEN, "SELECT a FROM m UNION ALL SELECT b FROM s"),
+    "a new column under a star": (*GROW, "SELECT * FROM m"),
+    "a new column under an inner star": (*GROW, ABOVE_STARS),
+    "an unused column dropped under an inner star": (*SHRINK, ABOVE_STARS),
+    "columns move under names": (*SWAP, "SELECT a, b FROM m"),
+    "formatting and aliases in a self-join": (
+        BOSSES.format("q"),
+        "select two.a x\nfrom s one\n  inner join s two on (one.boss = two.id)\n  join s big on two.boss = big.id;",
+        OF_X,
+    ),
+    "aliases in a correlated subquery": (
+        EXISTS.format("i.boss = o.id"),
+        "SELECT s.a x FROM s WHERE EXISTS (SELECT 1 FROM s AS staff WHERE staff.boss = s.id)",
+        OF_X,
+    ),
+    "a description": (headed(KEYED + "[id]"), headed(KEYED + "id\ndescription: Orders"), OF_X),
+}
+
+
+@pytest.mark.parametrize("edit", SAME_MEANINGS.values(), ids=SAME_MEANINGS)
+def test_the_same_meaning_is_harmless(repository, edit):
+    edit_upstream(repository, *edit)
+    repository.run("check")
+    repository.changes(0)
+
+
+def test_an_exposure_loses_a_column_that_changes_its_case(repository):
+    repository.write({"transforms/totals.sql": TOTALS.replace("AS total", 'AS "TOTAL"')})
+    assert ("breaking", "totals.total", "the column is removed", "exposure:board") in repository.changes(1)
+
+
+A, B = '<Field name="a" type="string"/>', '<Field name="b" type="string"/>'
+HANDOVER = f"""<Graph>
+  <Global>
+    <Metadata id="in">{A} {B} <Field name="day" type="date" format="dd/MM/yyyy"/></Metadata>
+    <Metadata id="out"><Record fieldDelimiter=",">{A}{B}<Field name="day" type="date"/></Record></Metadata>
+  </Global>
+  <Phase>
+    <Node id="read" type="FLAT_FILE_READER" fileURL="in.csv"/>
+    <Node id="map" type="MAP">
+      <Attr name="transform">
+        function transform() {{ $out[0].a = $in[0].a; $out[0].b = $in[0].b; $out[0].day = $in[0].day; return ALL; }}
+      </Attr>
+    </Node>
+    <Node id="write" type="FLAT_FILE_WRITER" fileURL="mid.csv" outputFieldNames="true"/>
+    <Edge id="e0" fromNode="read:0" toNode="map:0" meta="in"/>
+    <Edge id="e1" fromNode="map:0" toNode="write:0" meta="out"/>
+  </Phase>
+</Graph>"""
+LAYOUTS = {
+    "fields swap": (A + B, B + A),
+    "a new field": (A + B, A + B + '<Field name="c" type="string"/>'),
+    "the delimiter": ('fieldDelimiter=","', 'fieldDelimiter=";"'),
+    "the header": ('outputFieldNames="true"', ""),
+    "appending": ('fileURL="mid.csv"', 'fileURL="mid.csv" append="true"'),
+    "the charset": ('fileURL="mid.csv"', 'fileURL="mid.csv" charset="UTF-16"'),
+    "a date's format": ("dd/MM", "MM/dd"),
+}
+
+
+@pytest.mark.parametrize(("old", "new"), LAYOUTS.values(), ids=LAYOUTS)
+def test_another_layout_breaks_the_graph_that_reads_the_file(repository, old, new):
+    reader = HANDOVER.replace("mid.csv", "end.csv").replace("in.csv", "mid.csv")
+    repository.commit({"graphs/g.grf": HANDOVER, "graphs/h.grf": reader})
+    repository.write({"graphs/g.grf": HANDOVER.replace(old, new)})
+    changes = repository.changes(1)
+    assert "it cannot be planned" not in [change[2] for change in changes]
+    assert any(change[0] == "breaking" and "end.csv" in change[3] for change in changes)

@@ -352,6 +352,27 @@ def test_a_secure_parameter_enters_no_event(project, source, script, life):
     assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr
 
 
+@pytest.mark.parametrize(
+    ("graph", "value", "life"),
+    [
+        (copying_graph("in.txt", "out.csv", '$out[0].n = str2integer("${KEY}" + $in[0].n);'), SECRET * 15, FAILED),
+        (copying_graph("in.txt", "out-${KEY}.csv").replace("outputFieldNames", "makeDirs"), f"{SECRET}//x", DONE),
+        (
+            copying_graph("in.txt", "out.csv", "$out[0].${KEY} = $in[0].${KEY};").replace('"n"', '"${KEY}"'),
+            SECRET,
+            DONE,
+        ),
+    ],
+    ids=["cut short in a message", "tidied in a path", "as a field's name"],
+)
+def test_a_secure_parameter_is_masked_in_other_forms(project, graph, value, life):
+    secure = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
+    project.write({"graphs/g.grf": graph.replace("</Global>", f"{secure}</Global>"), "in.txt": "1\n"})
+    ran = project.run("run", "g", "-p", f"KEY={value}", status=int(life == FAILED))
+    assert project.lives() == {"graphs/g.grf": life}
+    assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr
+
+
 def test_the_static_export_lists_every_job_and_sends_nothing(project, receiver):
     project.configure(url=receiver.url, token=SECRET)
     project.write({"graphs/g.grf": PHASES, "transforms/broken.sql": "SELECT nope FROM people"})
