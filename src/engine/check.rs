@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Engine, on_deep_stack};
-use crate::error::{At, Error, Result};
+use crate::error::{At, Error, Result, shown_path};
 use crate::exec;
 use crate::job::Job;
 use crate::lineage::{Definitions, Graph, cursor_warning};
+use crate::planner::graph;
 use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
 use crate::project::Dataset;
@@ -68,7 +69,14 @@ impl Engine {
 
     /// Graphs, `lineal.yaml` and stored views.
     fn check_the_rest(&self, definitions: &Definitions, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
-        for (_, job) in &definitions.graphs {
+        for (path, job) in &definitions.graphs {
+            if job.as_ref().is_err_and(graph::lacks_parameter) {
+                findings.warnings.push(format!(
+                    "{} was not checked, because it needs parameters; name it, and give them with -p",
+                    shown_path(path)
+                ));
+                continue;
+            }
             findings.definitions += 1;
             findings.errors.extend(job.as_ref().map_err(Clone::clone).and_then(|job| self.explain(job)).err());
             findings.warnings.extend(job.iter().flat_map(|job| job.warnings.clone()));

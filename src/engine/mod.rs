@@ -25,6 +25,7 @@ use crate::exec::{self, Environment, Progress, RunReport};
 use crate::job::Job;
 use crate::planner::graph;
 use crate::planner::transforms::Transforms;
+use crate::project::transforms::name_of;
 
 /// An open project. Clones are cheap, and share one memory limit.
 #[derive(Debug, Clone)]
@@ -81,9 +82,7 @@ impl Engine {
     fn suggesting_graphs(&self, error: Error, targets: &[&str]) -> Error {
         let graphs = self.0.project.graph_files().unwrap_or_default();
         match (error.hint(), targets) {
-            (None, [target]) => {
-                error.suggesting(target, graphs.iter().map(|path| crate::project::transforms::name_of(path)))
-            }
+            (None, [target]) => error.suggesting(target, graphs.iter().map(|path| name_of(path))),
             _ => error,
         }
     }

@@ -1,6 +1,7 @@
 //! Making, explaining and verifying transforms.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
@@ -103,7 +104,7 @@ impl Engine {
             ));
         }
         let project = &self.0.project;
-        let is_named = |path: &std::path::PathBuf| name_of(path).to_lowercase() == name.to_lowercase();
+        let is_named = |path: &PathBuf| name_of(path).to_lowercase() == name.to_lowercase();
         let path = project
             .transform_files()?
             .into_iter()
@@ -118,13 +119,16 @@ impl Engine {
             _ => {}
         }
         let findings = on_deep_stack(|| {
-            let others = project
-                .transform_files()?
-                .into_iter()
-                .filter(|other| *other != path)
-                .map(|other| (other.clone(), Transform::read(&other)));
-            let own = (path.clone(), Transform::parse(name, &Source::new(shown_path(&path), text)));
-            self.check_transforms(Transforms::of(others.chain([own]), &self.0.snapshot())?, &[name])
+            let mut files = project.transform_files()?;
+            files.extend((!files.contains(&path)).then(|| path.clone()));
+            let read = |file: &Path| {
+                if file == path {
+                    Transform::parse(name, &Source::new(shown_path(file), text))
+                } else {
+                    Transform::read(file)
+                }
+            };
+            self.check_transforms(Transforms::of(&files, read, &self.0.snapshot())?, &[name])
         })?;
         findings.errors.into_iter().next().map_or(Ok(()), Err)?;
         progress.warn(findings.warnings);

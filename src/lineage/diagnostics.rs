@@ -22,7 +22,18 @@ impl Graph {
         let mut found = Vec::new();
         let mut add = |kind, subject: &str, cause: String, nodes: &[usize]| {
             let walk = self.downstream(&nodes.iter().copied().map(Spot::whole).collect::<Vec<_>>());
-            found.push(Diagnosis { kind, subject: subject.to_owned(), cause, affects: self.reached(&walk).join(", ") });
+            // A graph is not named after what it writes.
+            let own = nodes
+                .iter()
+                .map(|&node| &self.nodes[node])
+                .filter(|node| !node.paths.is_empty() && node.name != subject)
+                .map(|node| node.name.as_str());
+            found.push(Diagnosis {
+                kind,
+                subject: subject.to_owned(),
+                cause,
+                affects: own.chain(self.reached(&walk)).collect::<Vec<_>>().join(", "),
+            });
         };
         for (node, error) in &self.faults {
             add(

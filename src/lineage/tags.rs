@@ -43,12 +43,12 @@ impl Graph {
             let others = self.nodes.iter().enumerate().filter(|(_, node)| node.paths.iter().any(overlaps));
             for (node, other) in others {
                 // The sheets of one workbook have nothing in common. Under other names, a text file's columns keep their places.
+                let has_one_layout = other.outgoing.iter().all(|&edge| self.edges[edge].role != Role::Unknown);
                 let by_place = || {
-                    other
-                        .paths
-                        .iter()
-                        .any(|path| is_text_file(path))
-                        .then(|| spot.column.filter(|_| other.columns.len() == self.nodes[spot.node].columns.len()))
+                    other.paths.iter().any(|path| is_text_file(path)).then(|| {
+                        spot.column
+                            .filter(|_| has_one_layout && other.columns.len() == self.nodes[spot.node].columns.len())
+                    })
                 };
                 spots.extend(other.column(column).map(Some).or_else(by_place).map(|column| Spot { node, column }));
             }

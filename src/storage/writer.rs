@@ -35,7 +35,7 @@ pub(crate) struct Writer {
     /// Taken after the locks, so it has the last versions of their tables.
     pub snapshot: Arc<Snapshot>,
     staged: Mutex<HashSet<String>>,
-    _locks: LockFile,
+    locks: Mutex<Option<LockFile>>,
 }
 
 /// The right to write some tables.
@@ -58,7 +58,12 @@ impl Writer {
     pub fn with(locks: Locks, catalog: &Catalog) -> Result<Arc<Self>> {
         let snapshot = Arc::new(Snapshot::of(catalog));
         snapshot.commit()?;
-        Ok(Arc::new(Self { snapshot, staged: Mutex::default(), _locks: locks.0 }))
+        Ok(Arc::new(Self { snapshot, staged: Mutex::default(), locks: Mutex::new(Some(locks.0)) }))
+    }
+
+    /// Lets other writers in, while what this one has staged may still be read.
+    pub fn unlock(&self) {
+        self.locks.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
     fn staged(&self) -> MutexGuard<'_, HashSet<String>> {

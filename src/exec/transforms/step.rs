@@ -29,7 +29,8 @@ pub(super) struct Run {
     uncommitted: Mutex<BTreeMap<usize, Version>>,
 }
 
-/// Whoever reads it holds its writer, so its files stay, and no other process can supersede it.
+/// Whoever reads it holds its writer, so its files stay. A reader takes its own lock while this one's is still held, so
+/// a process that supersedes this version also writes the reader's table after it.
 #[derive(Clone)]
 struct Version {
     /// `None` if the table is as it was.
@@ -140,7 +141,7 @@ impl Run {
         };
         self.progress.end(&monitor);
         if self.writer.is_none() {
-            self.uncommitted().remove(&position);
+            self.uncommitted().remove(&position).inspect(|version| version.writer.unlock());
             self.announce_end(position, &report);
         }
         report

@@ -16,7 +16,7 @@ use self::document::{Document, Graph};
 use self::nodes::{InPort, NodePlanner, OutPort};
 use self::wiring::Wiring;
 use super::sql::Dialect;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::job::{Job, Secrets, Step};
 
 /// A longer chain of plans is cut by a spool, because DataFusion recurses once for each.
@@ -46,6 +46,12 @@ pub(crate) fn compile(
         secrets,
         ..job
     })
+}
+
+pub(crate) fn lacks_parameter(error: &Error) -> bool {
+    let message = error.message();
+    message.starts_with("the parameter `")
+        && (message.ends_with("is required") || message.ends_with("the caller gave no value"))
 }
 
 /// As far as a graph that does not compile can be read: its files, each with whether it is written.

@@ -15,7 +15,7 @@ use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view, system_tables
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
 use crate::project::transforms::{Transform, name_of};
-use crate::project::{DEFAULT_SCHEMA, Dataset, Options, Project, SYSTEM_SCHEMA, TableName};
+use crate::project::{DEFAULT_SCHEMA, Dataset, Options, Project, SYSTEM_SCHEMA, Settings, TableName};
 use crate::storage::{Definition, Moment, Snapshot, StoredTable, Table, declared_schema};
 
 const MAX_VIEW_NESTING: usize = 256;
@@ -43,6 +43,11 @@ pub(crate) struct Names<'n> {
 }
 
 impl Names<'_> {
+    fn settings(&self) -> Result<Arc<Settings>> {
+        let read = || self.project.settings();
+        self.outline.map_or_else(read, |outline| outline.settings.get_or_init(read).clone())
+    }
+
     pub fn stored(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
         self.staged.get(name).map_or_else(|| self.snapshot.table(name), |table| Ok(Some(Arc::clone(table))))
     }
@@ -56,7 +61,7 @@ impl Names<'_> {
 
     /// What a name stands for, whether or not that exists.
     pub fn dataset(&self, name: &TableName) -> Dataset {
-        let settings = self.project.settings().unwrap_or_default();
+        let settings = self.settings().unwrap_or_default();
         match settings.source(&name.name) {
             _ if name.schema != DEFAULT_SCHEMA => Dataset::Table(name.clone()),
             _ if is_path(&name.name) => Dataset::File(self.project.file_name(&name.name)),
@@ -79,7 +84,7 @@ impl Names<'_> {
             "it is empty or starts with #"
         } else if name.schema == DEFAULT_SCHEMA && is_path(&name.name) {
             "it would be taken for a file"
-        } else if name.schema == DEFAULT_SCHEMA && self.project.settings()?.source(&name.name).is_some() {
+        } else if name.schema == DEFAULT_SCHEMA && self.settings()?.source(&name.name).is_some() {
             "a source in lineal.yaml has that name"
         } else {
             return Ok(());
@@ -201,7 +206,7 @@ impl Tables for Names<'_> {
         if let Some(table) = self.stored(&name)? {
             return self.source_of(table).map(Some);
         }
-        let settings = self.project.settings()?;
+        let settings = self.settings()?;
         let Some((source, given)) = settings.source(&name.name).filter(|_| name.schema == DEFAULT_SCHEMA) else {
             return Ok(None);
         };
@@ -256,7 +261,7 @@ impl Tables for Names<'_> {
     fn names(&self) -> Vec<String> {
         let stored: BTreeSet<_> =
             self.snapshot.names().unwrap_or_default().into_iter().chain(self.staged.keys().cloned()).collect();
-        let settings = self.project.settings().unwrap_or_default();
+        let settings = self.settings().unwrap_or_default();
         stored
             .iter()
             .map(ToString::to_string)

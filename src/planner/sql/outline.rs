@@ -1,7 +1,7 @@
 //! Planning that stops at each named dataset, where a plan that is to run would show a view's query or a file's reader.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::logical_expr::TableSource;
@@ -9,7 +9,7 @@ use datafusion::logical_expr::TableSource;
 use crate::connect::files::covers;
 use crate::error::Result;
 use crate::job::{Job, Target};
-use crate::project::{Dataset, Project};
+use crate::project::{Dataset, Project, Settings};
 use crate::storage::declared_schema;
 
 /// A table that is only its name and its columns.
@@ -31,6 +31,8 @@ impl TableSource for OpaqueTable {
 #[derive(Default)]
 pub(crate) struct Outline {
     written: Vec<WrittenFile>,
+    /// Read once, for all the definitions.
+    pub(super) settings: OnceLock<Result<Arc<Settings>>>,
     /// The columns of each view and file are found once.
     known: Mutex<HashMap<String, Result<SchemaRef>>>,
 }
@@ -51,7 +53,7 @@ impl Outline {
             let schema = declared_schema(sink.plan.schema().fields()).ok()?;
             Some(WrittenFile { name: project.file_name(&sink.target.file()?.path), schema, header })
         });
-        Self { written: written.collect(), known: Mutex::default() }
+        Self { written: written.collect(), ..Self::default() }
     }
 
     pub(super) fn remembered(&self, key: String, find: impl FnOnce() -> Result<SchemaRef>) -> Result<SchemaRef> {

@@ -1,7 +1,7 @@
 //! All the transforms of a project, and which reads which.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -66,12 +66,15 @@ impl Node {
 
 impl Transforms {
     pub fn load(project: &Project, snapshot: &Snapshot) -> Result<Self> {
-        Self::of(project.transform_files()?.into_iter().map(|path| (path.clone(), Transform::read(&path))), snapshot)
+        Self::of(&project.transform_files()?, Transform::read, snapshot)
     }
 
-    pub fn of(files: impl IntoIterator<Item = (PathBuf, Result<Transform>)>, snapshot: &Snapshot) -> Result<Self> {
-        let mut nodes =
-            in_parallel(&Vec::from_iter(files), |(path, transform)| Node::new(path.clone(), transform.clone()));
+    pub fn of(
+        files: &[PathBuf],
+        read: impl Fn(&Path) -> Result<Transform> + Sync,
+        snapshot: &Snapshot,
+    ) -> Result<Self> {
+        let mut nodes = in_parallel(files, |path| Node::new(path.clone(), read(path)));
         refuse_clashes(&mut nodes, |node| format!("are named `{}`", node.name.to_lowercase()));
         refuse_clashes(&mut nodes, |node| format!("write the table `{}`", node.target));
         let mut writers: HashMap<TableName, Vec<usize>> = HashMap::new();

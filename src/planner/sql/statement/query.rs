@@ -23,7 +23,9 @@ pub(crate) struct Query {
 
 impl Query {
     pub fn parse(text: &Excerpt) -> Result<Self> {
-        match split(text)?.as_slice() {
+        // Splitting takes a pass of the tokenizer, which a text with nothing around its query can do without.
+        let is_bare = text.trim_start().starts_with(char::is_alphabetic) && !text.contains(';');
+        match if is_bare { vec![text.part(text.trim())] } else { split(text)? }.as_slice() {
             [only] => Ok(Self { ast: *parse_whole(only, Parser::parse_query)?, text: only.clone() }),
             [] => Err(text.error("there is no query here")),
             [_, second, ..] => Err(second.error("expected one query, but a second statement follows")),
