@@ -7,9 +7,9 @@ use crate::error::{At, Error, Result, shown_path};
 use crate::exec;
 use crate::job::Job;
 use crate::lineage::{Definitions, Graph, cursor_warning};
-use crate::planner::graph;
 use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
+use crate::planner::{graph, in_parallel};
 use crate::project::Dataset;
 use crate::project::transforms::Materialize;
 
@@ -46,18 +46,32 @@ impl Engine {
     pub(super) fn check_transforms(&self, transforms: Transforms, selectors: &[&str]) -> Result<Findings> {
         let (snapshot, chosen, mut findings) = (self.0.snapshot(), transforms.select(selectors)?, Findings::default());
         let definitions = Definitions::plan(transforms, selectors, &self.0.names(&snapshot))?;
-        let (names, mut written) = (definitions.names(&self.0.names(&snapshot)), Vec::new());
-        for ((node, outcome), is_chosen) in definitions.transforms.nodes.iter().zip(&definitions.outcomes).zip(chosen) {
-            written.extend(is_chosen.then(|| Dataset::Table(node.target.clone())));
+        let names = definitions.names(&self.0.names(&snapshot));
+        let all: Vec<_> = definitions.transforms.nodes.iter().zip(&definitions.outcomes).zip(chosen).collect();
+        let each = in_parallel(&all, |&((node, outcome), is_chosen)| -> Result<Findings> {
+            let mut own = Findings::default();
             match outcome {
-                Some(Ok(declared)) if is_chosen => self.check_declared(declared, &names, &mut findings)?,
-                Some(Err(error)) => findings.errors.push(error.clone()),
+                Some(Ok(_)) if is_chosen => {
+                    self.check_declared(&Declared::of(&node.transform.clone()?, &names)?, &names, &mut own)?
+                }
+                Some(Err(error)) => own.errors.push(error.clone()),
                 None if is_chosen => {
-                    findings.warnings.push(format!("`{}` was not checked, because what it reads has errors", node.name))
+                    own.warnings.push(format!("`{}` was not checked, because what it reads has errors", node.name))
                 }
                 _ => {}
             }
+            Ok(own)
+        });
+        for own in each {
+            let Findings { errors, warnings, .. } = own?;
+            findings.errors.extend(errors);
+            findings.warnings.extend(warnings);
         }
+        let written: Vec<Dataset> = all
+            .iter()
+            .filter(|(_, is_chosen)| *is_chosen)
+            .map(|((node, _), _)| Dataset::Table(node.target.clone()))
+            .collect();
         findings.definitions = written.len();
         if selectors.is_empty() {
             self.check_the_rest(&definitions, &names, &mut findings)?;

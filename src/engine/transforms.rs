@@ -45,7 +45,9 @@ impl Engine {
     pub(super) fn explain_transforms(&self, job: &Job) -> Result<String> {
         let (transforms, snapshot, mut text) = (self.transforms()?, self.0.snapshot(), String::new());
         let chosen = transforms.select(&job.steps().collect::<Vec<_>>())?;
-        for (declared, is_chosen) in transforms.declare(&chosen, &self.0.names(&snapshot)).0.into_iter().zip(chosen) {
+        for (declared, is_chosen) in
+            transforms.declare(&chosen, &self.0.names(&snapshot), |_, declared| declared).0.into_iter().zip(chosen)
+        {
             let Some(declared) = declared.transpose()?.filter(|_| is_chosen) else { continue };
             let Transform { name, target, header, .. } = &*declared.transform;
             let saved = snapshot.table(target)?.and_then(|table| table.cursor.clone());

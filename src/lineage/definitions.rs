@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::work::Work;
 use crate::error::Result;
 use crate::job::Job;
 use crate::planner::sql::{Names, Outline, Staged};
-use crate::planner::transforms::{Outcomes, Transforms};
+use crate::planner::transforms::{Node, Outcomes, Transforms};
 use crate::planner::{graph, in_parallel};
 use crate::project::{Project, TableName};
 
@@ -15,7 +16,7 @@ use crate::project::{Project, TableName};
 pub(crate) struct Definitions {
     pub graphs: Vec<(PathBuf, Result<Job>)>,
     pub transforms: Transforms,
-    pub outcomes: Outcomes,
+    pub outcomes: Outcomes<Arc<Work>>,
     staged: Staged,
     outline: Outline,
 }
@@ -27,8 +28,12 @@ impl Definitions {
             |path: &PathBuf| (path.clone(), graph::compile(path, &BTreeMap::new(), &names.project.root, names.dialect));
         let graphs = in_parallel(&names.project.graph_files()?, compile);
         let outline = Outline::with_outputs_of(graphs.iter().filter_map(|(_, job)| job.as_ref().ok()), names.project);
-        let (outcomes, staged) =
-            transforms.declare(&transforms.select(selectors)?, &Names { outline: Some(&outline), ..names.clone() });
+        let trace = |node: &Node, declared| Arc::new(Work::of_declared(node, &declared, names.project));
+        let (outcomes, staged) = transforms.declare(
+            &transforms.select(selectors)?,
+            &Names { outline: Some(&outline), ..names.clone() },
+            trace,
+        );
         Ok(Self { graphs, transforms, outcomes, staged, outline })
     }
 
@@ -47,19 +52,19 @@ impl Definitions {
         Names { staged: &self.staged, outline: Some(&self.outline), views: Vec::new(), inputs: &[], ..*names }
     }
 
-    pub(super) fn works(&self, names: &Names<'_>) -> Result<Vec<Work>> {
+    pub(super) fn works(&self, names: &Names<'_>) -> Result<Vec<Arc<Work>>> {
         let (names, mut works) = (self.names(names), Vec::new());
         for (path, job) in &self.graphs {
             match job {
-                Ok(job) => works.extend(Work::of_graph(job, names.project)),
-                Err(error) => works.push(Work::of_broken_graph(path, error, names.project)),
+                Ok(job) => works.extend(Work::of_graph(job, names.project).into_iter().map(Arc::new)),
+                Err(error) => works.push(Arc::new(Work::of_broken_graph(path, error, names.project))),
             }
         }
         let transforms: Vec<_> = self.transforms.nodes.iter().zip(&self.outcomes).collect();
         works.extend(in_parallel(&transforms, |(node, outcome)| Work::of_node(node, outcome.as_ref(), &names)));
         let written: BTreeSet<&TableName> = self.transforms.nodes.iter().map(|node| &node.target).collect();
         for name in names.snapshot.names()?.iter().filter(|name| !written.contains(name)) {
-            works.extend(Work::of_view(&*names.existing(name)?, &names));
+            works.extend(Work::of_view(&*names.existing(name)?, &names).map(Arc::new));
         }
         Ok(works)
     }

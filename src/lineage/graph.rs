@@ -13,7 +13,7 @@ use crate::project::{Dataset, Settings};
 pub(crate) struct Graph {
     pub(super) nodes: Vec<Node>,
     pub(super) edges: Vec<Edge>,
-    pub(super) works: Vec<Work>,
+    pub(super) works: Vec<Arc<Work>>,
     pub(super) settings: Arc<Settings>,
     /// Of sources, exposures and tags. Those of definitions are in their works.
     pub(super) faults: Vec<(Option<usize>, Error)>,

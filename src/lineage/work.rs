@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::logical_expr::LogicalPlan;
 
 use super::trace::{Input, Link, Origin, Role, Trace, Tracer};
 use crate::error::{Error, Excerpt, Result};
@@ -17,6 +18,7 @@ use crate::project::{Dataset, Project, TableName};
 use crate::storage::Table;
 
 /// What one step, or one view, reads and writes.
+#[derive(Clone)]
 pub(crate) struct Work {
     pub name: String,
     pub kind: Kind,
@@ -39,12 +41,14 @@ pub(crate) enum Kind {
     View,
 }
 
+#[derive(Clone)]
 pub(super) enum Fault {
     Broken(Error),
     /// What it reads is broken.
     Blocked,
 }
 
+#[derive(Clone)]
 pub(super) struct Output {
     pub dataset: Dataset,
     pub is_view: bool,
@@ -128,7 +132,7 @@ impl Work {
         if let Ok(transform) = transform {
             work.text = Some(transform.query.trim().to_owned());
             match Declared::of(transform, names) {
-                Ok(declared) => work.trace(&declared, names),
+                Ok(declared) => work.trace(&declared, names.project),
                 Err(error) => {
                     work.give_up(Fault::Broken(error), &transform.target, &tables_in(&transform.query), names)
                 }
@@ -137,16 +141,57 @@ impl Work {
         work
     }
 
-    pub(super) fn of_node(node: &Node, outcome: Option<&Result<Declared>>, names: &Names<'_>) -> Self {
-        let mut work = Self::new(&node.name, Kind::Transform, Some(names.project.file_name(&node.path)));
-        work.text = node.transform.as_ref().ok().map(|transform| transform.query.trim().to_owned());
-        work.header = node.transform.as_ref().ok().map(|transform| transform.header.clone());
-        match outcome {
-            Some(Ok(declared)) => work.trace(declared, names),
-            Some(Err(error)) => work.give_up(Fault::Broken(error.clone()), &node.target, &node.reads, names),
-            None => work.give_up(Fault::Blocked, &node.target, &node.reads, names),
-        }
+    fn untraced(node: &Node, project: &Project) -> Self {
+        let transform = node.transform.as_ref().ok();
+        let (text, header) =
+            transform.map(|transform| (transform.query.trim().to_owned(), transform.header.clone())).unzip();
+        Self { text, header, ..Self::new(&node.name, Kind::Transform, Some(project.file_name(&node.path))) }
+    }
+
+    /// Without its checks, which can be planned only once its own table is declared.
+    pub(super) fn of_declared(node: &Node, declared: &Declared, project: &Project) -> Self {
+        let mut work = Self::untraced(node, project);
+        work.trace(declared, project);
         work
+    }
+
+    /// Completes what [`Self::of_declared`] gave, if anything.
+    pub(super) fn of_node(node: &Node, outcome: Option<&Result<Arc<Self>>>, names: &Names<'_>) -> Arc<Self> {
+        let fault = match (outcome, &node.transform) {
+            (Some(Ok(work)), Ok(transform)) => {
+                let mut work = Arc::clone(work);
+                for check in transform
+                    .header
+                    .checks
+                    .iter()
+                    .filter(|check| matches!(check, Check::Sql(_) | Check::References { .. }))
+                {
+                    Arc::make_mut(&mut work).add_check(plan_check(transform, check, names), names.project);
+                }
+                return work;
+            }
+            (Some(Err(error)), _) => Fault::Broken(error.clone()),
+            _ => Fault::Blocked,
+        };
+        let mut work = Self::untraced(node, names.project);
+        work.give_up(fault, &node.target, &node.reads, names);
+        Arc::new(work)
+    }
+
+    /// What a check reads of other tables is in use.
+    fn add_check(&mut self, plan: Result<LogicalPlan>, project: &Project) {
+        match (plan, &mut self.outputs[..]) {
+            (Ok(plan), [Output { dataset, traced: Some((_, trace)), .. }]) => {
+                let mut tracer = Tracer::new(Some(project));
+                tracer.inputs = std::mem::take(&mut self.inputs);
+                let checked = tracer.plan(&plan);
+                let links = checked.columns.iter().chain([&checked.rows]).flat_map(|origin| &origin.links);
+                let others = links.filter(|link| tracer.inputs[link.input].dataset != *dataset);
+                trace.rows.links.extend(others.map(|link| Link { role: Role::Check, ..*link }));
+                self.inputs = tracer.inputs;
+            }
+            (plan, _) => self.fault = plan.err().map(Fault::Broken),
+        }
     }
 
     pub(super) fn of_view(view: &Table, names: &Names<'_>) -> Option<Self> {
@@ -173,8 +218,8 @@ impl Work {
         (self.fault, self.mentions) = (Some(fault), reads.iter().map(|name| names.dataset(name)).collect());
     }
 
-    fn trace(&mut self, declared: &Declared, names: &Names<'_>) {
-        let (header, mut tracer) = (&declared.transform.header, Tracer::new(Some(names.project)));
+    fn trace(&mut self, declared: &Declared, project: &Project) {
+        let (header, mut tracer) = (&declared.transform.header, Tracer::new(Some(project)));
         let mut trace = tracer.plan(&declared.plan);
         if matches!(header.materialize, Materialize::Incremental | Materialize::History) {
             trace.rows.note(format!(
@@ -196,21 +241,6 @@ impl Work {
             let mut validity = Origin::default();
             trace.columns.iter().for_each(|column| validity.absorb(column, Role::Conditional));
             trace.columns.resize(declared.table.schema.fields().len(), validity);
-        }
-        for check in header.checks.iter().filter(|check| matches!(check, Check::Sql(_) | Check::References { .. })) {
-            match plan_check(&declared.transform, check, names) {
-                Ok(plan) => {
-                    let checked = tracer.plan(&plan);
-                    let links = checked.columns.iter().chain([&checked.rows]).flat_map(|origin| &origin.links);
-                    let others = links.filter(|link| {
-                        tracer.inputs[link.input].dataset != Dataset::Table(declared.table.name.clone())
-                    });
-                    trace.rows.links.extend(others.map(|link| Link { role: Role::Check, ..*link }));
-                }
-                // Where only this transform is planned, its own table may not be there yet.
-                Err(error) if self.file.is_some() => self.fault = Some(Fault::Broken(error)),
-                Err(_) => {}
-            }
         }
         (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, trace)]);
     }

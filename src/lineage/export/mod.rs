@@ -60,7 +60,7 @@ impl Graph {
                 let shown: BTreeSet<usize> =
                     part().nodes.iter().flat_map(|(node, _)| &self.nodes[*node].writers).copied().collect();
                 let works = self.works.iter().enumerate().filter(|(work, _)| walks.is_none() || shown.contains(work));
-                openlineage::catalogue(works.map(|(_, work)| work), project).into()
+                openlineage::catalogue(works.map(|(_, work)| work.as_ref()), project).into()
             }
         })
     }

@@ -88,8 +88,8 @@ pub(crate) fn plan_replacement(
                 _ if !lacking.is_empty() => {
                     Err(format!("no new column stands for: {}", Vec::from_iter(lacking).join(", ")))
                 }
-                (Some((node, Some(Ok(declared)))), _) => replacer
-                    .edit(&node.path, declared, &mut plan.warnings)?
+                (Some((node, Some(Ok(_)))), _) => replacer
+                    .edit(&node.path, &Declared::of(&node.transform.clone()?, &names)?, &mut plan.warnings)?
                     .ok_or_else(|| "no edit keeps its meaning".to_owned()),
                 _ => Err("it cannot be planned".to_owned()),
             };

@@ -64,6 +64,12 @@ impl Dialect {
         })
     }
 
+    /// As [`Self::plan`] for what [`Query::parse`] gives, without copying the syntax tree unless planning fails.
+    pub fn plan_parsed(&self, Query { ast, text }: Query, tables: &dyn Tables) -> Result<LogicalPlan> {
+        self.plan_with(&text, tables, |context| context.plan_rewritten(ast))
+            .or_else(|_| self.plan(&Query::parse(&text)?, tables))
+    }
+
     /// As [`Self::plan`], for a statement that is not one query.
     pub(super) fn plan_with(
         &self,

@@ -25,16 +25,16 @@ pub(crate) struct Declared {
 
 impl Declared {
     pub fn of(transform: &Arc<Transform>, names: &Names<'_>) -> Result<Self> {
-        Self::of_parsed(transform, &Query::parse(&transform.query)?, names)
+        Self::of_parsed(transform, Query::parse(&transform.query)?, names)
     }
 
-    fn of_parsed(transform: &Arc<Transform>, parsed: &Query, names: &Names<'_>) -> Result<Self> {
+    fn of_parsed(transform: &Arc<Transform>, parsed: Query, names: &Names<'_>) -> Result<Self> {
         let Transform { name, target, header, query, .. } = &**transform;
         names.check_free(target).at(&transform.place_of("target"))?;
         let (plan, table) = if header.materialize == Materialize::View {
             names.declare_view(target, query, &[]).at(&transform.span())?
         } else {
-            let plan = names.dialect.plan(parsed, names)?;
+            let plan = names.dialect.plan_parsed(parsed, names)?;
             let mut fields = plan.schema().fields().to_vec();
             for column in header.cursor.iter().chain(header.key.iter()) {
                 let field = column_named(transform, &fields, column)?;
@@ -82,31 +82,35 @@ fn validity(fields: &[FieldRef]) -> Result<[FieldRef; 2]> {
 }
 
 /// `None` for a transform that was not asked for, and for one that fails only because of an earlier failure.
-pub(crate) type Outcomes = Vec<Option<Result<Declared>>>;
+pub(crate) type Outcomes<T> = Vec<Option<Result<T>>>;
 
 impl Transforms {
-    /// Plans the chosen transforms and all that they read, each against the tables declared before it.
-    pub fn declare(&self, chosen: &[bool], names: &Names<'_>) -> (Outcomes, Staged) {
+    /// Plans the chosen transforms and all that they read, each against the tables declared before it. `keep` takes what
+    /// is wanted from each at once, since a large project's plans would fill much memory.
+    pub fn declare<T: Send + Sync>(
+        &self,
+        chosen: &[bool],
+        names: &Names<'_>,
+        keep: impl Fn(&Node, Declared) -> T + Sync,
+    ) -> (Outcomes<T>, Staged) {
         let (mut outcomes, mut staged) = (Outcomes::new(), Staged::new());
         let needed: Vec<(&Node, bool)> = self.nodes.iter().zip(self.with_upstream(chosen.to_vec())).collect();
         for level in needed.chunk_by(|one, next| one.0.depth == next.0.depth) {
-            let declared = in_parallel(level, |&(node, is_needed)| match (&node.transform, &node.query) {
-                (Err(error), _) if is_needed => Some(Err(error.clone())),
-                (Ok(transform), Some(query)) if is_needed => {
-                    let is_blocked = node.after.iter().any(|&earlier| !matches!(outcomes[earlier], Some(Ok(_))));
-                    Some(Declared::of_parsed(transform, query, &Names { staged: &staged, ..names.clone() }))
-                        .filter(|outcome| outcome.is_ok() || !is_blocked)
-                }
-                _ => None,
+            let declare = |node: &Node| -> Result<_> {
+                let (transform, names) = (node.transform.clone()?, Names { staged: &staged, ..names.clone() });
+                let query = node.query.lock().ok().and_then(|mut query| query.take());
+                let declared =
+                    Declared::of_parsed(&transform, query.map_or_else(|| Query::parse(&transform.query), Ok)?, &names)?;
+                Ok((Arc::new(declared.table.clone()), keep(node, declared)))
+            };
+            let declared = in_parallel(level, |&(node, is_needed)| {
+                let is_blocked = node.transform.is_ok()
+                    && node.after.iter().any(|&earlier| !matches!(outcomes[earlier], Some(Ok(_))));
+                is_needed.then(|| declare(node)).filter(|outcome| outcome.is_ok() || !is_blocked)
             });
-            staged.extend(
-                declared
-                    .iter()
-                    .flatten()
-                    .flatten()
-                    .map(|declared| (declared.table.name.clone(), Arc::new(declared.table.clone()))),
-            );
-            outcomes.extend(declared);
+            staged
+                .extend(declared.iter().flatten().flatten().map(|(table, _)| (table.name.clone(), Arc::clone(table))));
+            outcomes.extend(declared.into_iter().map(|outcome| Some(outcome?.map(|(_, kept)| kept))));
         }
         (outcomes, staged)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -25,7 +25,8 @@ pub(crate) struct Node {
     pub target: TableName,
     /// A broken definition fails its own step, and hides no other.
     pub transform: Result<Arc<Transform>>,
-    pub query: Option<Query>,
+    /// Parsed, until it is first planned.
+    pub(super) query: Mutex<Option<Query>>,
     /// The tables that its query and its checks name.
     pub reads: BTreeSet<TableName>,
     pub after: Vec<usize>,
@@ -54,7 +55,7 @@ impl Node {
                 (Err(error), None, text.as_ref().map(tables_in).unwrap_or_default())
             }
         };
-        Self { name, path, target, transform, query, reads, after: Vec::new(), depth: 0 }
+        Self { name, path, target, transform, query: Mutex::new(query), reads, after: Vec::new(), depth: 0 }
     }
 
     fn fail(&mut self, error: Error) {
