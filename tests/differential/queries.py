@@ -199,7 +199,9 @@ class Generator:
 
     def distinct_from(self) -> str:
         """With no brackets, so that precedence decides."""
-        tests = [f"{self.pick('', 'NOT ')}a.k IS {self.pick('', 'NOT ')}DISTINCT FROM {value}" for value in ("a.n", 1, 2)]
+        tests = [
+            f"{self.pick('', 'NOT ')}a.k IS {self.pick('', 'NOT ')}DISTINCT FROM {value}" for value in ("a.n", 1, 2)
+        ]
         first, second = (self.pick("AND", "OR") for _ in range(2))
         return f"SELECT a.id FROM {self.table('a')} WHERE {tests[0]} {first} {tests[1]} {second} {tests[2]}"
 
