@@ -1,5 +1,6 @@
 """What the commands do on a terminal."""
 
+import signal
 from contextlib import closing
 
 import pexpect
@@ -9,9 +10,18 @@ from workspace import TIMEOUT, binary
 BEFORE, AFTER = "SELECT id FROM old\n", "SELECT id FROM new\n"
 
 
+def heed_ctrl_c():
+    """Tests that run as a background job inherit an ignored SIGINT, and would pass that on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def on_terminal(workspace, *arguments):
     arguments = [*arguments, "--project", str(workspace.root)]
-    return closing(pexpect.spawn(binary(), arguments, cwd=workspace.root, encoding="utf-8", timeout=TIMEOUT))
+    return closing(
+        pexpect.spawn(
+            binary(), arguments, cwd=workspace.root, encoding="utf-8", timeout=TIMEOUT, preexec_fn=heed_ctrl_c
+        )
+    )
 
 
 def status(child):
