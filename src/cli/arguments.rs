@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::lineage;
+use super::serve::ServeArguments;
 use super::sql::Format;
+use super::users::UserCommand;
 
 const MAX_THREADS: usize = 1024;
 const LEAST_MEMORY: usize = 1 << 20;
@@ -28,6 +30,43 @@ pub struct Arguments {
     /// How many threads do the work [default: one for each processor]
     #[arg(long, global = true, value_name = "N", value_parser = thread_count)]
     pub threads: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+#[derive(Args)]
+pub struct Connection {
+    /// Run SQL on a server, at grpc://HOST:PORT or grpc+tls://HOST:PORT, with the key in LINEAL_KEY
+    #[arg(long, global = true, value_name = "URL")]
+    pub connect: Option<String>,
+
+    /// With --connect, log in with a password, from LINEAL_PASSWORD or a prompt
+    #[arg(long, global = true, value_name = "NAME")]
+    pub user: Option<String>,
+
+    /// With --connect, trust this certificate in PEM [default: those of the system]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub tls_ca: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// What clap cannot see, since a global option may stand on either side of the command.
+    pub fn conflict(&self) -> Option<&'static str> {
+        let is_sql = matches!(
+            self.command,
+            None | Some(
+                Command::Sql { .. } | Command::Runs { .. } | Command::Diagnostics { .. } | Command::Vacuum { .. }
+            )
+        );
+        match &self.connection {
+            Connection { connect: Some(_), .. } => {
+                (!is_sql).then_some("--connect goes with the shell, sql, runs, diagnostics and vacuum")
+            }
+            Connection { user: None, tls_ca: None, .. } => None,
+            _ => Some("--user and --tls-ca go with --connect"),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -90,6 +129,11 @@ pub enum Command {
     },
     /// Make the transforms that read one table, source or file read another
     Replace(ReplaceArguments),
+    /// Serve the project over Arrow Flight SQL
+    Serve(ServeArguments),
+    /// Manage who may use the project over the network
+    #[command(subcommand)]
+    User(UserCommand),
     /// Start a project with a small example
     Init {
         /// [default: the project's folder if one is given, else the working directory]
@@ -183,7 +227,7 @@ fn thread_count(text: &str) -> Result<NonZeroUsize, String> {
 }
 
 /// A megabyte is 1024 kilobytes, however it is spelled.
-fn memory_size(text: &str) -> Result<usize, &'static str> {
+pub fn memory_size(text: &str) -> Result<usize, &'static str> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let power = ["", "k", "m", "g", "t"]
         .iter()

@@ -3,20 +3,24 @@
 mod arguments;
 mod jobs;
 mod lineage;
+mod serve;
+mod session;
 mod shell;
 mod sql;
 mod table;
 mod terminal;
+mod users;
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use lineal::{Engine, Options, find_project};
 
 use arguments::{Arguments, Command};
+use session::Session;
 
 /// Why a command ends early. The exit status is 1, unless only stdout was closed.
 enum Failure {
@@ -42,6 +46,9 @@ impl From<std::io::Error> for Failure {
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    if let Some(conflict) = arguments.conflict() {
+        Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
+    }
     let threads = arguments.threads.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let outcome = runtime
@@ -72,21 +79,27 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
     let open = |target: Option<&str>| {
         Engine::open(arguments.project.clone().unwrap_or_else(|| default_project(target)), &options)
     };
+    let session = async {
+        match &arguments.connection.connect {
+            Some(url) => Session::connect(url, &arguments.connection).await,
+            None => Ok(Session::Local(open(None)?)),
+        }
+    };
     let Some(command) = &arguments.command else {
-        let engine = open(None)?;
+        let session = session.await?;
         return if std::io::stdin().is_terminal() {
-            shell::run(&engine).await
+            shell::run(&session).await
         } else {
-            sql::run_file(&engine, None, sql::Format::Table).await
+            sql::run_file(&session, None, sql::Format::Table).await
         };
     };
     match command {
         Command::Sql { script: Some(script), format, .. } => {
-            sql::run_script(&open(None)?, "sql", script, *format).await
+            sql::run_script(&session.await?, "sql", script, *format).await
         }
-        Command::Sql { file, format, .. } => sql::run_file(&open(None)?, file.as_deref(), *format).await,
+        Command::Sql { file, format, .. } => sql::run_file(&session.await?, file.as_deref(), *format).await,
         Command::Runs { format } => {
-            sql::run_script(&open(None)?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
+            sql::run_script(&session.await?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
         }
         Command::Run { job, manner } => jobs::run(open(job.targets().first().copied()), job, manner).await,
         Command::Check { job } => jobs::check(&open(job.targets().first().copied())?, job),
@@ -100,9 +113,11 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
             lineage::impact(&open(None)?, root.as_deref().unwrap_or_default(), *format).await
         }
         Command::Diagnostics { format } => {
-            sql::run_script(&open(None)?, "sql", "FROM lineal.diagnostics", *format).await
+            sql::run_script(&session.await?, "sql", "FROM lineal.diagnostics", *format).await
         }
         Command::Replace(arguments) => lineage::replace(&open(None)?, arguments).await,
+        Command::Serve(arguments) => serve::run(&open(None)?, arguments).await,
+        Command::User(command) => users::run(&open(None)?.users(), command).await,
         Command::Init { folder } => {
             let folder = folder.as_deref().or(arguments.project.as_deref()).unwrap_or(Path::new(""));
             Engine::init(folder)?.iter().for_each(|file| terminal::say(format_args!("wrote {}", file.display())));
@@ -111,7 +126,7 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
         }
         Command::Vacuum { keep, format } => {
             let keep = keep.as_ref().map_or_else(String::new, |time| format!(" KEEP '{}'", time.replace('\'', "''")));
-            sql::run_script(&open(None)?, "sql", &format!("VACUUM{keep}"), *format).await
+            sql::run_script(&session.await?, "sql", &format!("VACUUM{keep}"), *format).await
         }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 
-use lineal::{Answer, Engine, Progress, Statement};
+use lineal::{Answer, Progress, Statement};
 use regex::{Captures, Regex};
 use rustyline::completion::{Completer, FilenameCompleter};
 use rustyline::error::ReadlineError;
@@ -16,6 +16,7 @@ use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor};
 
+use super::session::Session;
 use super::sql::{Format, run_statement};
 use super::{Failure, Outcome, terminal};
 
@@ -33,12 +34,12 @@ const KEYWORDS: &str = "\
     OVER PARTITION PRIMARY QUALIFY RECURSIVE REPLACE RESTORE RIGHT RUN SCHEMA SELECT SET SHOW TABLE TABLES THEN TO \
     TRANSFORM TRUE TRUNCATE UNION UNIQUE UPDATE USING VACUUM VALUES VERIFY VERSION VIEW WHEN WHERE WITH";
 
-pub async fn run(engine: &Engine) -> Outcome {
+pub async fn run(session: &Session) -> Outcome {
     let failed = |cause: ReadlineError| Failure::Output(std::io::Error::other(cause));
     let mut editor =
         Editor::with_config(Config::builder().completion_type(CompletionType::List).auto_add_history(true).build())
             .map_err(failed)?;
-    editor.set_helper(Some(Helper { engine: engine.clone(), files: FilenameCompleter::new() }));
+    editor.set_helper(Some(Helper { session: session.clone(), files: FilenameCompleter::new() }));
     let history = std::env::home_dir().map(|home: PathBuf| home.join(".lineal_history"));
     // There is no history on the first start.
     history.iter().for_each(|path| drop(editor.load_history(path)));
@@ -66,17 +67,17 @@ pub async fn run(engine: &Engine) -> Outcome {
             _ if command.starts_with('\\') || command == "help" => terminal::say(HELP),
             _ => script = line,
         }
-        match run_timed(engine, &script, format, is_timed).await {
+        match run_timed(session, &script, format, is_timed).await {
             Err(Failure::Engine(error)) => terminal::show_error(&error),
             other => other?,
         }
     }
 }
 
-async fn run_timed(engine: &Engine, script: &str, format: Format, is_timed: bool) -> Outcome {
+async fn run_timed(session: &Session, script: &str, format: Format, is_timed: bool) -> Outcome {
     for statement in Statement::split("sql", script)? {
         let started = Instant::now();
-        run_statement(engine, &statement, format).await?;
+        run_statement(session, &statement, format).await?;
         if is_timed {
             terminal::say(format_args!("{:.3} s", started.elapsed().as_secs_f64()));
         }
@@ -85,7 +86,7 @@ async fn run_timed(engine: &Engine, script: &str, format: Format, is_timed: bool
 }
 
 struct Helper {
-    engine: Engine,
+    session: Session,
     files: FilenameCompleter,
 }
 
@@ -99,7 +100,7 @@ impl Helper {
         let queries: Vec<String> =
             TABLE.captures_iter(line).map(|found| format!("SELECT * FROM {} LIMIT 0", &found[1])).collect();
         for statement in queries.iter().flat_map(|query| Statement::split("sql", query).unwrap_or_default()) {
-            if let Ok(Answer::Rows(rows)) = self.engine.execute(&statement, &Progress::default()).await {
+            if let Ok(Answer::Rows(rows)) = self.session.execute(&statement, &Progress::default()).await {
                 names.extend(rows.schema().fields().iter().map(|field| field.name().clone()));
             }
         }
@@ -123,13 +124,10 @@ impl Completer for Helper {
         let in_typed_case = |keyword: &str| {
             if typed.starts_with(char::is_lowercase) { keyword.to_lowercase() } else { keyword.to_owned() }
         };
-        let names =
-            self.engine.names().into_iter().flat_map(|name| name.split('.').map(str::to_owned).collect::<Vec<_>>());
-        let words = KEYWORDS
-            .split(' ')
-            .map(in_typed_case)
-            .chain(names)
-            .chain(tokio::runtime::Handle::current().block_on(self.columns(line)));
+        let (names, columns) = tokio::runtime::Handle::current()
+            .block_on(async { (self.session.names().await, self.columns(line).await) });
+        let names = names.into_iter().flat_map(|name| name.split('.').map(str::to_owned).collect::<Vec<_>>());
+        let words = KEYWORDS.split(' ').map(in_typed_case).chain(names).chain(columns);
         Ok((start, words.filter(|word| word.starts_with(typed)).collect::<BTreeSet<_>>().into_iter().collect()))
     }
 }

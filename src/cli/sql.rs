@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
-use lineal::{Answer, Engine, Progress, Rows, Statement};
+use lineal::{Answer, Progress, Rows, Statement};
 
+use super::session::Session;
 use super::table::{self, Style};
 use super::terminal::{self, Watch};
 use super::{Failure, Outcome};
@@ -20,15 +21,15 @@ pub enum Format {
 }
 
 /// Runs the statements in order, and stops at the first that fails.
-pub async fn run_script(engine: &Engine, name: &str, script: &str, format: Format) -> Outcome {
+pub async fn run_script(session: &Session, name: &str, script: &str, format: Format) -> Outcome {
     for statement in Statement::split(name, script)? {
-        run_statement(engine, &statement, format).await?;
+        run_statement(session, &statement, format).await?;
     }
     Ok(())
 }
 
 /// From a file, or from stdin.
-pub async fn run_file(engine: &Engine, path: Option<&Path>, format: Format) -> Outcome {
+pub async fn run_file(session: &Session, path: Option<&Path>, format: Format) -> Outcome {
     // Just past the limit for a script, so that the engine refuses it.
     const MOST_BYTES: u64 = (64 << 20) + 1;
     let (name, mut script) =
@@ -38,13 +39,13 @@ pub async fn run_file(engine: &Engine, path: Option<&Path>, format: Format) -> O
         None => io::stdin().take(MOST_BYTES).read_to_string(&mut script),
     };
     read.map_err(|cause| io::Error::other(format!("cannot read {name}: {cause}")))?;
-    run_script(engine, &name, &script, format).await
+    run_script(session, &name, &script, format).await
 }
 
-pub async fn run_statement(engine: &Engine, statement: &Statement, format: Format) -> Outcome {
+pub async fn run_statement(session: &Session, statement: &Statement, format: Format) -> Outcome {
     let progress = Progress::default();
     let watch = Watch::start(&progress);
-    let answer = engine.execute(statement, &progress).await;
+    let answer = session.execute(statement, &progress).await;
     if io::stdout().is_terminal() {
         watch.hide();
     }

@@ -23,6 +23,18 @@ pub fn show_error(error: &lineal::Error) {
     say(error.render(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()));
 }
 
+/// Reads without echo. `other_way` is where the secret can come from if there is no terminal.
+pub fn ask_secret(what: &str, other_way: &str) -> std::io::Result<String> {
+    let terminal = console::Term::stderr();
+    if !terminal.is_term() {
+        return Err(std::io::Error::other(format!(
+            "there is no terminal to ask for the {what}; give it in {other_way}"
+        )));
+    }
+    terminal.write_str(&format!("{what}: "))?;
+    terminal.read_secure_line()
+}
+
 pub fn describe(rows: RowCounts) -> String {
     format!(
         "{} rows read, {} written, {} rejected",

@@ -76,7 +76,12 @@ impl Engine {
         if selectors.is_empty() {
             self.check_the_rest(&definitions, &names, &mut findings)?;
         } else {
-            findings.errors.extend(violations_in(&written, None, definitions.transforms, &self.0.names(&snapshot))?);
+            findings.errors.extend(violations_in(
+                &written,
+                None,
+                definitions.transforms,
+                &self.0.names(&snapshot).as_owner(),
+            )?);
         }
         Ok(findings)
     }

@@ -1,18 +1,24 @@
 //! The public facade. Whatever the command line can do, an embedding program can do.
 
 mod check;
+mod describe;
+mod ingest;
 mod lineage;
 mod options;
+mod register;
 mod replace;
 mod rows;
 mod sql;
 mod transforms;
+mod users;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use check::Findings;
+pub(crate) use describe::Description;
+pub(crate) use ingest::Ingest;
 pub use lineage::{Changes, Lineage};
 pub use options::Options;
 pub use replace::Replacement;
@@ -25,16 +31,29 @@ use crate::exec::{self, Environment, Progress, RunReport};
 use crate::job::Job;
 use crate::planner::graph;
 use crate::planner::transforms::Transforms;
-use crate::project::transforms::name_of;
+use crate::project::Project;
+use crate::project::transforms::{Transform, name_of};
+use crate::storage::Catalog;
 
 /// An open project. Clones are cheap, and share one memory limit.
 #[derive(Debug, Clone)]
-pub struct Engine(Arc<Environment>);
+pub struct Engine(pub(crate) Arc<Environment>);
 
 impl Engine {
     /// Opens the project in a folder. Any folder is one, even if it is empty.
     pub fn open(project: impl AsRef<Path>, options: &Options) -> Result<Self> {
-        Ok(Self(Arc::new(Environment::open(project.as_ref(), options.thread_count(), options.memory_bytes())?)))
+        let project = Project::open(project.as_ref())?;
+        Self::of(Catalog::of_project(&project.root), project, options)
+    }
+
+    /// An engine with no project, for what is registered. Relative paths start at the working directory. Tables that
+    /// SQL creates go to a temporary folder, which is removed with the engine.
+    pub fn in_memory(options: &Options) -> Result<Self> {
+        Self::of(Catalog::temporary()?, Project::without_definitions(Path::new("."))?, options)
+    }
+
+    fn of(catalog: Catalog, project: Project, options: &Options) -> Result<Self> {
+        Ok(Self(Arc::new(Environment::new(project, catalog, options.thread_count(), options.memory_bytes())?)))
     }
 
     /// Writes a small sample project into a folder that holds none, and gives the paths of its files.
@@ -75,8 +94,22 @@ impl Engine {
         exec::run(job, &self.0, progress).await
     }
 
+    /// Those whose tables the caller sees.
     fn transforms(&self) -> Result<Transforms> {
-        Transforms::load(&self.0.project, &self.0.snapshot())
+        let mut files = self.0.project.transform_files()?;
+        if let Some(caller) = self.0.caller.as_ref().filter(|caller| !caller.sees_project()) {
+            files.retain(|path| Transform::read(path).is_ok_and(|transform| caller.sees(&transform.target.schema)));
+        }
+        Transforms::of(&files, Transform::read, &self.0.snapshot())
+    }
+
+    /// As [`on_deep_stack`], but the runtime's thread is free meanwhile.
+    pub(crate) async fn aside<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let engine = self.clone();
+        tokio::task::spawn_blocking(move || on_deep_stack(|| work(&engine))).await?
     }
 
     fn suggesting_graphs(&self, error: Error, targets: &[&str]) -> Error {

@@ -20,12 +20,12 @@ use crate::text::Charset;
 
 /// A result set, as a stream of Arrow batches. Dropping it stops the query.
 pub struct Rows {
-    pub(super) schema: SchemaRef,
-    pub(super) batches: Batches,
+    pub(crate) schema: SchemaRef,
+    pub(crate) batches: Batches,
 }
 
 impl Rows {
-    pub(super) fn of(batch: RecordBatch) -> Self {
+    pub(crate) fn of(batch: RecordBatch) -> Self {
         Self { schema: batch.schema(), batches: stream::iter([Ok(batch)]).boxed() }
     }
 

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray, UInt64Array};
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use futures::StreamExt;
 
-use super::{Engine, Rows, on_deep_stack};
-use crate::error::{At, Excerpt, Result};
+use super::{Engine, Rows};
+use crate::error::{At, Error, Excerpt, Result};
 use crate::exec::{self, Progress};
 use crate::job::Job;
 use crate::lineage::{Definitions, explain_lineage};
@@ -29,7 +30,7 @@ pub enum Answer {
     Done,
 }
 
-enum Prepared {
+pub(super) enum Prepared {
     Query(LogicalPlan),
     Constant(RecordBatch),
     Job(Job),
@@ -42,22 +43,52 @@ enum Prepared {
 impl Engine {
     /// Runs one statement on the current Tokio runtime. [`Statement::split`] gives the statements of a script.
     pub async fn execute(&self, statement: &Statement, progress: &Progress) -> Result<Answer> {
-        Box::pin(self.answer(&statement.0, progress)).await.at(&statement.0.span())
+        Box::pin(self.answer(statement, progress)).await.at(&statement.text.span())
+    }
+
+    /// Runs one query, with values for its parameters. A statement that would change something is refused.
+    pub async fn query(&self, sql: &str, values: impl IntoIterator<Item = ScalarValue>) -> Result<Rows> {
+        let statement = Statement::new(sql)?.bind(values);
+        let (prepared, snapshot) = self.prepare_aside(&statement).await?;
+        let rows = match prepared {
+            Prepared::Query(plan) => Box::pin(self.rows(&plan, snapshot, &Progress::default())).await,
+            Prepared::Constant(batch) => Ok(Rows::of(batch)),
+            _ => Err(Error::invalid("this statement is not a query").with_hint("run it with `execute`")),
+        };
+        rows.at(&statement.text.span())
     }
 
     /// The names of the tables and of the functions that a statement can use.
     pub fn names(&self) -> Vec<String> {
-        self.0.names(&self.0.snapshot()).names().into_iter().chain(self.0.dialect.function_names().cloned()).collect()
+        self.0.names(&self.0.snapshot()).names().into_iter().chain(self.0.dialect.function_names()).collect()
     }
 
-    async fn answer(&self, text: &Excerpt, progress: &Progress) -> Result<Answer> {
-        let snapshot = self.0.snapshot();
-        match on_deep_stack(|| self.prepare(text, &snapshot))? {
-            Prepared::Query(plan) => {
-                let (schema, batches) = exec::query(&plan, &self.0.sessions, progress).await?;
-                // `vacuum` spares the files for as long as the snapshot lives.
-                Ok(Answer::Rows(Rows { schema, batches: batches.inspect(move |_| _ = &snapshot).boxed() }))
+    async fn rows(&self, plan: &LogicalPlan, snapshot: Snapshot, progress: &Progress) -> Result<Rows> {
+        let (schema, batches) = exec::query(plan, &self.0.sessions, progress).await?;
+        // `vacuum` spares the files for as long as the snapshot lives.
+        Ok(Rows { schema, batches: batches.inspect(move |_| _ = &snapshot).boxed() })
+    }
+
+    async fn prepare_aside(&self, statement: &Statement) -> Result<(Prepared, Snapshot)> {
+        let (span, statement) = (statement.text.span(), statement.clone());
+        let prepare = move |engine: &Self| {
+            let (snapshot, (command, unbound)) = (engine.0.snapshot(), Command::parse(&statement)?);
+            engine.0.names(&snapshot).check_command(&command)?;
+            if unbound > 0
+                && !matches!(command, Command::Explain { .. } | Command::ExplainLineage(_) | Command::Describe(_))
+            {
+                return Err(Error::invalid(format!("no values are given for {unbound} parameter(s)")));
             }
+            Ok((engine.prepare(command, &statement.text, &snapshot)?, snapshot))
+        };
+        self.aside(prepare).await.at(&span)
+    }
+
+    async fn answer(&self, statement: &Statement, progress: &Progress) -> Result<Answer> {
+        let ((prepared, snapshot), text) =
+            (progress.unless_cancelled(self.prepare_aside(statement)).await?, &statement.text);
+        match prepared {
+            Prepared::Query(plan) => self.rows(&plan, snapshot, progress).await.map(Answer::Rows),
             Prepared::Constant(batch) => Ok(Answer::Rows(Rows::of(batch))),
             Prepared::Job(job) => {
                 let report = exec::write_files(&job, &self.0, progress, None).await?;
@@ -71,19 +102,14 @@ impl Engine {
                 Ok(exec::change_tables(&command, text, &self.0, progress).await?.map_or(Answer::Done, Answer::Written))
             }
             Prepared::Transforms(command) => self.transform_statement(command, progress).await,
-            Prepared::Vacuum(keep) => {
-                let Reclaimed { versions, files, bytes } = self.0.catalog.vacuum(keep).await?;
-                let counts = [("versions", versions as u64), ("files", files as u64), ("bytes", bytes)];
-                let columns = counts.map(|(name, count)| (name, Arc::new(UInt64Array::from(vec![count])) as ArrayRef));
-                Ok(Answer::Rows(Rows::of(RecordBatch::try_from_iter(columns)?)))
-            }
+            Prepared::Vacuum(keep) => Ok(Answer::Rows(Rows::of(reclaimed_rows(&self.0.catalog.vacuum(keep).await?)?))),
         }
     }
 
-    fn prepare(&self, text: &Excerpt, snapshot: &Snapshot) -> Result<Prepared> {
+    pub(super) fn prepare(&self, command: Command, text: &Excerpt, snapshot: &Snapshot) -> Result<Prepared> {
         let names = self.0.names(snapshot);
         let plan = |query| self.0.dialect.plan(&query, &names);
-        Ok(match Command::parse(text)? {
+        Ok(match command {
             Command::Query(query) => Prepared::Query(plan(query)?),
             Command::Explain { query, analyze } => {
                 Prepared::Query(LogicalPlanBuilder::new(plan(query)?).explain(false, analyze)?.build()?)
@@ -95,8 +121,9 @@ impl Engine {
                 // The definitions are planned only if the query names something that has not been made yet.
                 let outline = Outline::default();
                 let plan = self.0.dialect.plan(&query, &Names { outline: Some(&outline), ..names.clone() });
-                let plan =
-                    plan.or_else(|_| self.0.dialect.plan(&query, &Definitions::of_project(&names)?.names(&names)))?;
+                let plan = plan.or_else(|_| {
+                    self.0.dialect.plan(&query, &Definitions::of_project(&names.as_owner())?.names(&names))
+                })?;
                 Prepared::Constant(explain_lineage(&plan, &self.0.project)?)
             }
             Command::Describe(query) => {
@@ -107,15 +134,21 @@ impl Engine {
                 ])?)
             }
             Command::ShowTables => {
-                // `names` is for suggestions, and passes over a catalog that cannot be read.
-                snapshot.names()?;
-                Prepared::Constant(RecordBatch::try_from_iter([("table_name", texts(names.names()))])?)
+                let tables = texts(names.listing()?.iter().map(|(name, _)| name.to_string()));
+                Prepared::Constant(RecordBatch::try_from_iter([("table_name", tables)])?)
             }
             Command::Table(command) => Prepared::Tables(Box::new(command)),
             Command::Transform(command) => Prepared::Transforms(command),
             Command::Vacuum { keep } => Prepared::Vacuum(keep),
         })
     }
+}
+
+pub(super) fn reclaimed_rows(&Reclaimed { versions, files, bytes }: &Reclaimed) -> Result<RecordBatch> {
+    let counts = [("versions", versions as u64), ("files", files as u64), ("bytes", bytes)];
+    Ok(RecordBatch::try_from_iter(
+        counts.map(|(name, count)| (name, Arc::new(UInt64Array::from(vec![count])) as ArrayRef)),
+    )?)
 }
 
 pub(super) fn texts<T: AsRef<str>>(values: impl IntoIterator<Item = T>) -> ArrayRef {

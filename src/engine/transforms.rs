@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use serde_json::{Map, Value};
 
 use super::sql::texts;
 use super::{Answer, Engine, Rows, on_deep_stack};
 use crate::error::{Error, Result, Source, shown_path};
-use crate::exec::{self, Difference, Progress};
-use crate::job::Job;
+use crate::exec::{self, Difference, Progress, StepReport};
+use crate::job::{Job, Step};
 use crate::planner::sql::{IfExists, TransformCommand, TransformQuery};
-use crate::planner::transforms::{Transforms, Window};
+use crate::planner::transforms::{Blank, Declared, Transforms, Window, evolved};
 use crate::project::transforms::{Transform, name_of};
 use crate::project::{Options, quoted_list};
 use crate::storage::StagedFile;
@@ -33,12 +34,28 @@ pub struct Verification {
 impl Engine {
     /// Compares the table of a transform with a rebuild, and changes nothing.
     pub async fn verify(&self, transform: &str, progress: &Progress) -> Result<Verification> {
-        let steps = on_deep_stack(|| self.transforms()?.job(&[transform]))?.steps;
-        let Some(Some(found)) = steps.first().filter(|_| steps.len() == 1).map(|step| step.transform.clone()) else {
-            return Err(Error::invalid(format!("`{transform}` must name one transform")));
-        };
-        let Difference { missing, extra, schema, batches } = Box::pin(exec::verify(&found?, &self.0, progress)).await?;
+        let found = on_deep_stack(|| self.one_transform(transform))?;
+        let Difference { missing, extra, schema, batches } = Box::pin(exec::verify(&found, &self.0, progress)).await?;
         Ok(Verification { missing, extra, rows: Rows { schema, batches } })
+    }
+
+    fn one_transform(&self, name: &str) -> Result<Arc<Transform>> {
+        match &self.transforms()?.job(&[name])?.steps[..] {
+            [Step { transform: Some(found), .. }] => found.clone(),
+            _ => Err(Error::invalid(format!("`{name}` must name one transform"))),
+        }
+    }
+
+    /// Those of [`Verification::rows`].
+    pub(super) fn verified_columns(&self, transform: &str) -> Result<SchemaRef> {
+        let snapshot = self.0.snapshot();
+        let declared = Declared::of(&self.one_transform(transform)?, &self.0.names(&snapshot))?;
+        let held =
+            snapshot.table(&declared.table.name)?.and_then(|held| evolved(&held, &declared, &Blank::default()).ok());
+        let (schema, names) = (held.as_ref().unwrap_or(&declared.table.schema), declared.columns());
+        let columns = names.iter().map(|name| schema.field_with_name(name).cloned());
+        let label = Field::new(exec::difference_label(&names), DataType::Utf8, true);
+        Ok(Arc::new(Schema::new([Ok(label)].into_iter().chain(columns).collect::<Result<Vec<_>, _>>()?)))
     }
 
     /// An incremental plan shows the filter of the next run.
@@ -89,7 +106,9 @@ impl Engine {
             TransformQuery::Text(text) => return Ok(text.to_string()),
             TransformQuery::OfView(name) => name,
         };
-        let view = self.0.names(&self.0.snapshot()).existing(name)?;
+        let snapshot = self.0.snapshot();
+        let names = self.0.names(&snapshot);
+        let view = names.check_schema(&name.schema).and_then(|()| names.existing(name))?;
         let text =
             view.definition.view.clone().ok_or_else(|| Error::invalid(format!("`{name}` is a table, not a view")))?;
         if view.definition.view_columns.is_empty() {
@@ -106,6 +125,9 @@ impl Engine {
             ));
         }
         let project = &self.0.project;
+        if !project.has_definitions {
+            return Err(Error::invalid("an engine with no project has no transforms"));
+        }
         let is_named = |path: &PathBuf| name_of(path).to_lowercase() == name.to_lowercase();
         let path = project
             .transform_files()?
@@ -113,6 +135,11 @@ impl Engine {
             .find(is_named)
             .unwrap_or_else(|| project.transforms_folder().join(format!("{name}.sql")));
         let mut file = StagedFile::acquire(StagedFile::resolve(&path, true)?).await?;
+        if path.exists() && on_deep_stack(|| self.transforms())?.position(name).is_none() {
+            return Err(Error::denied(format!(
+                "the name `{name}` is taken by a transform of a schema without a grant"
+            )));
+        }
         match if_exists {
             IfExists::Keep if path.exists() => return Ok(()),
             IfExists::Fail if path.exists() => {
@@ -130,7 +157,13 @@ impl Engine {
                     Transform::read(file)
                 }
             };
-            self.check_transforms(Transforms::of(&files, read, &self.0.snapshot())?, &[name])
+            let snapshot = self.0.snapshot();
+            let (transforms, names) = (Transforms::of(&files, read, &snapshot)?, self.0.names(&snapshot));
+            // First, because the fault of a transform that it reads would be told.
+            let own = transforms.nodes.iter().filter(|node| node.path == path);
+            own.flat_map(|node| node.reads.iter().chain([&node.target]))
+                .try_for_each(|table| names.check_schema(&table.schema))?;
+            self.check_transforms(transforms, &[name])
         })?;
         findings.errors.into_iter().next().map_or(Ok(()), Err)?;
         progress.warn(findings.warnings);
@@ -155,10 +188,14 @@ impl Engine {
         let steps = self.run(&job, progress).await?.steps;
         progress.warn(job.warnings.iter().chain(steps.iter().flat_map(|step| &step.warnings)).cloned());
         steps.iter().find_map(|step| step.error.clone()).map_or(Ok(()), Err)?;
-        Ok(Rows::of(RecordBatch::try_from_iter([
-            ("name", texts(steps.iter().map(|step| &step.name))),
-            ("status", texts(steps.iter().map(|step| step.status.as_str()))),
-            ("rows", Arc::new(UInt64Array::from_iter_values(steps.iter().map(|step| step.rows.written))) as ArrayRef),
-        ])?))
+        step_rows(&steps).map(Rows::of)
     }
+}
+
+pub(super) fn step_rows(steps: &[StepReport]) -> Result<RecordBatch> {
+    Ok(RecordBatch::try_from_iter([
+        ("name", texts(steps.iter().map(|step| &step.name))),
+        ("status", texts(steps.iter().map(|step| step.status.as_str()))),
+        ("rows", Arc::new(UInt64Array::from_iter_values(steps.iter().map(|step| step.rows.written))) as ArrayRef),
+    ])?)
 }

@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Resources,
     /// The caller stopped the work.
     Cancelled,
+    /// The user's role or grants, or the rules for SQL from the network, forbid it.
+    Denied,
     /// A fault in Lineal.
     Internal,
 }
@@ -59,6 +61,10 @@ impl Error {
 
     pub(crate) fn data(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Data, message)
+    }
+
+    pub(crate) fn denied(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Denied, message)
     }
 
     pub(crate) fn internal(message: impl Into<String>) -> Self {

@@ -82,6 +82,11 @@ impl Span {
         Error::invalid(message).at(self)
     }
 
+    /// Its bytes, if it lies in the text of this name.
+    pub(crate) fn range_in(&self, name: &str) -> Option<Range<usize>> {
+        (self.file() == name).then(|| self.range.clone())
+    }
+
     pub(super) fn source_text(&self) -> &str {
         &self.source.text
     }

@@ -1,27 +1,33 @@
-use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use datafusion::logical_expr::LogicalPlan;
+
 use super::session::Sessions;
+use crate::access::Caller;
 use crate::error::Result;
 use crate::lineage;
 use crate::planner::sql::{Dialect, Names, Staged};
 use crate::project::Project;
 use crate::storage::{Catalog, Snapshot};
 
-/// What all the work in one project shares.
-#[derive(Debug)]
+/// What all the work in one project shares, and for whom it is done.
+#[derive(Debug, Clone)]
 pub(crate) struct Environment {
-    pub project: Project,
+    pub project: Arc<Project>,
     pub catalog: Catalog,
     pub dialect: Arc<Dialect>,
-    pub sessions: Sessions,
+    pub sessions: Arc<Sessions>,
+    /// `None` for the owner.
+    pub caller: Option<Caller>,
+    /// Rows that come with the statement.
+    pub inputs: Vec<(&'static str, LogicalPlan)>,
 }
 
 impl Environment {
-    pub fn open(project: &Path, threads: usize, memory_limit: usize) -> Result<Self> {
-        let (project, dialect) = (Project::open(project)?, Arc::new(Dialect::new()));
-        let sessions = Sessions::new(Arc::clone(&dialect), threads, memory_limit)?;
-        Ok(Self { catalog: Catalog::of_project(&project.root), project, dialect, sessions })
+    pub fn new(project: Project, catalog: Catalog, threads: usize, memory_limit: usize) -> Result<Self> {
+        let dialect = Arc::new(Dialect::new());
+        let sessions = Arc::new(Sessions::new(Arc::clone(&dialect), threads, memory_limit)?);
+        Ok(Self { project: Arc::new(project), catalog, dialect, sessions, caller: None, inputs: Vec::new() })
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -35,10 +41,12 @@ impl Environment {
             dialect: &self.dialect,
             snapshot,
             staged: &NOTHING,
-            inputs: &[],
+            inputs: &self.inputs,
             views: Vec::new(),
             untyped: None,
             outline: None,
+            caller: self.caller.as_ref(),
+            is_in_stored_view: false,
             derived: lineage::system_table,
         }
     }

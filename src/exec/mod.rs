@@ -23,4 +23,4 @@ pub(crate) use query::query;
 pub use report::{RunReport, Status, StepReport};
 pub(crate) use run::run;
 pub(crate) use tables::change_tables;
-pub(crate) use transforms::{Difference, verify};
+pub(crate) use transforms::{Difference, difference_label, verify};

@@ -1,9 +1,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::operator::{Monitor, RowCounts};
+use crate::operator::{Batches, Monitor, RowCounts};
 
 /// Watches and stops a run or a query from another task. Clones share one state.
 #[derive(Debug, Clone, Default)]
@@ -64,8 +65,15 @@ impl Progress {
         steps.ended = steps.ended + monitor.observed().total();
     }
 
+    pub(crate) fn cancellable(&self, batches: Batches) -> Batches {
+        let next = |(mut batches, progress): (Batches, Self)| async move {
+            Ok(progress.unless_cancelled(batches.try_next()).await?.map(|batch| (batch, (batches, progress))))
+        };
+        stream::try_unfold((batches, self.clone()), next).boxed()
+    }
+
     /// Drops the work as soon as it is cancelled.
-    pub(super) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut changes = self.0.is_cancelled.subscribe();
         let cancelled = async { changes.wait_for(|is_cancelled| *is_cancelled).await.map(drop) };
         tokio::select! {

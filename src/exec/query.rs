@@ -27,10 +27,7 @@ pub(crate) async fn query(
         Ok((schema, stream::iter(first.map(Ok)).chain(batches.fuse()).boxed()))
     };
     let (schema, batches) = progress.unless_cancelled(consume(plan, sessions, &progress.start("query"), start)).await?;
-    let next = |(mut batches, progress): (Batches, Progress)| async move {
-        Ok(progress.unless_cancelled(batches.try_next()).await?.map(|batch| (batch, (batches, progress))))
-    };
-    Ok((schema, stream::try_unfold((batches, progress.clone()), next).boxed()))
+    Ok((schema, progress.cancellable(batches)))
 }
 
 /// Gives the rows of a plan to `take`. If a hash join runs out of memory, does so again with joins that spill.

@@ -60,11 +60,11 @@ pub(crate) fn system_table(names: &Names<'_>, name: &str) -> Result<Option<Recor
         names
             .outline
             .is_none()
-            .then(|| Graph::of_project(&Names { views: Vec::new(), inputs: &[], ..*names }))
+            .then(|| Graph::of_project(&Names { views: Vec::new(), inputs: &[], ..names.as_owner() }))
             .transpose()
     };
     match name {
-        "column_lineage" => column_lineage(graph()?.as_ref()).map(Some),
+        "column_lineage" => column_lineage(graph()?.as_ref(), names).map(Some),
         "diagnostics" => {
             let rows = graph()?.map(|graph| graph.diagnostics(names)).transpose()?.unwrap_or_default();
             let columns = [
@@ -79,17 +79,21 @@ pub(crate) fn system_table(names: &Names<'_>, name: &str) -> Result<Option<Recor
     }
 }
 
-fn column_lineage(graph: Option<&Graph>) -> Result<RecordBatch> {
+fn column_lineage(graph: Option<&Graph>, names: &Names<'_>) -> Result<RecordBatch> {
     let (mut rows, mut owners) = (Vec::new(), Vec::new());
     for (graph, position) in
         graph.iter().flat_map(|graph| graph.in_name_order().into_iter().map(move |node| (graph, node)))
     {
         let node = &graph.nodes[position];
+        if !names.sees(&node.dataset) {
+            continue;
+        }
         let edges = || node.incoming.iter().map(|&edge| &graph.edges[edge]).filter(|edge| edge.role < Role::Check);
         let job = |work: Option<usize>| work.map(|work| graph.works[work].name.as_str());
         for column in (0..node.columns.len()).map(Some).chain([None]) {
-            let (start, output_column) = (rows.len(), graph.column_name(Spot { node: position, column }));
-            for edge in edges().filter(|edge| edge.target.column == column) {
+            let output_column = graph.column_name(Spot { node: position, column });
+            let own = || edges().filter(|edge| edge.target.column == column);
+            for edge in own().filter(|edge| names.sees(&graph.nodes[edge.source.node].dataset)) {
                 let (source_table, source_column) =
                     (Some(graph.nodes[edge.source.node].name.clone()), graph.column_name(edge.source));
                 rows.push(Row {
@@ -101,7 +105,8 @@ fn column_lineage(graph: Option<&Graph>) -> Result<RecordBatch> {
                 });
                 owners.push((&node.name, job(edge.work)));
             }
-            if rows.len() == start && column.is_some() && !node.writers.is_empty() && graph.fault(position).is_none() {
+            if own().next().is_none() && column.is_some() && !node.writers.is_empty() && graph.fault(position).is_none()
+            {
                 rows.push(Row {
                     output_column,
                     source_table: None,

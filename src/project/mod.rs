@@ -14,7 +14,7 @@ pub(crate) use dataset::Dataset;
 pub(crate) use init::init;
 pub(crate) use options::Options;
 pub(crate) use settings::{OpenLineage, Settings, with_variables};
-pub(crate) use table_name::{DEFAULT_SCHEMA, SYSTEM_SCHEMA, TableName, quoted, quoted_list};
+pub(crate) use table_name::{DEFAULT_SCHEMA, OWN_CATALOG, SYSTEM_SCHEMA, TableName, quoted, quoted_list};
 
 use crate::error::{Error, Result};
 
@@ -29,6 +29,8 @@ pub fn find_project(start: &Path) -> Option<PathBuf> {
 #[derive(Debug)]
 pub(crate) struct Project {
     pub root: PathBuf,
+    /// If not, the folder is only where relative paths start.
+    pub has_definitions: bool,
     settings: settings::Cache,
 }
 
@@ -36,10 +38,14 @@ impl Project {
     pub fn open(root: &Path) -> Result<Self> {
         let root = root.canonicalize().map_err(|cause| Error::io("open the project", root, cause))?;
         if root.is_dir() {
-            Ok(Self { root, settings: settings::Cache::default() })
+            Ok(Self { root, has_definitions: true, settings: settings::Cache::default() })
         } else {
             Err(Error::io("open the project", &root, "it is not a folder"))
         }
+    }
+
+    pub fn without_definitions(root: &Path) -> Result<Self> {
+        Ok(Self { has_definitions: false, ..Self::open(root)? })
     }
 
     pub fn graph_files(&self) -> Result<Vec<PathBuf>> {

@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     pub exposures: BTreeMap<String, Exposure>,
     pub tags: BTreeMap<String, Tag>,
     pub openlineage: Option<OpenLineage>,
+    pub server: Server,
     #[serde(skip)]
     source: Option<Arc<Source>>,
 }
@@ -60,6 +61,13 @@ pub(crate) struct OpenLineage {
     pub namespace: Option<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Server {
+    /// Where, beside the project, SQL from the network may read and write.
+    pub allowed_folders: Names,
+}
+
 impl Settings {
     /// With its name as the file spells it. SQL reads a name without quotes in lower case.
     pub fn source(&self, name: &str) -> Option<(&String, &Map<String, Value>)> {
@@ -95,7 +103,7 @@ impl Project {
     /// Read anew each time, so that an edit counts at once.
     pub fn settings(&self) -> Result<Arc<Settings>> {
         let path = self.root.join("lineal.yaml");
-        if !path.exists() {
+        if !self.has_definitions || !path.exists() {
             return Ok(Arc::default());
         }
         let source = Source::read(&path, |_| encoding_rs::UTF_8)?;

@@ -2,6 +2,8 @@ use std::fmt;
 
 use datafusion::common::TableReference;
 
+/// The project's own tables, as the first of three parts of a name.
+pub(crate) const OWN_CATALOG: &str = "lineal";
 pub(crate) const DEFAULT_SCHEMA: &str = "public";
 /// The schema of the system tables.
 pub(crate) const SYSTEM_SCHEMA: &str = "lineal";
@@ -18,10 +20,13 @@ impl TableName {
         Self { schema: DEFAULT_SCHEMA.to_owned(), name: name.to_owned() }
     }
 
-    /// `None` for a name of three parts.
+    /// `None` for a name in another catalog.
     pub fn of(reference: &TableReference) -> Option<Self> {
         let schema = reference.schema().unwrap_or(DEFAULT_SCHEMA).to_owned();
-        reference.catalog().is_none().then(|| Self { schema, name: reference.table().to_owned() })
+        reference
+            .catalog()
+            .is_none_or(|catalog| catalog == OWN_CATALOG)
+            .then(|| Self { schema, name: reference.table().to_owned() })
     }
 
     /// Reads a name as SQL spells it.

@@ -1,11 +1,12 @@
 //! The project's state, in one SQLite file that several processes may use at once.
 
-use std::fs::File;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
+use tempfile::TempDir;
 
 use crate::error::{Error, Result, shown_path};
 
@@ -33,6 +34,10 @@ const MIGRATIONS: &[&str] = &["
         file TEXT NOT NULL, rows INTEGER NOT NULL, bytes INTEGER NOT NULL, bounds BLOB NOT NULL
     ) STRICT;
     CREATE INDEX files_of_table ON files (schema, name, ended);
+", "
+    CREATE TABLE users (name TEXT PRIMARY KEY, role TEXT NOT NULL, password_hash TEXT) STRICT;
+    CREATE TABLE grants (user TEXT NOT NULL, connection TEXT NOT NULL, schema TEXT NOT NULL, PRIMARY KEY (user, connection, schema)) STRICT;
+    CREATE TABLE keys (hash BLOB PRIMARY KEY, id TEXT NOT NULL, user TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER) STRICT;
 "];
 
 /// SQLite's error, or one of ours.
@@ -46,12 +51,24 @@ struct Shared {
     folder: PathBuf,
     /// Each with the inode of the file that it has open. Closing the last connection costs a checkpoint.
     idle: Mutex<Vec<(Connection, u64)>>,
+    _temporary: Option<TempDir>,
 }
 
 impl Catalog {
     /// Nothing is made on disk before the first write.
     pub fn of_project(root: &Path) -> Self {
-        Self(Arc::new(Shared { folder: root.join(".lineal"), idle: Mutex::default() }))
+        Self(Arc::new(Shared { folder: root.join(".lineal"), idle: Mutex::default(), _temporary: None }))
+    }
+
+    /// In a private folder that goes with its last user.
+    pub fn temporary() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("lineal-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let folder = folder.map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        Ok(Self(Arc::new(Shared {
+            folder: folder.path().to_owned(),
+            idle: Mutex::default(),
+            _temporary: Some(folder),
+        })))
     }
 
     pub(super) fn folder(&self) -> &Path {

@@ -10,6 +10,7 @@ mod snapshot;
 mod staged_file;
 mod system_tables;
 mod table;
+mod users;
 mod vacuum;
 mod writer;
 
@@ -20,5 +21,7 @@ pub(crate) use snapshot::{Moment, Snapshot};
 pub(crate) use staged_file::StagedFile;
 pub(crate) use system_tables::SYSTEM_TABLES;
 pub(crate) use table::{DataFile, Definition, Table, declared_schema, stored_schema};
+pub use users::Users;
+pub(crate) use users::key_hash;
 pub(crate) use vacuum::Reclaimed;
 pub(crate) use writer::{Change, Writer};

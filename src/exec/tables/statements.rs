@@ -83,6 +83,11 @@ impl Workspace {
                 false if !if_present => return Err(Error::invalid(format!("unknown schema `{name}`"))),
                 _ => targets.iter().cloned().map(Change::Drop).chain([Change::DropSchema(name.clone())]).collect(),
             },
+            TableCommand::Create { name, if_exists: IfExists::Append, content: Content::Rows(query, _) }
+                if snapshot.table(name)?.is_some() =>
+            {
+                return self.alter(name, &Alteration::Insert(Insert::by_name(query)), text).await;
+            }
             TableCommand::Create { name, if_exists, content } => {
                 return self.create(name, *if_exists, content, text).await;
             }
@@ -104,13 +109,20 @@ impl Workspace {
                 ]
             }
             TableCommand::Restore { name, moment } => vec![Change::Put(snapshot.earlier(name, *moment)?, "restore")],
-            TableCommand::Alter { name, alteration } => {
-                let table = of_kind(self.names().existing(name)?, "table")?;
-                let (next, operation, rows) = self.altered(&table, alteration, text).await?;
-                return Ok((Vec::from_iter((next != *table).then(|| put(next, operation))), rows));
-            }
+            TableCommand::Alter { name, alteration } => return self.alter(name, alteration, text).await,
         };
         Ok((changes, None))
+    }
+
+    async fn alter(
+        &self,
+        name: &TableName,
+        alteration: &Alteration,
+        text: &Excerpt,
+    ) -> Result<(Vec<Change>, Option<u64>)> {
+        let table = of_kind(self.names().existing(name)?, "table")?;
+        let (next, operation, rows) = self.altered(&table, alteration, text).await?;
+        Ok((Vec::from_iter((next != *table).then(|| put(next, operation))), rows))
     }
 
     fn may_create(&self, name: &TableName, if_exists: IfExists, kind: &str) -> Result<bool> {
@@ -124,7 +136,7 @@ impl Workspace {
             (None, _) => Ok(true),
             (Some(_), IfExists::Keep) => Ok(false),
             (Some(table), IfExists::Replace) => of_kind(table, kind).map(|_| true),
-            (Some(table), IfExists::Fail) => {
+            (Some(table), IfExists::Fail | IfExists::Append) => {
                 Err(Error::invalid(format!("the {} `{name}` already exists", table.kind())))
             }
         }
@@ -191,6 +203,16 @@ impl Workspace {
             Alteration::Truncate => {
                 (Table { cursor: None, ..table.with_files(Vec::new()) }, "truncate", Some(table.rows() as u64))
             }
+            Alteration::Each(steps) => {
+                let (mut outcome, mut workspace) = ((Table::clone(table), "", Some(0)), self.clone());
+                for step in steps {
+                    let current = Arc::new(outcome.0);
+                    workspace.staged.insert(table.name.clone(), Arc::clone(&current));
+                    let (next, operation, rows) = Box::pin(workspace.altered(&current, step, text)).await?;
+                    outcome = (next, operation, outcome.2.zip(rows).map(|(before, rows)| before + rows));
+                }
+                outcome
+            }
             Alteration::Compact => (self.compacted(table).await?, "compact", None),
             Alteration::AddColumn(columns) => (self.widened(table, columns, text).await?, "alter", None),
             Alteration::Insert(insert) => {
@@ -216,12 +238,8 @@ impl Workspace {
             return Ok(wider);
         }
         let all = format!("SELECT * FROM {}", table.name.sql());
-        let query = Box::new(Query::parse(&Excerpt::named("sql", &all))?.ast);
-        let plan = self.names().plan_insert(
-            &wider,
-            &Insert { columns: Vec::new(), rows: InsertedRows::Query { query, by_name: true } },
-            text,
-        )?;
+        let plan =
+            self.names().plan_insert(&wider, &Insert::by_name(&Query::parse(&Excerpt::named("sql", &all))?), text)?;
         self.extended(&wider.with_files(Vec::new()), self.stage(&plan, &wider.schema).await?).await
     }
 }

@@ -24,6 +24,7 @@ use crate::storage::{DataFile, StoredTable, Table, Writer};
 /// What a file's rows take in memory. A change to one row rewrites its file, so files are kept small.
 const FILE_BYTES: usize = 16 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Workspace {
     pub environment: Arc<Environment>,
     pub writer: Arc<Writer>,

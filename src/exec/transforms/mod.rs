@@ -11,4 +11,4 @@ mod step;
 mod verify;
 
 pub(super) use schedule::run;
-pub(crate) use verify::{Difference, verify};
+pub(crate) use verify::{Difference, difference_label, verify};

@@ -14,8 +14,8 @@ use crate::exec::{Environment, Progress, query};
 use crate::operator::Batches;
 use crate::planner::sql::Staged;
 use crate::planner::transforms::{Declared, VALID_TO};
-use crate::project::quoted_list;
 use crate::project::transforms::{Materialize, Transform};
+use crate::project::{quoted, quoted_list};
 use crate::storage::{Table, Writer};
 
 pub(crate) struct Difference {
@@ -42,6 +42,11 @@ pub(crate) async fn verify(
     // The staged files last as long as their writer.
     let batches = batches.inspect(move |_| _ = &workspace.writer).boxed();
     Ok(Difference { missing, extra, schema, batches })
+}
+
+/// The name of the column that comes before these.
+pub(crate) fn difference_label(columns: &[String]) -> &'static str {
+    if columns.iter().any(|name| name == "difference") { "(difference)" } else { "difference" }
 }
 
 impl Workspace {
@@ -79,10 +84,7 @@ impl Workspace {
                     self.stage(&self.plan(&surplus(one, other, &columns), &inputs)?, &empty.schema).await?,
                 ));
         }
-        let (list, label) = (
-            quoted_list("", &all),
-            if all.iter().any(|name| name == "difference") { "\"(difference)\"" } else { "difference" },
-        );
+        let (list, label) = (quoted_list("", &all), quoted(difference_label(&all)));
         let order = if header.key.is_empty() { list.clone() } else { quoted_list("", &header.key) };
         let sql = format!(
             "SELECT * FROM (SELECT 'missing' AS {label}, {list} FROM missing UNION ALL SELECT 'extra', {list} FROM extra) ORDER BY {order}, 1"

@@ -15,7 +15,7 @@ use super::context::Context;
 use super::exact::fit;
 use super::rewrite::quoted as quoted_ident;
 use super::statement::{
-    Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values, identifier, parse_whole, template,
+    Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values, has_subquery, identifier, parse_whole, template,
 };
 use super::{Names, as_view};
 use crate::error::{Error, Excerpt, Result};
@@ -181,11 +181,7 @@ fn qualify(value: &mut ast::Expr, table: &Table, modify: &Modify, action: &Actio
         _ if !action.in_source => &modify.alias,
         _ => return,
     };
-    let find_subquery = |expr: &ast::Expr| match expr {
-        ast::Expr::Subquery(_) | ast::Expr::InSubquery { .. } | ast::Expr::Exists { .. } => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    };
-    if ast::visit_expressions(value, find_subquery).is_continue() {
+    if !has_subquery(value) {
         let _ = ast::visit_expressions_mut(value, |expr| {
             if let ast::Expr::Identifier(name) = expr
                 && table.schema.index_of(&identifier(name)).is_ok()

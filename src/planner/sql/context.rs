@@ -19,8 +19,9 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 
-use super::rewrite;
+use super::registered::Registered;
 use super::types::Types;
+use super::{Dialect, rewrite};
 use crate::error::{Error, Result};
 use crate::project::Options;
 
@@ -38,6 +39,11 @@ pub(crate) trait Tables {
 
     /// For suggestions.
     fn names(&self) -> Vec<String>;
+
+    /// Whether the statement comes from one of a server's many users.
+    fn is_shared(&self) -> bool {
+        false
+    }
 
     /// Adds a hint to the error for an unknown table.
     fn advise(&self, error: Error, name: &str) -> Error {
@@ -64,6 +70,7 @@ impl Tables for NoTables {
 
 pub(super) struct Context<'c> {
     pub state: &'c SessionState,
+    registered: &'c Registered,
     pub tables: &'c dyn Tables,
     pub quoted: BTreeSet<String>,
     /// Each table is looked up once, so that all its mentions see one version or one inference.
@@ -71,8 +78,8 @@ pub(super) struct Context<'c> {
 }
 
 impl<'c> Context<'c> {
-    pub fn new(state: &'c SessionState, tables: &'c dyn Tables, quoted: BTreeSet<String>) -> Self {
-        Self { state, tables, quoted, known: RefCell::default() }
+    pub fn new(dialect: &'c Dialect, tables: &'c dyn Tables, quoted: BTreeSet<String>) -> Self {
+        Self { state: dialect.state(), registered: &dialect.registered, tables, quoted, known: RefCell::default() }
     }
 
     /// With Lineal's corrections to the syntax tree.
@@ -126,7 +133,7 @@ impl ContextProvider for Context<'_> {
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.state.scalar_functions().get(name).cloned()
+        self.registered.scalars.get(name).or_else(|| self.state.scalar_functions().get(name).cloned())
     }
 
     fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {
@@ -134,11 +141,11 @@ impl ContextProvider for Context<'_> {
     }
 
     fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.state.aggregate_functions().get(name).cloned()
+        self.registered.aggregates.get(name).or_else(|| self.state.aggregate_functions().get(name).cloned())
     }
 
     fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {
-        self.state.window_functions().get(name).cloned()
+        self.registered.windows.get(name).or_else(|| self.state.window_functions().get(name).cloned())
     }
 
     fn get_variable_type(&self, _: &[String]) -> Option<DataType> {

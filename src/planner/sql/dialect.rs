@@ -13,6 +13,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::context::{Context, NoTables, Tables, UNKNOWN_TABLE};
 use super::errors::from_planner;
+use super::registered::Registered;
 use super::statement::{parse_whole, quoted_names};
 use super::{Query, exact, fingerprint};
 use crate::error::{Excerpt, Result};
@@ -24,6 +25,7 @@ const MAX_PLAN_NODES: usize = 20_000;
 #[derive(Debug)]
 pub(crate) struct Dialect {
     state: SessionState,
+    pub registered: Registered,
 }
 
 impl Dialect {
@@ -46,7 +48,7 @@ impl Dialect {
             .with_expr_planners(
                 [exact::expr_planner()].into_iter().chain(SessionStateDefaults::default_expr_planners()).collect(),
             );
-        Self { state: builder.build() }
+        Self { state: builder.build(), registered: Registered::default() }
     }
 
     pub fn state(&self) -> &SessionState {
@@ -77,7 +79,9 @@ impl Dialect {
         tables: &dyn Tables,
         build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
     ) -> Result<LogicalPlan> {
-        exact::analyze(self.unsettled(text, tables, build)?, &self.state).map_err(|error| from_planner(error, text))
+        let plan = exact::analyze(self.unsettled(text, tables, build)?, &self.state);
+        plan.and_then(|plan| if tables.is_shared() { exact::bounded(plan) } else { Ok(plan) })
+            .map_err(|error| from_planner(error, text))
     }
 
     /// A plan that is to be part of another, and settled with it.
@@ -87,7 +91,7 @@ impl Dialect {
         tables: &dyn Tables,
         build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
     ) -> Result<LogicalPlan> {
-        let plan = build(&Context::new(&self.state, tables, quoted_names(text))).map_err(|error| {
+        let plan = build(&Context::new(self, tables, quoted_names(text))).map_err(|error| {
             let error = from_planner(error, text);
             let unknown = error
                 .message()
@@ -116,17 +120,20 @@ impl Dialect {
     }
 
     pub fn column(&self, column: &ast::ColumnDef) -> Result<FieldRef> {
-        let context = Context::new(&self.state, &NoTables, BTreeSet::new());
+        let context = Context::new(self, &NoTables, BTreeSet::new());
         Ok(Arc::clone(&SqlToRel::new(&context).build_schema(vec![column.clone()])?.fields()[0]))
     }
 
-    pub fn function_names(&self) -> impl Iterator<Item = &String> {
+    pub fn function_names(&self) -> impl Iterator<Item = String> {
+        let Registered { scalars, aggregates, windows, .. } = &self.registered;
         self.state
             .scalar_functions()
             .keys()
             .filter(|name| !name.starts_with('#'))
             .chain(self.state.aggregate_functions().keys())
             .chain(self.state.window_functions().keys())
+            .cloned()
+            .chain([scalars.names(), aggregates.names(), windows.names()].concat())
     }
 }
 

@@ -8,9 +8,13 @@ mod errors;
 mod exact;
 mod file_tables;
 mod fingerprint;
+mod guards;
+mod listing;
 mod names;
 mod order;
 mod outline;
+mod parameters;
+mod registered;
 mod rewrite;
 mod script;
 mod statement;
@@ -23,11 +27,13 @@ pub(crate) use dialect::{Dialect, as_view};
 pub(crate) use exact::{fit, float_extreme};
 pub(crate) use file_tables::is_text_file;
 pub(crate) use fingerprint::fingerprint;
+pub(crate) use listing::Provenance;
 pub(crate) use names::{Names, Staged, is_path, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};
 pub(crate) use outline::{OpaqueTable, Outline};
+pub(crate) use parameters::parameter_types;
 pub use script::Statement;
-pub(crate) use script::{checked_tokens, range_of};
+pub(crate) use script::{MAX_STATEMENT_BYTES, checked_tokens, range_of};
 pub(crate) use statement::{
     Alteration, Columns, Command, Content, Effect, IfExists, Insert, InsertedRows, Modify, ModifyKind, Query,
     TableCommand, TransformCommand, TransformQuery, identifier, tables_in,

@@ -11,7 +11,8 @@ use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
 
 use super::file_tables::{FileFormat, file_table};
-use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view, system_tables};
+use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view};
+use crate::access::Caller;
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
 use crate::project::transforms::{Transform, name_of};
@@ -38,12 +39,16 @@ pub(crate) struct Names<'n> {
     pub untyped: Option<&'n BTreeSet<String>>,
     /// With one, plans show where data comes from, but cannot run.
     pub outline: Option<&'n Outline>,
+    /// `None` for the owner.
+    pub caller: Option<&'n Caller>,
+    /// As in PostgreSQL, whoever may read a stored view needs no grants for what it reads.
+    pub is_in_stored_view: bool,
     /// Gives the system tables that are derived from plans.
     pub derived: fn(&Names<'_>, &str) -> Result<Option<RecordBatch>>,
 }
 
 impl Names<'_> {
-    fn settings(&self) -> Result<Arc<Settings>> {
+    pub(super) fn settings(&self) -> Result<Arc<Settings>> {
         let read = || self.project.settings();
         self.outline.map_or_else(read, |outline| outline.settings.get_or_init(read).clone())
     }
@@ -86,6 +91,8 @@ impl Names<'_> {
             "it would be taken for a file"
         } else if name.schema == DEFAULT_SCHEMA && self.settings()?.source(&name.name).is_some() {
             "a source in lineal.yaml has that name"
+        } else if self.dialect.registered.tables.get(name).is_some() {
+            "the program has registered a table of that name"
         } else {
             return Ok(());
         };
@@ -135,6 +142,9 @@ impl Names<'_> {
         source: Option<&String>,
         quoted: &BTreeSet<String>,
     ) -> Result<Arc<dyn TableSource>> {
+        if source.is_none() {
+            self.check_read(options.peek("path"))?;
+        }
         let (paths, text) = (self.project.file_names(options.peek("path")), options.to_json());
         let read = || file_table(format, options, &self.project.root, quoted, self.dialect, self.untyped);
         let Some(outline) = self.outline else { return read() };
@@ -154,7 +164,8 @@ impl Names<'_> {
 
     fn view_source(&self, table: &Table, text: &str) -> Result<Arc<dyn TableSource>> {
         let Query { ast, text } = Query::parse(&Excerpt::named(&format!("the view {}", table.name), text))?;
-        let plan = self.dialect.unsettled(&text, &self.within(&table.name)?, |context| context.plan_rewritten(ast))?;
+        let names = Self { is_in_stored_view: true, ..self.within(&table.name)? };
+        let plan = self.dialect.unsettled(&text, &names, |context| context.plan_rewritten(ast))?;
         if table.definition.view_columns.is_empty() {
             return Ok(as_view(plan));
         }
@@ -200,6 +211,11 @@ impl Tables for Names<'_> {
             options.insert("path", name.name.into())?;
             return self.file_source(None, options, None, quoted).map(Some);
         }
+        self.check_schema(&name.schema)?;
+        if let Some(table) = self.dialect.registered.tables.get(&name) {
+            let in_outline = self.outline.map(|_| opaque(Dataset::Table(name), table.schema()));
+            return Ok(Some(in_outline.unwrap_or_else(|| provider_as_source(table))));
+        }
         if self.views.contains(&name) {
             return self.within(&name).map(|_| None);
         }
@@ -232,6 +248,7 @@ impl Tables for Names<'_> {
             return Err(Error::invalid(format!("unknown table function `{name}`")).suggesting(&name, known));
         };
         options.finish()?;
+        self.check_schema(&table.schema)?;
         self.source_of(self.snapshot.earlier(&table, moment)?)
     }
 
@@ -258,15 +275,11 @@ impl Tables for Names<'_> {
         Some(Box::new(Names { untyped: Some(numbers), ..self.clone() }))
     }
 
+    fn is_shared(&self) -> bool {
+        self.caller.is_some()
+    }
+
     fn names(&self) -> Vec<String> {
-        let stored: BTreeSet<_> =
-            self.snapshot.names().unwrap_or_default().into_iter().chain(self.staged.keys().cloned()).collect();
-        let settings = self.settings().unwrap_or_default();
-        stored
-            .iter()
-            .map(ToString::to_string)
-            .chain(settings.sources.keys().cloned())
-            .chain(system_tables::names())
-            .collect()
+        self.listing().unwrap_or_default().iter().map(|(name, _)| name.to_string()).collect()
     }
 }

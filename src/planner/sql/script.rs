@@ -1,7 +1,9 @@
 //! SQL text to statements, and each to tokens that are within the limits.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
@@ -9,16 +11,23 @@ use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Toke
 use crate::error::{Error, Excerpt, Result, Source, Span};
 
 const MAX_SCRIPT_BYTES: usize = 64 << 20;
-const MAX_STATEMENT_BYTES: usize = 8 << 20;
+pub(crate) const MAX_STATEMENT_BYTES: usize = 8 << 20;
 const MAX_NESTING: usize = 100;
 const MAX_CHAINED_OPERATORS: usize = 1000;
 const MAX_CHAINED_TABLES: usize = 500;
 
 /// One statement of a script. It knows its place there, and so do its errors.
 #[derive(Clone)]
-pub struct Statement(pub(crate) Excerpt);
+pub struct Statement {
+    pub(crate) text: Excerpt,
+    /// For its parameters. It is run for each row.
+    pub(crate) values: Option<Arc<[Vec<ScalarValue>]>>,
+}
 
 impl Statement {
+    /// What stands in errors for the text of [`Self::new`].
+    pub(crate) const NAME: &str = "sql";
+
     /// Splits a script at its semicolons. `name` stands for the script in errors.
     pub fn split(name: &str, script: &str) -> Result<Vec<Self>> {
         if script.len() > MAX_SCRIPT_BYTES {
@@ -26,8 +35,23 @@ impl Statement {
         }
         Ok(split(&Excerpt::whole(&Source::new(name, script.trim_start_matches('\u{feff}'))))?
             .into_iter()
-            .map(Self)
+            .map(|text| Self { text, values: None })
             .collect())
+    }
+
+    /// A text of exactly one statement.
+    pub fn new(text: &str) -> Result<Self> {
+        match &Self::split(Self::NAME, text)?[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(Error::invalid("there is no statement here")),
+            [_, second, ..] => Err(second.text.error("expected one statement, but a second follows")),
+        }
+    }
+
+    /// Gives values to the parameters `?`, or `$1`, `$2` and so on.
+    #[must_use]
+    pub fn bind(self, values: impl IntoIterator<Item = ScalarValue>) -> Self {
+        Self { values: Some(Arc::new([values.into_iter().collect()])), ..self }
     }
 
     /// Whether the text ends with a semicolon that is outside any string and comment.
@@ -38,7 +62,7 @@ impl Statement {
 
     /// The statement's text.
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 }
 

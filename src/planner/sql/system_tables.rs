@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
+use datafusion::arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, StringViewArray};
+use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::FieldRef;
 
 use super::{Names, type_name};
@@ -10,13 +11,30 @@ use crate::error::Result;
 use crate::project::SYSTEM_SCHEMA;
 use crate::storage::{SYSTEM_TABLES, Table};
 
-pub(super) fn names() -> impl Iterator<Item = String> {
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
     let derived = ["columns", "column_lineage", "diagnostics"];
-    SYSTEM_TABLES.iter().map(|table| table.name).chain(derived).map(|name| format!("{SYSTEM_SCHEMA}.{name}"))
+    SYSTEM_TABLES.iter().map(|table| table.name).chain(derived)
 }
 
 impl Names<'_> {
-    pub(super) fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
+    /// A message about a run or a definition may quote the rows of any schema.
+    pub(super) fn check_system_table(&self, name: &str) -> Result<()> {
+        let caller = self.caller.filter(|_| ["runs", "steps", "diagnostics"].contains(&name));
+        caller.map_or(Ok(()), |caller| caller.check_project(&format!("read `{SYSTEM_SCHEMA}.{name}`")))
+    }
+
+    /// With the rows that the caller sees.
+    pub fn system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
+        self.check_system_table(name)?;
+        let Some(rows) = self.whole_system_table(name)? else { return Ok(None) };
+        let (Some(caller), Some(schemas)) = (self.caller, rows.column_by_name("schema_name")) else {
+            return Ok(Some(rows));
+        };
+        let is_seen = BooleanArray::from_unary(schemas.as_string_view(), |schema| caller.sees(schema));
+        Ok(Some(filter_record_batch(&rows, &is_seen)?))
+    }
+
+    fn whole_system_table(&self, name: &str) -> Result<Option<RecordBatch>> {
         if name != "columns" {
             return (self.derived)(self, name)?.map_or_else(|| self.snapshot.system_table(name), |rows| Ok(Some(rows)));
         }

@@ -30,7 +30,7 @@ impl Declared {
 
     fn of_parsed(transform: &Arc<Transform>, parsed: Query, names: &Names<'_>) -> Result<Self> {
         let Transform { name, target, header, query, .. } = &**transform;
-        names.check_free(target).at(&transform.place_of("target"))?;
+        names.check_schema(&target.schema).and_then(|()| names.check_free(target)).at(&transform.place_of("target"))?;
         let (plan, table) = if header.materialize == Materialize::View {
             names.declare_view(target, query, &[]).at(&transform.span())?
         } else {
@@ -94,19 +94,21 @@ impl Transforms {
         keep: impl Fn(&Node, Declared) -> T + Sync,
     ) -> (Outcomes<T>, Staged) {
         let (mut outcomes, mut staged) = (Outcomes::new(), Staged::new());
-        let needed: Vec<(&Node, bool)> = self.nodes.iter().zip(self.with_upstream(chosen.to_vec())).collect();
-        for level in needed.chunk_by(|one, next| one.0.depth == next.0.depth) {
-            let declare = |node: &Node| -> Result<_> {
-                let (transform, names) = (node.transform.clone()?, Names { staged: &staged, ..names.clone() });
+        let needed: Vec<_> = self.nodes.iter().zip(self.with_upstream(chosen.to_vec())).zip(chosen).collect();
+        for level in needed.chunk_by(|one, next| one.0.0.depth == next.0.0.depth) {
+            let declare = |node: &Node, is_chosen: bool| -> Result<_> {
+                // The others only give their columns, which takes no grant for what they read.
+                let caller = names.caller.filter(|_| is_chosen);
+                let (transform, names) = (node.transform.clone()?, Names { staged: &staged, caller, ..names.clone() });
                 let query = node.query.lock().ok().and_then(|mut query| query.take());
                 let declared =
                     Declared::of_parsed(&transform, query.map_or_else(|| Query::parse(&transform.query), Ok)?, &names)?;
                 Ok((Arc::new(declared.table.clone()), keep(node, declared)))
             };
-            let declared = in_parallel(level, |&(node, is_needed)| {
+            let declared = in_parallel(level, |&((node, is_needed), &is_chosen)| {
                 let is_blocked = node.transform.is_ok()
                     && node.after.iter().any(|&earlier| !matches!(outcomes[earlier], Some(Ok(_))));
-                is_needed.then(|| declare(node)).filter(|outcome| outcome.is_ok() || !is_blocked)
+                is_needed.then(|| declare(node, is_chosen)).filter(|outcome| outcome.is_ok() || !is_blocked)
             });
             staged
                 .extend(declared.iter().flatten().flatten().map(|(table, _)| (table.name.clone(), Arc::clone(table))));

@@ -135,7 +135,7 @@ impl Project {
 
     pub(super) fn files_under(&self, folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
         let folder = self.root.join(folder);
-        if !folder.exists() {
+        if !self.has_definitions || !folder.exists() {
             return Ok(Vec::new());
         }
         let entries = walkdir::WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter();

@@ -1,5 +1,6 @@
 //! Replaces the operations in which DataFusion silently wraps, truncates or runs out of years.
 
+mod bounded;
 mod fit;
 mod functions;
 mod subqueries;
@@ -59,6 +60,17 @@ pub(super) fn analyze(plan: LogicalPlan, state: &SessionState) -> Result<Logical
         settle_arguments(expr, schema)?.transform_data(|expr| widen_to_micros(expr, schema))
     })?;
     rewrite_all(coerce(plan)?, correct)
+}
+
+/// Adds the checks of [`bounded::bound`] to a settled plan.
+pub(super) fn bounded(plan: LogicalPlan) -> Result<LogicalPlan> {
+    rewrite_all(plan, bounded::bound)
+}
+
+/// The column that takes this value.
+pub(super) fn fitted(expr: &Expr) -> Option<(&Expr, &DataType)> {
+    let Expr::ScalarFunction(call) = expr else { return None };
+    call.func.inner().downcast_ref().map(|Fit(column)| (&call.args[0], column.data_type()))
 }
 
 /// Names and schemas are costly to work out, so that is done only where one can have changed.

@@ -1,10 +1,12 @@
 //! `INSERT`, `UPDATE`, `DELETE` and `MERGE`.
 
+use std::ops::ControlFlow;
+
 use datafusion::sql::sqlparser::ast::{self, Expr, TableFactor};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
-use super::identifier;
 use super::reader::{Parsed, Reader};
+use super::{Query, identifier};
 use crate::project::TableName;
 
 pub(crate) struct Insert {
@@ -51,6 +53,20 @@ pub(crate) enum Values {
     Listed(Vec<String>, Vec<Expr>),
     /// The source's columns of the same names.
     OfSource,
+}
+
+pub(crate) fn has_subquery(value: &Expr) -> bool {
+    let find = |expr: &Expr| match expr {
+        Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. } => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    ast::visit_expressions(value, find).is_break()
+}
+
+impl Insert {
+    pub fn by_name(query: &Query) -> Self {
+        Self { columns: Vec::new(), rows: InsertedRows::Query { query: Box::new(query.ast.clone()), by_name: true } }
+    }
 }
 
 impl Reader<'_> {

@@ -8,17 +8,19 @@ mod transforms;
 
 use std::time::Duration;
 
-pub(crate) use changes::{Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values};
+pub(crate) use changes::{Action, Effect, Insert, InsertedRows, Modify, ModifyKind, Values, has_subquery};
 use datafusion::sql::sqlparser::tokenizer::Token;
 pub(crate) use query::{Query, tables_in};
 pub(super) use query::{quoted_names, template};
 pub(crate) use reader::identifier;
 pub(super) use reader::parse_whole;
-use reader::{Parsed, Reader, as_syntax_error};
+use reader::{Parsed, Reader, as_syntax_error, parse_tokens};
 pub(crate) use tables::{Alteration, Columns, Content, IfExists, TableCommand};
 pub(crate) use transforms::{TransformCommand, TransformQuery};
 
-use crate::error::{Excerpt, Result};
+use super::parameters::Template;
+use super::{Statement, checked_tokens};
+use crate::error::{Error, Result};
 use crate::project::Options;
 
 pub(crate) enum Command {
@@ -34,8 +36,46 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub fn parse(text: &Excerpt) -> Result<Self> {
-        parse_whole(text, |parser| Reader { parser, text }.command())
+    /// With the number of parameters that are left without a value.
+    pub fn parse(Statement { text, values }: &Statement) -> Result<(Self, usize)> {
+        let mut template = Template::of(checked_tokens(text)?, text)?;
+        let parse = |tokens| parse_tokens(tokens, text, |parser| Reader { parser, text }.command());
+        let (command, unbound) = match values.as_deref() {
+            None => (parse(template.tokens)?, template.parameters),
+            Some([row]) => (parse(template.bind(row)?)?, 0),
+            Some(rows) => {
+                let Self::Table(TableCommand::Alter {
+                    name,
+                    alteration: Alteration::Insert(_) | Alteration::Modify(_),
+                }) = parse(template.tokens.clone())?
+                else {
+                    return Err(text.error(format!(
+                        "{} rows of values are given, but only INSERT, UPDATE, DELETE and MERGE take other than one",
+                        rows.len()
+                    )));
+                };
+                let each = rows.iter().map(|row| match parse(template.bind(row)?)? {
+                    Self::Table(TableCommand::Alter { alteration, .. }) => Ok(alteration),
+                    _ => Err(Error::internal("a value has changed the statement")),
+                });
+                (
+                    Self::Table(TableCommand::Alter {
+                        name,
+                        alteration: Alteration::each(each.collect::<Result<_>>()?),
+                    }),
+                    0,
+                )
+            }
+        };
+        let keeps_text = matches!(
+            command,
+            Self::Table(TableCommand::Create { content: Content::View(..), .. })
+                | Self::Transform(TransformCommand::Create { .. })
+        );
+        if keeps_text && template.parameters > 0 {
+            return Err(text.error("a view or a transform cannot have parameters"));
+        }
+        Ok((command, unbound))
     }
 }
 
@@ -61,6 +101,8 @@ impl Reader<'_> {
             Command::Table(command)
         } else if ["begin", "start", "commit", "rollback"].iter().any(|word| self.is(word)) {
             return self.refuse("there are no transactions: each statement commits on its own");
+        } else if self.is("set") || self.is("reset") {
+            return self.refuse("SQL cannot change settings: they are given when Lineal is started");
         } else {
             return self.expected("a statement, such as SELECT, CREATE, INSERT or COPY");
         })

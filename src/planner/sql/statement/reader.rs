@@ -19,7 +19,15 @@ pub(super) const PARSER_DEPTH: usize = 300;
 pub(super) type Parsed<T> = Result<T, ParserError>;
 
 pub(crate) fn parse_whole<T>(text: &Excerpt, parse: impl FnOnce(&mut Parser<'static>) -> Parsed<T>) -> Result<T> {
-    let tokens = with_select(with_moments_as_arguments(checked_tokens(text)?));
+    parse_tokens(checked_tokens(text)?, text, parse)
+}
+
+pub(super) fn parse_tokens<T>(
+    tokens: Vec<TokenWithSpan>,
+    text: &Excerpt,
+    parse: impl FnOnce(&mut Parser<'static>) -> Parsed<T>,
+) -> Result<T> {
+    let tokens = with_select(with_moments_as_arguments(tokens));
     let mut parser = Parser::new(&GenericDialect).with_recursion_limit(PARSER_DEPTH).with_tokens_with_locations(tokens);
     let whole = parse(&mut parser).and_then(|parsed| match parser.peek_token() {
         end if end.token == Token::EOF => Ok(parsed),

@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::ast::{self, ColumnOption};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::reader::{Parsed, Reader};
-use super::{Insert, Modify, Query, identifier};
+use super::{Insert, InsertedRows, Modify, Query, has_subquery, identifier};
 use crate::error::Excerpt;
 use crate::project::TableName;
 use crate::storage::{Definition, Moment};
@@ -24,6 +24,8 @@ pub(crate) enum IfExists {
     Fail,
     Keep,
     Replace,
+    /// Inserts the rows by the names of their columns.
+    Append,
 }
 
 pub(crate) enum Content {
@@ -46,6 +48,25 @@ pub(crate) enum Alteration {
     AddColumn(Columns),
     Truncate,
     Compact,
+    /// One after the other, in one commit.
+    Each(Vec<Alteration>),
+}
+
+impl Alteration {
+    /// Of one statement with different values. Plain rows are inserted together, since none can see another.
+    pub(super) fn each(alterations: Vec<Self>) -> Self {
+        let mut steps = Vec::new();
+        for alteration in alterations {
+            match (steps.last_mut(), alteration) {
+                (
+                    Some(Self::Insert(Insert { rows: InsertedRows::Values(earlier), .. })),
+                    Self::Insert(Insert { rows: InsertedRows::Values(rows), .. }),
+                ) if !rows.iter().flatten().any(has_subquery) => earlier.extend(rows),
+                (_, other) => steps.push(other),
+            }
+        }
+        Self::Each(steps)
+    }
 }
 
 impl Reader<'_> {

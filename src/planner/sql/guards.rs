@@ -1,0 +1,96 @@
+//! Holds a statement to what its caller may touch.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::file_tables::FileFormat;
+use super::{Command, Names, TableCommand};
+use crate::access::{Caller, Confinement, Role};
+use crate::connect::files::FilePattern;
+use crate::error::{Error, Result};
+use crate::project::{DEFAULT_SCHEMA, Dataset};
+
+impl Names<'_> {
+    /// For the project's own definitions, of which a caller is shown only a part.
+    pub fn as_owner(&self) -> Self {
+        Self { caller: None, ..self.clone() }
+    }
+
+    pub fn sees(&self, dataset: &Dataset) -> bool {
+        self.caller.is_none_or(|caller| match dataset {
+            Dataset::Table(name) => caller.sees(&name.schema),
+            Dataset::Source(_) => caller.sees(DEFAULT_SCHEMA),
+            Dataset::File(_) | Dataset::Exposure(_) => caller.sees_project(),
+        })
+    }
+
+    fn grantee(&self) -> Option<&Caller> {
+        self.caller.filter(|_| !self.is_in_stored_view)
+    }
+
+    pub fn check_schema(&self, schema: &str) -> Result<()> {
+        self.grantee().map_or(Ok(()), |caller| caller.check_schema(schema))
+    }
+
+    /// The role, and what the statement writes. What it reads is checked as it is planned.
+    pub fn check_command(&self, command: &Command) -> Result<()> {
+        let Some(caller) = self.caller else { return Ok(()) };
+        caller.check_role(match command {
+            Command::Query(_)
+            | Command::Explain { .. }
+            | Command::ExplainLineage(_)
+            | Command::Describe(_)
+            | Command::ShowTables => Role::Reader,
+            Command::Copy { .. } | Command::Table(_) | Command::Transform(_) => Role::Analyst,
+            Command::Vacuum { .. } => Role::Admin,
+        })?;
+        match command {
+            Command::Copy { path, .. } => self.check_write(caller, path),
+            Command::Table(command) => {
+                schemas_of(command).into_iter().try_for_each(|schema| caller.check_schema(schema))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Of the option `path`, which is one text or a list.
+    pub(super) fn check_read(&self, paths: Option<&Value>) -> Result<()> {
+        let Some(caller) = self.caller else { return Ok(()) };
+        self.grantee().map_or(Ok(()), |caller| caller.check_project("read a file by its path"))?;
+        let confinement = Confinement::of(caller, self.project)?;
+        let paths = paths.map_or(&[][..], |paths| paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice));
+        for pattern in paths.iter().filter_map(Value::as_str) {
+            confinement.check_pattern(pattern)?;
+            // The reader reports a file that is missing.
+            for file in FilePattern::new(&self.project.root, pattern).find().unwrap_or_default() {
+                confinement.check(&file, pattern)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_write(&self, caller: &Caller, path: &str) -> Result<()> {
+        caller.check_project("write a file")?;
+        let file = Confinement::of(caller, self.project)?.check(Path::new(path), path)?;
+        // Any other name could be that of a script which someone runs.
+        FileFormat::of_path(&file.to_string_lossy()).map(drop).ok_or_else(|| {
+            let endings = FileFormat::NAMES.map(|(ending, _)| ending).join(", ");
+            Error::denied(format!(
+                "SQL from the network may not write `{path}`, whose ending is not that of a data file"
+            ))
+            .with_hint(format!("choose from: {endings}"))
+        })
+    }
+}
+
+fn schemas_of(command: &TableCommand) -> Vec<&String> {
+    match command {
+        TableCommand::CreateSchema { name, .. } | TableCommand::DropSchema { name, .. } => vec![name],
+        TableCommand::Drop { names, .. } => names.iter().map(|name| &name.schema).collect(),
+        TableCommand::Create { name, .. }
+        | TableCommand::Rename { name, .. }
+        | TableCommand::Restore { name, .. }
+        | TableCommand::Alter { name, .. } => vec![&name.schema],
+    }
+}

@@ -1,0 +1,137 @@
+//! Primary keys, from constraints and incremental transforms; foreign keys, from `references` checks.
+
+use std::sync::Arc;
+
+use arrow_flight::sql::UpdateDeleteRules;
+use datafusion::arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray, UInt8Array};
+
+use crate::error::Result;
+use crate::planner::sql::Names;
+use crate::project::transforms::{Check, Materialize, Transform};
+use crate::project::{OWN_CATALOG, TableName};
+use crate::storage::Definition;
+
+pub(crate) struct TableFilter {
+    pub catalog: Option<String>,
+    pub schema: Option<String>,
+    pub table: String,
+}
+
+impl TableFilter {
+    fn matches(&self, name: &TableName) -> bool {
+        self.catalog.as_ref().is_none_or(|catalog| catalog == OWN_CATALOG)
+            && self.schema.as_ref().is_none_or(|schema| *schema == name.schema)
+            && self.table == name.name
+    }
+}
+
+struct Column {
+    table: TableName,
+    name: String,
+}
+
+type Part = (String, ArrayRef, bool);
+
+fn texts<'t>(name: &str, values: impl Iterator<Item = &'t str>, is_nullable: bool) -> Part {
+    (name.to_owned(), Arc::new(StringArray::from_iter_values(values)), is_nullable)
+}
+
+fn parts<'c>(prefix: &str, columns: impl Iterator<Item = &'c Column> + Clone) -> [Part; 4] {
+    [
+        texts(&format!("{prefix}catalog_name"), columns.clone().map(|_| OWN_CATALOG), true),
+        texts(&format!("{prefix}db_schema_name"), columns.clone().map(|column| column.table.schema.as_str()), true),
+        texts(&format!("{prefix}table_name"), columns.clone().map(|column| column.table.name.as_str()), false),
+        texts(&format!("{prefix}column_name"), columns.map(|column| column.name.as_str()), false),
+    ]
+}
+
+fn sequence(numbers: impl Iterator<Item = i32>) -> Part {
+    ("key_sequence".to_owned(), Arc::new(Int32Array::from_iter_values(numbers)), false)
+}
+
+fn primary_name(table: &TableName) -> String {
+    format!("{}_pkey", table.name)
+}
+
+/// A history has a key too, but many rows for each.
+fn primary_key(definition: &Definition) -> &[String] {
+    if definition.materialize.as_deref() == Some(Materialize::Incremental.as_str()) {
+        return &definition.key;
+    }
+    let is_primary = |columns: &&Vec<String>| columns.iter().all(|column| definition.not_null.contains(column));
+    definition.unique.iter().find(is_primary).map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn primary(filter: &TableFilter, names: Option<&Names<'_>>) -> Result<RecordBatch> {
+    let mut rows = Vec::new();
+    if let Some(names) = names {
+        for (name, _) in names.listing()?.into_iter().filter(|(name, _)| filter.matches(name)) {
+            let Some(table) = names.stored(&name)? else { continue };
+            let row = |(number, column): (i32, &String)| {
+                (Column { table: name.clone(), name: column.clone() }, primary_name(&name), number)
+            };
+            rows.extend((1..).zip(primary_key(&table.definition)).map(row));
+        }
+    }
+    let rest = [texts("key_name", rows.iter().map(|row| row.1.as_str()), true), sequence(rows.iter().map(|row| row.2))];
+    Ok(RecordBatch::try_from_iter_with_nullable(parts("", rows.iter().map(|row| &row.0)).into_iter().chain(rest))?)
+}
+
+struct Reference {
+    to: Column,
+    from: Column,
+    number: i32,
+    name: String,
+}
+
+fn references(names: &Names<'_>) -> Result<Vec<Reference>> {
+    let (listing, mut found) = (names.listing()?, Vec::new());
+    let is_listed = |name: &TableName| listing.iter().any(|(known, _)| known == name);
+    for Transform { target, header, .. } in
+        names.project.transform_files()?.iter().flat_map(|path| Transform::read(path))
+    {
+        for check in &header.checks {
+            let Check::References { column, table, to } = check else { continue };
+            let Some(other) = TableName::parse(table).filter(|other| is_listed(other) && is_listed(&target)) else {
+                continue;
+            };
+            let pairs = column.iter().zip(if to.is_empty() { column.iter() } else { to.iter() });
+            found.extend((1..).zip(pairs).map(|(number, (from, to))| Reference {
+                to: Column { table: other.clone(), name: to.clone() },
+                from: Column { table: target.clone(), name: from.clone() },
+                number,
+                name: format!("{}_{}_fkey", target.name, column.join("_")),
+            }));
+        }
+    }
+    Ok(found)
+}
+
+pub(super) fn foreign(
+    referenced: Option<&TableFilter>,
+    referring: Option<&TableFilter>,
+    names: Option<&Names<'_>>,
+) -> Result<RecordBatch> {
+    let mut rows = names.map(references).transpose()?.unwrap_or_default();
+    rows.retain(|row| {
+        referenced.is_none_or(|filter| filter.matches(&row.to.table))
+            && referring.is_none_or(|filter| filter.matches(&row.from.table))
+    });
+    // By the side that was not asked for.
+    rows.sort_by_key(|row| {
+        (if referring.is_some() { &row.to } else { &row.from }.table.clone(), row.name.clone(), row.number)
+    });
+    let rule = |name: &str| -> Part {
+        (name.to_owned(), Arc::new(UInt8Array::from_value(UpdateDeleteRules::NoAction as u8, rows.len())), false)
+    };
+    let primary_names: Vec<String> = rows.iter().map(|row| primary_name(&row.to.table)).collect();
+    let sides = [parts("pk_", rows.iter().map(|row| &row.to)), parts("fk_", rows.iter().map(|row| &row.from))];
+    let rest = [
+        sequence(rows.iter().map(|row| row.number)),
+        texts("fk_key_name", rows.iter().map(|row| row.name.as_str()), true),
+        texts("pk_key_name", primary_names.iter().map(String::as_str), true),
+        rule("update_rule"),
+        rule("delete_rule"),
+    ];
+    Ok(RecordBatch::try_from_iter_with_nullable(sides.into_iter().flatten().chain(rest))?)
+}

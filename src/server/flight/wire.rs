@@ -1,0 +1,167 @@
+//! Rows to Flight's messages, and back.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use arrow_flight::decode::{DecodedPayload, FlightDataDecoder};
+use arrow_flight::encode::FlightDataEncoderBuilder;
+use arrow_flight::error::FlightError;
+use arrow_flight::{FlightData, IpcMessage, SchemaAsIpc};
+use bytes::Bytes;
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::arrow::ipc::root_as_message;
+use datafusion::arrow::ipc::writer::IpcWriteOptions;
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryStreamExt};
+
+use crate::engine::Rows;
+use crate::error::{Error, ErrorKind, Result};
+use crate::operator::batch_of;
+
+pub(super) type Messages = BoxStream<'static, Result<FlightData>>;
+
+/// Text that is held once for many rows is copied for each on the wire.
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
+const BATCH_ROWS: usize = 8192;
+
+/// A result's columns as they are announced and sent. Whether one can be null is left open, as optimising may change it.
+pub(super) fn schema(columns: &Schema) -> SchemaRef {
+    let column = |field: &FieldRef| Field::new(field.name(), data_type(field.data_type()), true);
+    Arc::new(Schema::new(columns.fields().iter().map(column).collect::<Vec<_>>()))
+}
+
+/// The plainest type for the same values. JDBC drivers refuse views.
+pub(super) fn data_type(own: &DataType) -> DataType {
+    use DataType::{
+        Binary, BinaryView, Decimal32, Decimal64, Decimal128, Dictionary, FixedSizeList, LargeBinary, LargeList,
+        LargeListView, LargeUtf8, List, ListView, Map, RunEndEncoded, Struct, Utf8, Utf8View,
+    };
+    let part =
+        |field: &FieldRef, is_nullable| Arc::new(Field::new(field.name(), data_type(field.data_type()), is_nullable));
+    match own {
+        Utf8View | LargeUtf8 => Utf8,
+        BinaryView | LargeBinary => Binary,
+        Decimal32(precision, scale) | Decimal64(precision, scale) => Decimal128(*precision, *scale),
+        Dictionary(_, values) => data_type(values),
+        RunEndEncoded(_, values) => data_type(values.data_type()),
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => {
+            DataType::new_list(data_type(item.data_type()), true)
+        }
+        FixedSizeList(item, length) => FixedSizeList(part(item, true), *length),
+        Struct(fields) => Struct(fields.iter().map(|field| part(field, true)).collect()),
+        Map(entries, is_sorted) if let Struct(pair) = entries.data_type() => {
+            let pair = pair.iter().zip([false, true]).map(|(field, is_nullable)| part(field, is_nullable));
+            Map(Arc::new(Field::new(entries.name(), Struct(pair.collect()), false)), *is_sorted)
+        }
+        other => other.clone(),
+    }
+}
+
+pub(super) fn schema_bytes(schema: &Schema) -> Result<Bytes> {
+    Ok(IpcMessage::try_from(SchemaAsIpc::new(schema, &IpcWriteOptions::default()))?.0)
+}
+
+/// The rows with the columns of [`schema`].
+pub(super) fn plain(rows: Rows) -> Rows {
+    let schema = schema(&rows.schema);
+    let wanted = Arc::clone(&schema);
+    let convert = move |batch: RecordBatch| {
+        let strict = CastOptions { safe: false, ..CastOptions::default() };
+        let columns = batch
+            .columns()
+            .iter()
+            .zip(wanted.fields())
+            .map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
+        batch_of(&wanted, columns.collect::<Result<_, _>>()?, batch.num_rows())
+    };
+    let parts = rows.batches.map_ok(|batch| stream::iter(in_parts(batch)).map(Ok)).try_flatten();
+    Rows { schema, batches: parts.map(move |batch: Result<_>| convert(batch?)).boxed() }
+}
+
+fn in_parts(batch: RecordBatch) -> Vec<RecordBatch> {
+    let viewed = |column: &ArrayRef| {
+        let texts = column.as_string_view_opt().map(|texts| texts.total_buffer_bytes_used());
+        texts.or_else(|| column.as_binary_view_opt().map(|bytes| bytes.total_buffer_bytes_used()))
+    };
+    let (rows, half) = (batch.num_rows(), batch.num_rows() / 2);
+    if half == 0 || batch.columns().iter().filter_map(viewed).sum::<usize>() <= MAX_EXPANDED_BYTES {
+        return vec![batch];
+    }
+    [in_parts(batch.slice(0, half)), in_parts(batch.slice(half, rows - half))].concat()
+}
+
+/// The first message has the columns, and `note`.
+pub(super) fn encode(Rows { schema, batches }: Rows, note: Bytes) -> Messages {
+    let encoder = FlightDataEncoderBuilder::new().with_schema(schema).with_metadata(note);
+    encoder.build(batches.map_err(into_flight)).map_err(from_flight).boxed()
+}
+
+/// The rows and the note that came with their columns. `None` if no columns come.
+pub(super) async fn decode(
+    messages: impl Stream<Item = Result<FlightData>> + Send + 'static,
+    most_bytes: usize,
+) -> Result<Option<(Rows, Bytes)>> {
+    // A message may hold only its descriptor.
+    let messages = messages.try_filter(|message| std::future::ready(!message.data_header.is_empty()));
+    let checked =
+        messages.map(move |message| message.and_then(|message| within(message, most_bytes)).map_err(into_flight));
+    // Arrow's reader panics at some kinds of damage.
+    let mut decoded = AssertUnwindSafe(FlightDataDecoder::new(checked))
+        .catch_unwind()
+        .map(|outcome| outcome.map_err(|_| Error::data("the Arrow data is damaged"))?.map_err(from_flight))
+        .boxed();
+    let Some(first) = decoded.try_next().await? else { return Ok(None) };
+    let DecodedPayload::Schema(schema) = first.payload else {
+        return Err(Error::data("the stream does not start with its columns"));
+    };
+    let batches = decoded.map(|message| {
+        let batch = match message?.payload {
+            DecodedPayload::RecordBatch(batch) => Some(batch),
+            DecodedPayload::None => None,
+            DecodedPayload::Schema(_) => return Err(Error::data("the columns change in the middle of the stream")),
+        };
+        let slices = batch.into_iter().flat_map(|batch| {
+            let rows = batch.num_rows();
+            (0..rows).step_by(BATCH_ROWS).map(move |start| Ok(batch.slice(start, BATCH_ROWS.min(rows - start))))
+        });
+        Ok(stream::iter(slices))
+    });
+    Ok(Some((Rows { schema, batches: batches.try_flatten().boxed() }, first.inner.app_metadata)))
+}
+
+/// Arrow's reader takes as much memory as a compressed buffer asks for.
+fn within(message: FlightData, most_bytes: usize) -> Result<FlightData> {
+    let header = root_as_message(&message.data_header)
+        .map_err(|cause| Error::data(format!("the Arrow data is damaged: {cause}")))?;
+    let batch = header.header_as_record_batch().or_else(|| header.header_as_dictionary_batch()?.data());
+    let buffers = batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
+    let unpacked = buffers.iter().flatten().filter(|buffer| buffer.length() > 0).filter_map(|buffer| {
+        let length = message.data_body.get(usize::try_from(buffer.offset()).ok()?..)?.first_chunk()?;
+        usize::try_from(i64::from_le_bytes(*length)).ok()
+    });
+    if unpacked.fold(0, usize::saturating_add) > most_bytes {
+        return Err(too_large(most_bytes));
+    }
+    Ok(message)
+}
+
+pub(super) fn too_large(most_bytes: usize) -> Error {
+    Error::new(ErrorKind::Resources, format!("a message is larger than {most_bytes} bytes, the limit"))
+        .with_hint("send smaller batches, or raise --max-message-size")
+}
+
+fn into_flight(error: Error) -> FlightError {
+    FlightError::ExternalError(Box::new(error))
+}
+
+pub(super) fn from_flight(error: FlightError) -> Error {
+    match error {
+        FlightError::ExternalError(cause) => {
+            cause.downcast().map_or_else(|other| Error::internal(other.to_string()), |ours| *ours)
+        }
+        FlightError::Arrow(cause) => cause.into(),
+        other => Error::data(other.to_string()),
+    }
+}
