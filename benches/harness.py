@@ -33,6 +33,7 @@ class Setup:
     scratch: Path
     scale: float
     runs: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Contender:
     """One process to time. It runs in the folder of `output`, the file by which its answer is compared.
 
     Neither hook is timed. `reset` restores the state that each run starts from. `answer` is for a process that does
-    not write `output` itself: it is given what the process printed, and returns the file's text.
+    not write `output` itself: it is given what the process printed, and returns the file's text. `seconds` is for
+    a process that times itself, and reads the time from what it printed.
     """
 
     name: str
@@ -48,6 +50,8 @@ class Contender:
     output: Path
     reset: Callable[[], None] | None = None
     answer: Callable[[str], str] | None = None
+    seconds: Callable[[str], float] | None = None
+    warm_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -133,7 +137,7 @@ def run_once(contender: Contender) -> Sample:
     with contender.output.open("rb") as file:
         os.fsync(file.fileno())
     seconds, peak_bytes = done.stdout.split()
-    return Sample(float(seconds), int(peak_bytes))
+    return Sample(contender.seconds(done.stderr) if contender.seconds else float(seconds), int(peak_bytes))
 
 
 def race(contenders: Sequence[Contender], runs: int, reference: Contender) -> Results:
@@ -143,10 +147,11 @@ def race(contenders: Sequence[Contender], runs: int, reference: Contender) -> Re
     """
     results: dict[str, list[Sample]] = {contender.name: [] for contender in contenders}
     for number in range(runs + 1):
-        samples = {contender.name: run_once(contender) for contender in contenders}
+        entrants = [contender for contender in contenders if number or contender.warm_up]
+        samples = {contender.name: run_once(contender) for contender in entrants}
         times = "; ".join(f"{name} {sample.seconds:.3f} s" for name, sample in samples.items())
         progress(f"Run {number} of {runs}: {times}" if number else f"Warm-up: {times}")
-        for contender in contenders:
+        for contender in entrants:
             if contender is not reference:
                 require_same_bytes(contender, reference)
             if number:
@@ -174,10 +179,13 @@ def cpu() -> str:
     return f"{next(models, platform.machine())}, {cores} logical cores, {platform.system()}"
 
 
+def print_versions(setup: Setup, *others: str) -> None:
+    print(output_of([setup.binary, "--version"]).strip(), *others, sep=", ")
+    print(cpu(), flush=True)
+
+
 def print_environment(setup: Setup, *other_peers: str) -> None:
-    lineal = output_of([setup.binary, "--version"]).strip()
-    print(lineal, f"DuckDB {version('duckdb')}", *other_peers, sep=", ")
-    print(cpu())
+    print_versions(setup, f"DuckDB {version('duckdb')}", *other_peers)
     print(f"Whole processes, warm page cache, medians of {setup.runs} alternating runs")
 
 
