@@ -1,0 +1,109 @@
+"""Each limit gives a refusal that names it, and the server goes on."""
+
+import grpc
+import pyarrow as pa
+import pytest
+from raw_client import ENTRIES, refused
+from serving import ENDLESS_ROWS, ENDLESS_WORK
+
+
+@pytest.fixture(scope="module")
+def small(new_project):
+    with new_project().serve("--max-message-size", "1MB", "--memory-limit", "16MB") as server:
+        yield server.admin
+
+
+@pytest.fixture(scope="module")
+def hasty(new_project):
+    with new_project().serve("--query-timeout", "1", "--max-queries", "2") as server:
+        yield server
+
+
+def test_a_full_server_refuses_each_way_to_run_a_statement(narrow, name):
+    stream = narrow.admin.open(ENDLESS_ROWS.encode())
+    try:
+        next(stream)
+        for entry in ENTRIES.values():
+            with refused("RESOURCE_EXHAUSTED", "--max-queries"):
+                entry(narrow.admin, f"CREATE TABLE {name} (n INT)")
+        with refused("RESOURCE_EXHAUSTED", "--max-queries"):
+            narrow.admin.ingest(name, pa.table({"n": [1]}))
+    finally:
+        stream.cancel()
+    narrow.wait_for_room()
+    assert narrow.admin.ingest(name, pa.table({"n": [1]})) == 1
+
+
+def test_one_place_is_enough_for_one_statement_after_another(narrow):
+    with narrow.adbc() as connection, connection.cursor() as cursor:
+        assert [cursor.execute("SELECT ?", [n]).fetchall() for n in range(20)] == [[(n,)] for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    "send",
+    [
+        lambda client, text: client.query(f"SELECT length('{text}')").num_rows,
+        lambda client, text: client.ingest("wide", pa.table({"text": [text]}), "replace"),
+    ],
+    ids=["statement", "ingest"],
+)
+def test_message_size(small, send):
+    with pytest.raises(grpc.RpcError) as caught:
+        send(small, "x" * 1_100_000)
+    assert caught.value.code().name in ("OUT_OF_RANGE", "RESOURCE_EXHAUSTED")
+    assert "1048576" in caught.value.details() or "--max-message-size" in caught.value.details()
+    assert send(small, "x" * 400_000) == 1
+
+
+def test_a_result_may_be_larger_than_a_message(small):
+    assert small.column("SELECT repeat('x', 1000) FROM range(5000)") == ["x" * 1000] * 5000
+
+
+def test_memory(small):
+    with refused("RESOURCE_EXHAUSTED", "--memory-limit"):
+        small.query("SELECT cardinality(array_agg(value)) FROM range(20000000)")
+    assert small.rows("SELECT cardinality(array_agg(value)) FROM range(100000)") == [(100000,)]
+
+
+def test_time_ends_a_query_and_a_change(hasty):
+    query = hasty.admin.open(ENDLESS_WORK.encode())
+    with refused("DEADLINE_EXCEEDED", "--query-timeout"):
+        hasty.admin.update(f"CREATE TABLE late AS {ENDLESS_WORK}")
+    with refused("DEADLINE_EXCEEDED", "--query-timeout"):
+        list(query)
+    hasty.wait_until_idle()
+    assert hasty.project.sql("SELECT count(*) AS n FROM lineal.tables") == "n\n0\n"
+
+
+def test_time_frees_a_query_whose_reader_has_stalled(hasty):
+    streams = [hasty.admin.open(ENDLESS_ROWS.encode()) for _ in range(2)]
+    for stream in streams:
+        next(stream)
+    hasty.wait_for_room()
+    with refused("DEADLINE_EXCEEDED", "--query-timeout"):
+        for _ in streams[0]:
+            pass
+    streams[1].cancel()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    ["SELECT 1" + " + 1" * 5000, "SELECT " + "(" * 5000 + "1" + ")" * 5000, "SELECT 1" + " UNION SELECT 1" * 2000],
+    ids=["operators", "brackets", "unions"],
+)
+def test_a_statement_that_would_overflow_the_stack_is_refused(admin, sql):
+    # The message must also fit in a header, which a quoted statement would not.
+    for entry in ENTRIES.values():
+        with refused("INVALID_ARGUMENT"):
+            entry(admin, sql)
+    assert admin.rows("SELECT 42") == [(42,)]
+
+
+def test_an_error_about_a_huge_value_still_arrives(admin):
+    with refused("INVALID_ARGUMENT", "žžž"):
+        admin.query("SELECT CAST(repeat('ž', 100000 + value) AS INT) FROM range(1)")
+
+
+@pytest.mark.parametrize("flag", ["--max-queries", "--query-timeout", "--max-message-size"])
+def test_a_limit_must_be_a_number(project, flag):
+    assert flag in project.run("serve", "--flight", "127.0.0.1:0", flag, "many", status=2).stderr
