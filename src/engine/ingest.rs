@@ -12,11 +12,11 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Engine, Rows};
+use super::{Engine, Rows, polled_deeply};
 use crate::error::{Error, Excerpt, Result};
 use crate::exec::{self, Environment, Progress};
 use crate::operator::Batches;
-use crate::planner::sql::{Alteration, Command, Content, IfExists, Insert, Query, TableCommand};
+use crate::planner::sql::{Alteration, Content, IfExists, Insert, Query, TableCommand};
 use crate::project::{TableName, quoted};
 use crate::storage::declared_schema;
 
@@ -38,25 +38,24 @@ impl Engine {
     ) -> Result<u64> {
         let text = Excerpt::named("ingest", &format!("SELECT * FROM {}", quoted(INCOMING)));
         let query = Query::parse(&text)?;
-        let command = Command::Table(if if_exists == IfExists::Append && !may_create {
+        let command = if if_exists == IfExists::Append && !may_create {
             TableCommand::Alter { name: name.clone(), alteration: Alteration::Insert(Insert::by_name(&query)) }
         } else {
             TableCommand::Create { name: name.clone(), if_exists, content: Content::Rows(Box::new(query), Vec::new()) }
-        });
+        };
         let snapshot = self.0.snapshot();
-        self.0.names(&snapshot).check_command(&command)?;
+        self.0.names(&snapshot).check_table_command(&command)?;
         if !may_create {
             self.0.names(&snapshot).existing(&name)?;
         }
         drop(snapshot);
-        let Command::Table(command) = command else { return Ok(0) };
 
         declared_schema(rows.schema.fields())?;
         let incoming = Arc::new(Incoming { schema: rows.schema(), batches: Mutex::new(Some(rows.batches)) });
         let source = provider_as_source(Arc::new(StreamingTable::try_new(rows.schema, vec![incoming])?));
         let inputs = vec![(INCOMING, LogicalPlanBuilder::scan("rows", source, None)?.build()?)];
         let environment = Arc::new(Environment { inputs, ..Environment::clone(&self.0) });
-        let written = Box::pin(exec::change_tables(&command, &text, &environment, progress)).await;
+        let written = polled_deeply(exec::change_tables(&command, &text, &environment, progress)).await;
         written.map(Option::unwrap_or_default).map_err(Error::without_place)
     }
 }

@@ -9,6 +9,7 @@ mod register;
 mod replace;
 mod rows;
 mod sql;
+mod stack;
 mod transforms;
 mod users;
 
@@ -26,7 +27,8 @@ pub use rows::Rows;
 pub use sql::Answer;
 pub use transforms::Verification;
 
-use crate::error::{Error, ErrorKind, Result};
+use self::stack::{on_deep_stack, polled_deeply};
+use crate::error::{Error, Result};
 use crate::exec::{self, Environment, Progress, RunReport};
 use crate::job::Job;
 use crate::planner::graph;
@@ -91,7 +93,7 @@ impl Engine {
 
     /// Runs a job on the current Tokio runtime. A step that fails is in the report; an error means that none started.
     pub async fn run(&self, job: &Job, progress: &Progress) -> Result<RunReport> {
-        exec::run(job, &self.0, progress).await
+        polled_deeply(exec::run(job, &self.0, progress)).await
     }
 
     /// Those whose tables the caller sees.
@@ -119,14 +121,4 @@ impl Engine {
             _ => error,
         }
     }
-}
-
-/// Planners recurse as deep as their input nests, which the stated limits keep within this stack.
-fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(Options::STACK_BYTES).spawn_scoped(scope, work);
-        let thread =
-            thread.map_err(|cause| Error::new(ErrorKind::Resources, format!("cannot start the planner: {cause}")))?;
-        thread.join().unwrap_or_else(|_| Err(Error::internal("the planner failed")))
-    })
 }

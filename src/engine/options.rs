@@ -8,7 +8,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// The stack that a runtime's threads need for the deepest plan that Lineal accepts. Only the part in use takes memory.
+    /// The stack for the deepest plan that Lineal accepts. Only the part in use takes memory. On a runtime whose threads
+    /// have less, Lineal maps such a stack whenever it is polled, which is a little slower.
     pub const STACK_BYTES: usize = crate::planner::STACK_BYTES;
 
     /// How many threads one step keeps busy. The default is one for each processor.

@@ -11,6 +11,7 @@ use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::SchemaRef;
 use futures::{Stream, StreamExt, stream};
 
+use super::stack::deeply;
 use crate::connect::flat::{FlatWriter, WriteOptions};
 use crate::connect::json;
 use crate::error::Result;
@@ -27,6 +28,10 @@ pub struct Rows {
 impl Rows {
     pub(crate) fn of(batch: RecordBatch) -> Self {
         Self { schema: batch.schema(), batches: stream::iter([Ok(batch)]).boxed() }
+    }
+
+    pub(super) fn of_plan(schema: SchemaRef, mut batches: Batches) -> Self {
+        Self { schema, batches: stream::poll_fn(move |context| deeply(|| batches.poll_next_unpin(context))).boxed() }
     }
 
     /// The columns of every batch.

@@ -8,7 +8,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use futures::StreamExt;
 
-use super::{Engine, Rows};
+use super::{Engine, Rows, polled_deeply};
 use crate::error::{At, Error, Excerpt, Result};
 use crate::exec::{self, Progress};
 use crate::job::Job;
@@ -43,7 +43,7 @@ pub(super) enum Prepared {
 impl Engine {
     /// Runs one statement on the current Tokio runtime. [`Statement::split`] gives the statements of a script.
     pub async fn execute(&self, statement: &Statement, progress: &Progress) -> Result<Answer> {
-        Box::pin(self.answer(statement, progress)).await.at(&statement.text.span())
+        polled_deeply(self.answer(statement, progress)).await.at(&statement.text.span())
     }
 
     /// Runs one query, with values for its parameters. A statement that would change something is refused.
@@ -51,7 +51,7 @@ impl Engine {
         let statement = Statement::new(sql)?.bind(values);
         let (prepared, snapshot) = self.prepare_aside(&statement).await?;
         let rows = match prepared {
-            Prepared::Query(plan) => Box::pin(self.rows(&plan, snapshot, &Progress::default())).await,
+            Prepared::Query(plan) => polled_deeply(self.rows(&plan, snapshot, &Progress::default())).await,
             Prepared::Constant(batch) => Ok(Rows::of(batch)),
             _ => Err(Error::invalid("this statement is not a query").with_hint("run it with `execute`")),
         };
@@ -66,7 +66,7 @@ impl Engine {
     async fn rows(&self, plan: &LogicalPlan, snapshot: Snapshot, progress: &Progress) -> Result<Rows> {
         let (schema, batches) = exec::query(plan, &self.0.sessions, progress).await?;
         // `vacuum` spares the files for as long as the snapshot lives.
-        Ok(Rows { schema, batches: batches.inspect(move |_| _ = &snapshot).boxed() })
+        Ok(Rows::of_plan(schema, batches.inspect(move |_| _ = &snapshot).boxed()))
     }
 
     async fn prepare_aside(&self, statement: &Statement) -> Result<(Prepared, Snapshot)> {

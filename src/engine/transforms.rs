@@ -9,7 +9,7 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use serde_json::{Map, Value};
 
 use super::sql::texts;
-use super::{Answer, Engine, Rows, on_deep_stack};
+use super::{Answer, Engine, Rows, on_deep_stack, polled_deeply};
 use crate::error::{Error, Result, Source, shown_path};
 use crate::exec::{self, Difference, Progress, StepReport};
 use crate::job::{Job, Step};
@@ -35,8 +35,9 @@ impl Engine {
     /// Compares the table of a transform with a rebuild, and changes nothing.
     pub async fn verify(&self, transform: &str, progress: &Progress) -> Result<Verification> {
         let found = on_deep_stack(|| self.one_transform(transform))?;
-        let Difference { missing, extra, schema, batches } = Box::pin(exec::verify(&found, &self.0, progress)).await?;
-        Ok(Verification { missing, extra, rows: Rows { schema, batches } })
+        let Difference { missing, extra, schema, batches } =
+            polled_deeply(exec::verify(&found, &self.0, progress)).await?;
+        Ok(Verification { missing, extra, rows: Rows::of_plan(schema, batches) })
     }
 
     fn one_transform(&self, name: &str) -> Result<Arc<Transform>> {

@@ -37,7 +37,9 @@ impl Gate {
             .as_ref()
             .is_some_and(|key| key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()))
         {
-            return Err(Error::invalid("the admin key must be ASCII text with no blanks, and not empty"));
+            return Err(Error::invalid(
+                "the admin key (LINEAL_ADMIN_KEY) must be ASCII text with no blanks, and not empty",
+            ));
         }
         Ok(Self {
             engine: engine.clone(),

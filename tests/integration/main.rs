@@ -2,13 +2,14 @@
 
 mod cases;
 mod durability;
+mod embedding;
 mod folder;
 mod scale;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let written = [durability::TESTS, scale::TESTS].concat();
+    let written = [durability::TESTS, embedding::TESTS, scale::TESTS].concat();
     let written = written.into_iter().map(|(name, test)| {
         Trial::test(name, move || {
             test();

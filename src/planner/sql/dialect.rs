@@ -66,8 +66,9 @@ impl Dialect {
         })
     }
 
-    /// As [`Self::plan`] for what [`Query::parse`] gives, without copying the syntax tree unless planning fails.
-    pub fn plan_parsed(&self, Query { ast, text }: Query, tables: &dyn Tables) -> Result<LogicalPlan> {
+    /// As [`Self::plan`], without a copy of the syntax tree.
+    pub fn plan_text(&self, text: &Excerpt, tables: &dyn Tables) -> Result<LogicalPlan> {
+        let Query { ast, text } = Query::parse(text)?;
         self.plan_with(&text, tables, |context| context.plan_rewritten(ast))
             .or_else(|_| self.plan(&Query::parse(&text)?, tables))
     }

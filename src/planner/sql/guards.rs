@@ -36,22 +36,23 @@ impl Names<'_> {
     /// The role, and what the statement writes. What it reads is checked as it is planned.
     pub fn check_command(&self, command: &Command) -> Result<()> {
         let Some(caller) = self.caller else { return Ok(()) };
-        caller.check_role(match command {
+        match command {
             Command::Query(_)
             | Command::Explain { .. }
             | Command::ExplainLineage(_)
             | Command::Describe(_)
-            | Command::ShowTables => Role::Reader,
-            Command::Copy { .. } | Command::Table(_) | Command::Transform(_) => Role::Analyst,
-            Command::Vacuum { .. } => Role::Admin,
-        })?;
-        match command {
+            | Command::ShowTables => Ok(()),
             Command::Copy { path, .. } => self.check_write(caller, path),
-            Command::Table(command) => {
-                schemas_of(command).into_iter().try_for_each(|schema| caller.check_schema(schema))
-            }
-            _ => Ok(()),
+            Command::Table(command) => self.check_table_command(command),
+            Command::Transform(_) => caller.check_role(Role::Analyst),
+            Command::Vacuum { .. } => caller.check_role(Role::Admin),
         }
+    }
+
+    pub fn check_table_command(&self, command: &TableCommand) -> Result<()> {
+        let Some(caller) = self.caller else { return Ok(()) };
+        caller.check_role(Role::Analyst)?;
+        schemas_of(command).into_iter().try_for_each(|schema| caller.check_schema(schema))
     }
 
     /// Of the option `path`, which is one text or a list.
@@ -71,6 +72,7 @@ impl Names<'_> {
     }
 
     fn check_write(&self, caller: &Caller, path: &str) -> Result<()> {
+        caller.check_role(Role::Analyst)?;
         caller.check_project("write a file")?;
         let file = Confinement::of(caller, self.project)?.check(Path::new(path), path)?;
         // Any other name could be that of a script which someone runs.

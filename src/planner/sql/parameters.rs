@@ -1,11 +1,12 @@
 //! `?` and `$1`. A value takes its place as tokens, so it needs no quoting and every statement can have one.
 
 use datafusion::arrow::array::{Array, AsArray};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::exact::fitted;
@@ -60,16 +61,15 @@ impl<'t> Template<'t> {
             )));
         }
         let mut bound = Vec::with_capacity(self.tokens.len());
-        for token in &self.tokens {
+        for (token, is_key) in self.tokens.iter().zip(starts_of_keys(&self.tokens)) {
             let value = if let Token::Placeholder(name) = &token.token {
                 position(name).map(|position| &values[position])
             } else {
                 None
             };
             let own = match value {
-                Some(value) => {
-                    literal(value).map_err(|error| error.at(&span(self.text, token.span.start, token.span.end)))?
-                }
+                Some(value) => literal(value, is_key)
+                    .map_err(|error| error.at(&span(self.text, token.span.start, token.span.end)))?,
                 None => vec![token.token.clone()],
             };
             self.bound_bytes += own.iter().map(|token| TOKEN_BYTES + text_bytes(token)).sum::<usize>();
@@ -83,6 +83,27 @@ impl<'t> Template<'t> {
     }
 }
 
+/// For each token, whether it starts a key of `ORDER BY`, `GROUP BY` or `DISTINCT ON`, where a number is a position.
+fn starts_of_keys(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
+    // Whether the list in each open bracket is one of keys.
+    let (mut lists, mut is_next) = (vec![false], false);
+    tokens.iter().map(move |token| {
+        let (is_start, last) = (is_next, lists.len() - 1);
+        match &token.token {
+            Token::LParen => lists.push(is_start),
+            Token::Comma => is_next = lists[last],
+            Token::Word(word) if matches!(word.keyword, Keyword::BY | Keyword::ON) => {
+                (lists[last], is_next) = (true, true)
+            }
+            other => {
+                lists.truncate(if *other == Token::RParen { last.max(1) } else { last + 1 });
+                is_next = false;
+            }
+        }
+        is_start
+    })
+}
+
 fn text_bytes(token: &Token) -> usize {
     match token {
         Token::SingleQuotedString(text) | Token::HexStringLiteral(text) | Token::Number(text, _) => text.len(),
@@ -92,9 +113,13 @@ fn text_bytes(token: &Token) -> usize {
 }
 
 /// Whole numbers, text and null are as flexible as when they are typed. Any other value keeps its type.
-fn literal(value: &ScalarValue) -> Result<Vec<Token>> {
+fn literal(value: &ScalarValue, is_key: bool) -> Result<Vec<Token>> {
     use ScalarValue::{Binary, BinaryView, Boolean, Dictionary, FixedSizeBinary, LargeBinary, Union};
-    let data_type = value.data_type();
+    let data_type = match value.data_type() {
+        // DataFusion compares no times of different units.
+        DataType::Time32(_) | DataType::Time64(_) => DataType::Time64(TimeUnit::Nanosecond),
+        other => other,
+    };
     let typed = |value: Vec<Token>| {
         let end = [Token::Comma, Token::SingleQuotedString(data_type.to_string()), Token::RParen];
         [Token::make_word("arrow_cast", None), Token::LParen].into_iter().chain(value).chain(end).collect()
@@ -104,7 +129,7 @@ fn literal(value: &ScalarValue) -> Result<Vec<Token>> {
         None => vec![Token::Number(digits, false)],
     };
     Ok(match value {
-        Dictionary(_, inner) | Union(Some((_, inner)), ..) => literal(inner)?,
+        Dictionary(_, inner) | Union(Some((_, inner)), ..) => literal(inner, is_key)?,
         _ if value.is_null() && (data_type.is_numeric() || data_type.is_temporal()) => {
             typed(vec![Token::make_keyword("NULL")])
         }
@@ -120,7 +145,7 @@ fn literal(value: &ScalarValue) -> Result<Vec<Token>> {
             )]
         }
         _ if let Some(Some(text)) = value.try_as_str() => vec![Token::SingleQuotedString(text.to_owned())],
-        _ if data_type.is_integer() => whole(value.to_string()),
+        _ if data_type.is_integer() && !is_key => whole(value.to_string()),
         _ if matches!(data_type, DataType::Duration(_)) => typed(whole(value.cast_to(&DataType::Int64)?.to_string())),
         _ if data_type.is_numeric() || data_type.is_temporal() => {
             typed(vec![Token::SingleQuotedString(array_value_to_string(&value.to_array()?, 0)?)])
@@ -130,7 +155,7 @@ fn literal(value: &ScalarValue) -> Result<Vec<Token>> {
             if items.len() > MAX_BOUND_BYTES / TOKEN_BYTES / 2 {
                 return Err(Error::invalid("the list is too long for a parameter"));
             }
-            let item = |index| literal(&ScalarValue::try_from_array(&items, index)?);
+            let item = |index| literal(&ScalarValue::try_from_array(&items, index)?, false);
             let items: Vec<_> = (0..items.len()).map(item).collect::<Result<_>>()?;
             [vec![Token::LBracket], items.join(&Token::Comma), vec![Token::RBracket]].concat()
         }

@@ -8,7 +8,7 @@ use datafusion::logical_expr::LogicalPlan;
 use super::{Node, Transforms, window};
 use crate::error::{At, Error, Result};
 use crate::planner::in_parallel;
-use crate::planner::sql::{Names, Query, Staged};
+use crate::planner::sql::{Names, Staged};
 use crate::project::transforms::{Materialize, Transform};
 use crate::storage::{Definition, Table, stored_schema};
 
@@ -25,16 +25,12 @@ pub(crate) struct Declared {
 
 impl Declared {
     pub fn of(transform: &Arc<Transform>, names: &Names<'_>) -> Result<Self> {
-        Self::of_parsed(transform, Query::parse(&transform.query)?, names)
-    }
-
-    fn of_parsed(transform: &Arc<Transform>, parsed: Query, names: &Names<'_>) -> Result<Self> {
         let Transform { name, target, header, query, .. } = &**transform;
         names.check_schema(&target.schema).and_then(|()| names.check_free(target)).at(&transform.place_of("target"))?;
         let (plan, table) = if header.materialize == Materialize::View {
             names.declare_view(target, query, &[]).at(&transform.span())?
         } else {
-            let plan = names.dialect.plan_parsed(parsed, names)?;
+            let plan = names.dialect.plan_text(query, names)?;
             let mut fields = plan.schema().fields().to_vec();
             for column in header.cursor.iter().chain(header.key.iter()) {
                 let field = column_named(transform, &fields, column)?;
@@ -100,9 +96,7 @@ impl Transforms {
                 // The others only give their columns, which takes no grant for what they read.
                 let caller = names.caller.filter(|_| is_chosen);
                 let (transform, names) = (node.transform.clone()?, Names { staged: &staged, caller, ..names.clone() });
-                let query = node.query.lock().ok().and_then(|mut query| query.take());
-                let declared =
-                    Declared::of_parsed(&transform, query.map_or_else(|| Query::parse(&transform.query), Ok)?, &names)?;
+                let declared = Declared::of(&transform, &names)?;
                 Ok((Arc::new(declared.table.clone()), keep(node, declared)))
             };
             let declared = in_parallel(level, |&((node, is_needed), &is_chosen)| {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -25,8 +25,7 @@ pub(crate) struct Node {
     pub target: TableName,
     /// A broken definition fails its own step, and hides no other.
     pub transform: Result<Arc<Transform>>,
-    /// Parsed, until it is first planned.
-    pub(super) query: Mutex<Option<Query>>,
+
     /// The tables that its query and its checks name.
     pub reads: BTreeSet<TableName>,
     pub after: Vec<usize>,
@@ -40,22 +39,22 @@ impl Node {
         let mut target =
             transform.as_ref().map_or_else(|_| default_target(&name), |transform| transform.target.clone());
         let parsed = transform.and_then(|transform| {
-            let query = Query::parse(&transform.query)?;
-            let mut reads = query.tables();
+            // Parsed again for planning: that costs less than the memory of a large project's syntax trees.
+            let mut reads = Query::parse(&transform.query)?.tables();
             for check in &transform.header.checks {
                 reads.extend(tables_of_check(&transform, check)?);
             }
-            Ok((Arc::new(transform), query, reads))
+            Ok((Arc::new(transform), reads))
         });
-        let (transform, query, reads) = match parsed {
-            Ok((transform, query, reads)) => (Ok(transform), Some(query), reads),
+        let (transform, reads) = match parsed {
+            Ok((transform, reads)) => (Ok(transform), reads),
             Err(error) => {
                 let text = Source::read(&path, |_| encoding_rs::UTF_8).map(|source| Excerpt::whole(&source));
                 target = text.as_deref().ok().and_then(intended_target).unwrap_or(target);
-                (Err(error), None, text.as_ref().map(tables_in).unwrap_or_default())
+                (Err(error), text.as_ref().map(tables_in).unwrap_or_default())
             }
         };
-        Self { name, path, target, transform, query: Mutex::new(query), reads, after: Vec::new(), depth: 0 }
+        Self { name, path, target, transform, reads, after: Vec::new(), depth: 0 }
     }
 
     fn fail(&mut self, error: Error) {

@@ -28,8 +28,14 @@ enum Upload {
 
 impl Upload {
     fn of(first: Option<&FlightData>) -> Result<Self, Refusal> {
-        let descriptor = first.and_then(|first| first.flight_descriptor.as_ref());
-        let descriptor = descriptor.ok_or_else(|| Error::invalid("the first message has no descriptor"))?;
+        let nothing = || {
+            Error::invalid("the client sent nothing").with_hint("ADBC does so for a table of no rows; use CREATE TABLE")
+        };
+        let descriptor = first
+            .ok_or_else(nothing)?
+            .flight_descriptor
+            .as_ref()
+            .ok_or_else(|| Error::invalid("the first message has no descriptor"))?;
         let unsupported = || {
             Refusal::Unsupported(
                 "DoPut without a Flight SQL command; rows are loaded with CommandStatementIngest".to_owned(),

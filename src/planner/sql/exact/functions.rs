@@ -9,7 +9,8 @@ use datafusion::arrow::datatypes::{
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::Result;
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+    BinaryExpr, ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
+    Signature, Volatility,
 };
 use datafusion::physical_expr_common::datum::apply;
 
@@ -23,8 +24,12 @@ const LEAST_QUOTIENT_SCALE: i8 = 12;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) enum Exact {
-    /// `+`, `-` or `*` of integers.
-    Checked(Operator),
+    /// `+`, `-` and `*` of integers, from left to right. A chain is one call, since the time to plan nested calls grows
+    /// with the cube of their number.
+    Checked {
+        operators: Vec<Operator>,
+        name: String,
+    },
     Negate,
     /// Arrow checks a decimal result only against its 128 bits, which hold a little more.
     Within38Digits,
@@ -42,6 +47,35 @@ impl Exact {
     pub fn call(self, arguments: Vec<Expr>) -> Expr {
         ScalarUDF::new_from_impl(self).call(arguments)
     }
+
+    pub fn checked(mut left: Expr, operator: Operator, right: Expr) -> Expr {
+        let (mut operators, name, mut operands) = match &mut left {
+            Expr::ScalarFunction(chain)
+                if let Some(Self::Checked { operators, name }) = chain.func.inner().downcast_ref() =>
+            {
+                (operators.clone(), name.clone(), std::mem::take(&mut chain.args))
+            }
+            _ => (Vec::new(), "checked".to_owned(), vec![left]),
+        };
+        let verb = match operator {
+            Operator::Plus => "add",
+            Operator::Minus => "subtract",
+            _ => "multiply",
+        };
+        operators.push(operator);
+        operands.push(right);
+        Self::Checked { operators, name: format!("{name}_{verb}") }.call(operands)
+    }
+
+    /// In a chain, only the last link is checked. Those before are exact or fail, as they have 128 bits.
+    pub fn within_38_digits(mut link: BinaryExpr) -> Expr {
+        if let Expr::ScalarFunction(before) = &mut *link.left
+            && before.func.inner().downcast_ref() == Some(&Self::Within38Digits)
+        {
+            *link.left = before.args.remove(0);
+        }
+        Self::Within38Digits.call(vec![Expr::BinaryExpr(link)])
+    }
 }
 
 fn digits(data_type: &DataType) -> (u8, i8) {
@@ -54,9 +88,7 @@ fn digits(data_type: &DataType) -> (u8, i8) {
 impl ScalarUDFImpl for Exact {
     fn name(&self) -> &str {
         match self {
-            Self::Checked(Operator::Plus) => "checked_add",
-            Self::Checked(Operator::Minus) => "checked_subtract",
-            Self::Checked(_) => "checked_multiply",
+            Self::Checked { name, .. } => name,
             Self::Negate => "checked_negate",
             Self::Within38Digits => "checked",
             Self::Divide => "divide",
@@ -81,7 +113,7 @@ impl ScalarUDFImpl for Exact {
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
         Ok(match self {
             Self::OnlyItem if let DataType::List(item) = &arguments[0] => item.data_type().clone(),
-            Self::Checked(_) | Self::Negate | Self::Within38Digits | Self::OnlyItem | Self::Sealed => {
+            Self::Checked { .. } | Self::Negate | Self::Within38Digits | Self::OnlyItem | Self::Sealed => {
                 arguments[0].clone()
             }
             Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(Arc::clone(zone))),
@@ -106,9 +138,16 @@ impl ScalarUDFImpl for Exact {
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let arrays = || ColumnarValue::values_to_arrays(&call.args);
         let result: ArrayRef = match self {
-            Self::Checked(Operator::Plus) => return apply(&call.args[0], &call.args[1], numeric::add),
-            Self::Checked(Operator::Minus) => return apply(&call.args[0], &call.args[1], numeric::sub),
-            Self::Checked(_) => return apply(&call.args[0], &call.args[1], numeric::mul),
+            Self::Checked { operators, .. } => {
+                return operators.iter().zip(&call.args[1..]).try_fold(
+                    call.args[0].clone(),
+                    |left, (operator, right)| match operator {
+                        Operator::Plus => apply(&left, right, numeric::add),
+                        Operator::Minus => apply(&left, right, numeric::sub),
+                        _ => apply(&left, right, numeric::mul),
+                    },
+                );
+            }
             Self::Negate => numeric::neg(&arrays()?[0])?,
             Self::Within38Digits => {
                 let values = arrays()?.remove(0);

@@ -166,19 +166,15 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         DataType::List(_) => cast(value, DataType::new_list(DataType::Decimal128(MAX_PRECISION, 0), true)),
         _ => round(vec![value]),
     };
+    let is_widest_decimal = matches!(&expr, Expr::BinaryExpr(BinaryExpr { op: Operator::Plus | Operator::Minus | Operator::Multiply, right, .. })
+        if type_of(right).is_decimal() && matches!(type_of(&expr), DataType::Decimal128(MAX_PRECISION, _)));
     Ok(Transformed::yes(match expr {
         Expr::BinaryExpr(BinaryExpr {
             left,
             op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
             right,
-        }) if type_of(&right).is_integer() && type_of(&left) == type_of(&right) => {
-            Exact::Checked(op).call(vec![*left, *right])
-        }
-        Expr::BinaryExpr(BinaryExpr {
-            op: Operator::Plus | Operator::Minus | Operator::Multiply, ref right, ..
-        }) if type_of(right).is_decimal() && matches!(type_of(&expr), DataType::Decimal128(MAX_PRECISION, _)) => {
-            Exact::Within38Digits.call(vec![expr])
-        }
+        }) if type_of(&right).is_integer() && type_of(&left) == type_of(&right) => Exact::checked(*left, op, *right),
+        Expr::BinaryExpr(link) if is_widest_decimal => Exact::within_38_digits(link),
         // The optimiser merges lists as sets, in which null is one more value.
         Expr::InList(mut test) if test.list.iter().any(is_null) && !test.list.iter().all(is_null) => {
             test.list.retain(|item| !is_null(item));
