@@ -1,6 +1,7 @@
 use std::fmt;
+use std::sync::LazyLock;
 
-use datafusion::common::TableReference;
+use regex::Regex;
 
 use crate::error::{Error, Result};
 use crate::project::OWN_CATALOG;
@@ -17,21 +18,21 @@ impl Grant {
 
     /// Names are read as SQL reads them.
     pub fn parse(text: &str) -> Result<Self> {
-        let grant =
-            |connection: &str, schema: &str| Ok(Self { connection: connection.to_owned(), schema: schema.to_owned() });
-        let (name, is_whole) = text.strip_suffix(".*").map_or((text, false), |name| (name, true));
-        let is_name = name.contains('"')
-            || name
-                .split('.')
-                .all(|part| !part.is_empty() && part.chars().all(|own| own.is_alphanumeric() || "_-$".contains(own)));
-        match TableReference::parse_str(name) {
-            _ if name == Self::ALL => grant(Self::ALL, Self::ALL),
-            TableReference::Bare { table } if is_name && is_whole => grant(&table, Self::ALL),
-            TableReference::Bare { table } if is_name && &*table != Self::ALL => grant(OWN_CATALOG, &table),
-            TableReference::Partial { schema, table } if is_name && !is_whole => grant(&schema, &table),
-            _ => Err(Error::invalid(format!("`{text}` is not a grant"))
-                .with_hint("write SCHEMA, CONNECTION.SCHEMA, CONNECTION.* or *")),
-        }
+        static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+            let name = r#"[\w$-]+|"(?:[^"*]|"")+""#;
+            Regex::new(&format!(r"^(?:({name})\.)?({name}|\*)$")).expect("the pattern is fixed")
+        });
+        let unfit = || {
+            Error::invalid(format!("`{text}` is not a grant"))
+                .with_hint("write SCHEMA, CONNECTION.SCHEMA, CONNECTION.* or *")
+        };
+        let parts = PARTS.captures(text).ok_or_else(unfit)?;
+        let name = |part: &str| match part.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(quoted) => quoted.replace("\"\"", "\""),
+            None => part.to_ascii_lowercase(),
+        };
+        let implied = if text == Self::ALL { Self::ALL } else { OWN_CATALOG };
+        Ok(Self { connection: name(parts.get(1).map_or(implied, |part| part.as_str())), schema: name(&parts[2]) })
     }
 
     pub(super) fn covers(&self, connection: &str, schema: &str) -> bool {

@@ -58,9 +58,12 @@ pub fn main() -> ExitCode {
         .build()
         .map_err(Failure::from)
         .and_then(|runtime| {
-            // On a worker, so that `--threads` counts the thread that drives the plan too.
-            let outcome =
-                runtime.block_on(runtime.spawn(dispatch(arguments, threads))).unwrap_or(Err(Failure::Reported));
+            let outcome = if matches!(arguments.command, Some(Command::Serve(_))) {
+                runtime.block_on(dispatch(arguments, threads))
+            } else {
+                // On a worker, so that `--threads` counts the thread that drives the plan too.
+                runtime.block_on(runtime.spawn(dispatch(arguments, threads))).unwrap_or(Err(Failure::Reported))
+            };
             runtime.shutdown_background();
             outcome
         });

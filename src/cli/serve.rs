@@ -76,7 +76,13 @@ impl Signals {
 
 pub async fn run(engine: &Engine, arguments: &ServeArguments) -> Outcome {
     let admin_key = std::env::var_os("LINEAL_ADMIN_KEY").map(|key| key.to_string_lossy().into_owned());
-    let (mut first, mut second) = (Signals::listen()?, Signals::listen()?);
+    // So that refusals, cancellations and signals get through when all the workers are busy.
+    let threads = std::thread::available_parallelism().map_or(1, |count| count.get().div_ceil(4));
+    let network = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    // Dropping a runtime would block, and the process ends with the server anyway.
+    let network = Box::leak(Box::new(network));
+    let signals = network.spawn(async { Signals::listen().and_then(|first| Ok((first, Signals::listen()?))) });
+    let (mut first, mut second) = signals.await.map_err(lineal::Error::from)??;
     let server = Server::bind(engine, &admin_key.iter().fold(arguments.options(), ServerOptions::admin_key)).await?;
     let (address, has_tls) = (server.flight_address(), arguments.tls_cert.is_some());
     if admin_key.is_some_and(|key| key.len() < LEAST_KEY_LENGTH) {
@@ -91,12 +97,15 @@ pub async fn run(engine: &Engine, arguments: &ServeArguments) -> Outcome {
         first.next().await;
         terminal::say("stopping once the running statements have ended; a second signal stops at once");
     };
-    let insisted = async {
+    let insisted = async move {
         second.next().await;
         second.next().await;
     };
-    tokio::select! {
-        served = server.run(stop) => Ok(served?),
-        () = insisted => Ok(()),
-    }
+    let serving = async {
+        tokio::select! {
+            served = server.run(stop) => served,
+            () = insisted => Ok(()),
+        }
+    };
+    Ok(network.spawn(serving).await.map_err(lineal::Error::from)??)
 }

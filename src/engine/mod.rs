@@ -27,14 +27,14 @@ pub use rows::Rows;
 pub use sql::Answer;
 pub use transforms::Verification;
 
-use self::stack::{on_deep_stack, polled_deeply};
+use self::stack::{deeply, on_deep_stack, polled_deeply};
 use crate::error::{Error, Result};
 use crate::exec::{self, Environment, Progress, RunReport};
 use crate::job::Job;
 use crate::planner::graph;
 use crate::planner::transforms::Transforms;
 use crate::project::Project;
-use crate::project::transforms::{Transform, name_of};
+use crate::project::transforms::{Transform, name_of, target_of};
 use crate::storage::Catalog;
 
 /// An open project. Clones are cheap, and share one memory limit.
@@ -100,7 +100,7 @@ impl Engine {
     fn transforms(&self) -> Result<Transforms> {
         let mut files = self.0.project.transform_files()?;
         if let Some(caller) = self.0.caller.as_ref().filter(|caller| !caller.sees_project()) {
-            files.retain(|path| Transform::read(path).is_ok_and(|transform| caller.sees(&transform.target.schema)));
+            files.retain(|path| caller.sees(&target_of(path).schema));
         }
         Transforms::of(&files, Transform::read, &self.0.snapshot())
     }
@@ -111,7 +111,7 @@ impl Engine {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let engine = self.clone();
-        tokio::task::spawn_blocking(move || on_deep_stack(|| work(&engine))).await?
+        tokio::task::spawn_blocking(move || deeply(|| work(&engine))).await?
     }
 
     fn suggesting_graphs(&self, error: Error, targets: &[&str]) -> Error {

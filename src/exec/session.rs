@@ -20,7 +20,7 @@ const BYTES_PER_THREAD: usize = 16 << 20;
 pub(crate) struct Sessions {
     dialect: Arc<Dialect>,
     runtime: Arc<RuntimeEnv>,
-    pub(super) threads: usize,
+    pub threads: usize,
     pub(super) memory_limit: usize,
     /// One for each mode, since a copy is cheaper than building one.
     prepared: [OnceLock<SessionState>; 4],

@@ -41,9 +41,12 @@ impl Project {
         plain.strip_prefix(&self.root).unwrap_or(&plain).to_string_lossy().into_owned()
     }
 
-    /// Of the option `path`, which is one text or a list.
     pub fn file_names(&self, paths: Option<&Value>) -> Vec<String> {
-        let paths = paths.map_or(&[][..], |paths| paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice));
-        paths.iter().filter_map(Value::as_str).map(|path| self.file_name(path)).collect()
+        paths_in(paths).iter().filter_map(Value::as_str).map(|path| self.file_name(path)).collect()
     }
+}
+
+/// Of the option `path`, which is one text or a list.
+pub(crate) fn paths_in(option: Option<&Value>) -> &[Value] {
+    option.map_or(&[], |paths| paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice))
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use tokio::runtime::Handle;
 use uuid::Uuid;
 
 use super::{Refusal, ServerOptions};
@@ -19,6 +20,7 @@ pub(super) type QueryId = Uuid;
 pub(super) struct Admission {
     max_queries: usize,
     query_time: Duration,
+    runtime: Handle,
     state: Mutex<State>,
 }
 
@@ -50,7 +52,12 @@ impl Drop for CancelOnDrop {
 
 impl Admission {
     pub fn new(options: &ServerOptions) -> Self {
-        Self { max_queries: options.max_queries, query_time: options.query_time, state: Mutex::default() }
+        Self {
+            max_queries: options.max_queries,
+            query_time: options.query_time,
+            runtime: Handle::current(),
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -67,7 +74,7 @@ impl Admission {
         let (progress, query_time) = (Progress::default(), self.query_time);
         let place = self.place(id, &progress)?;
         let (mut work, guard) = (Box::pin(work(progress.clone())), CancelOnDrop(progress.clone()));
-        let task = tokio::spawn(async move {
+        let task = self.runtime.spawn(async move {
             let _place = place;
             if let Ok(outcome) = tokio::time::timeout(query_time, &mut work).await {
                 return Ok(outcome?);

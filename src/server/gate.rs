@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use base64::Engine as _;
@@ -27,7 +28,7 @@ pub(super) struct Gate {
     admin_key_hash: Option<[u8; 32]>,
     secret_files: Vec<PathBuf>,
     /// Held while a password is hashed, so that logins take one processor and 19 MB, however many there are.
-    failures: Mutex<Failures>,
+    failures: Arc<Mutex<Failures>>,
 }
 
 impl Gate {
@@ -45,7 +46,7 @@ impl Gate {
             engine: engine.clone(),
             admin_key_hash: options.admin_key.as_deref().map(key_hash),
             secret_files: options.tls.iter().flat_map(|(_, key)| std::path::absolute(key)).collect(),
-            failures: Mutex::default(),
+            failures: Arc::default(),
         })
     }
 
@@ -74,20 +75,23 @@ impl Gate {
         if self.holder_of(password)?.is_some_and(|holder| holder.name == name) {
             return Ok(password.to_owned());
         }
-        let (mut failures, who) = (self.failures.lock().await, (peer, name.to_owned()));
+        let (mut failures, who) = (Arc::clone(&self.failures).lock_owned().await, (peer, name.to_owned()));
         failures.retain(|_, (first, _)| first.elapsed() < FAILURE_WINDOW);
-        let (_, count) = failures.entry(who.clone()).or_insert((Instant::now(), 0));
-        if *count >= MAX_FAILURES {
+        if failures.get(&who).is_some_and(|&(_, count)| count >= MAX_FAILURES) {
             let message = format!("{MAX_FAILURES} wrong passwords in a minute are the limit; wait, and try again");
             return Err(Error::new(ErrorKind::Resources, message).into());
         }
-        // Beforehand, since the client may hang up meanwhile.
-        *count += 1;
-        let (users, name, password) = (self.engine.users(), name.to_owned(), password.to_owned());
-        let token =
-            tokio::task::spawn_blocking(move || users.log_in(&name, &password, SESSION_TIME)).await??.ok_or(WRONG)?;
-        failures.remove(&who);
-        Ok(token)
+        // This goes on, with the lock, even if the client hangs up.
+        let (users, password) = (self.engine.users(), password.to_owned());
+        let attempt = move || -> Result<_> {
+            let token = users.log_in(&who.1, &password, SESSION_TIME)?;
+            match token {
+                Some(_) => drop(failures.remove(&who)),
+                None => failures.entry(who).or_insert((Instant::now(), 0)).1 += 1,
+            }
+            Ok(token)
+        };
+        tokio::task::spawn_blocking(attempt).await??.ok_or(WRONG)
     }
 
     fn holder_of(&self, key: &str) -> Result<Option<Caller>> {

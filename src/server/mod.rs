@@ -42,7 +42,7 @@ impl<E: Into<Error>> From<E> for Refusal {
 /// An Arrow Flight SQL server that has its address, but does not answer yet.
 pub struct Server {
     transport: tonic::transport::Server,
-    incoming: TcpIncoming,
+    listener: std::net::TcpListener,
     address: SocketAddr,
     service: flight::Endpoint,
     admission: Arc<Admission>,
@@ -73,7 +73,7 @@ impl Server {
         Ok(Self {
             transport,
             address: listener.local_addr().map_err(failed)?,
-            incoming: TcpIncoming::from(listener).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE)),
+            listener: listener.into_std().map_err(failed)?,
             service: flight::Endpoint::new(gate, Arc::clone(&admission), options),
             admission,
             drain_time: options.drain_time,
@@ -94,8 +94,15 @@ impl Server {
 
     /// Answers until `stop` ends. Then takes no new call, lets the others finish within the drain time, and cancels
     /// what is left.
+    ///
+    /// Statements run on the runtime of [`Self::bind`]. If this runs on another, they cannot hold up the network.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { transport, incoming, service, admission, drain_time, .. } = self;
+        let Self { transport, listener, service, admission, drain_time, .. } = self;
+        let failed = |cause: &(dyn std::error::Error + 'static)| {
+            Error::new(ErrorKind::Io, format!("the server failed: {}", root_cause(cause)))
+        };
+        let listener = tokio::net::TcpListener::from_std(listener).map_err(|cause| failed(&cause))?;
+        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE));
         let (stopping, stopped) = tokio::sync::oneshot::channel();
         let signal = async {
             stop.await;
@@ -108,9 +115,7 @@ impl Server {
             tokio::time::sleep(PARTING_TIME).await;
         };
         tokio::select! {
-            served = transport.serve_with_incoming_shutdown(service, incoming, signal) => {
-                served.map_err(|cause| Error::new(ErrorKind::Io, format!("the server failed: {}", root_cause(&cause))))
-            }
+            served = transport.serve_with_incoming_shutdown(service, incoming, signal) => served.map_err(|cause| failed(&cause)),
             () = overdue => Ok(()),
         }
     }

@@ -108,7 +108,11 @@ impl Workspace {
                     put(Table { name: targets[1].clone(), ..Arc::unwrap_or_clone(table) }, "rename"),
                 ]
             }
-            TableCommand::Restore { name, moment } => vec![Change::Put(snapshot.earlier(name, *moment)?, "restore")],
+            TableCommand::Restore { name, moment } => {
+                let earlier = snapshot.earlier(name, *moment)?;
+                self.names().check_earlier(&earlier)?;
+                vec![Change::Put(earlier, "restore")]
+            }
             TableCommand::Alter { name, alteration } => return self.alter(name, alteration, text).await,
         };
         Ok((changes, None))

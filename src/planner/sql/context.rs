@@ -19,6 +19,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 
+use super::bounded::bounded;
 use super::registered::Registered;
 use super::types::Types;
 use super::{Dialect, rewrite};
@@ -133,7 +134,8 @@ impl ContextProvider for Context<'_> {
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.registered.scalars.get(name).or_else(|| self.state.scalar_functions().get(name).cloned())
+        let own = self.state.scalar_functions().get(name).cloned();
+        self.registered.scalars.get(name).or_else(|| if self.tables.is_shared() { own.map(bounded) } else { own })
     }
 
     fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {

@@ -80,9 +80,7 @@ impl Dialect {
         tables: &dyn Tables,
         build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
     ) -> Result<LogicalPlan> {
-        let plan = exact::analyze(self.unsettled(text, tables, build)?, &self.state);
-        plan.and_then(|plan| if tables.is_shared() { exact::bounded(plan) } else { Ok(plan) })
-            .map_err(|error| from_planner(error, text))
+        exact::analyze(self.unsettled(text, tables, build)?, &self.state).map_err(|error| from_planner(error, text))
     }
 
     /// A plan that is to be part of another, and settled with it.

@@ -20,7 +20,7 @@ use crate::connect::parquet::ParquetTable;
 use crate::connect::xlsx;
 use crate::error::{Error, Result};
 use crate::job;
-use crate::project::Options;
+use crate::project::{Options, paths_in};
 use crate::text::{Charset, DatePattern, NumberStyle, Zone};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,12 +76,7 @@ pub(super) fn file_table(
     untyped: Option<&BTreeSet<String>>,
 ) -> Result<Arc<dyn TableSource>> {
     let listed = |value: &Value| -> Option<Vec<String>> {
-        value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-            .iter()
-            .map(|path| path.as_str().map(str::to_owned))
-            .collect()
+        paths_in(Some(value)).iter().map(|path| path.as_str().map(str::to_owned)).collect()
     };
     let paths = options.take(&["path"], "a path or a list of paths", listed)?.filter(|paths| !paths.is_empty());
     let paths = paths.ok_or_else(|| Error::invalid("a file table needs a `path`"))?;

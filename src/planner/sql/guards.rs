@@ -8,8 +8,9 @@ use super::file_tables::FileFormat;
 use super::{Command, Names, TableCommand};
 use crate::access::{Caller, Confinement, Role};
 use crate::connect::files::FilePattern;
-use crate::error::{Error, Result};
-use crate::project::{DEFAULT_SCHEMA, Dataset};
+use crate::error::{Error, Excerpt, Result};
+use crate::project::{DEFAULT_SCHEMA, Dataset, paths_in};
+use crate::storage::Table;
 
 impl Names<'_> {
     /// For the project's own definitions, of which a caller is shown only a part.
@@ -55,13 +56,17 @@ impl Names<'_> {
         schemas_of(command).into_iter().try_for_each(|schema| caller.check_schema(schema))
     }
 
-    /// Of the option `path`, which is one text or a list.
+    /// An earlier version of a view reads today's rows, and may have been replaced so as to hide them.
+    pub fn check_earlier(&self, table: &Table) -> Result<()> {
+        let (Some(text), Some(_)) = (&table.definition.view, self.grantee()) else { return Ok(()) };
+        self.declare_view(&table.name, &Excerpt::named(&format!("the view {}", table.name), text), &[]).map(drop)
+    }
+
     pub(super) fn check_read(&self, paths: Option<&Value>) -> Result<()> {
         let Some(caller) = self.caller else { return Ok(()) };
         self.grantee().map_or(Ok(()), |caller| caller.check_project("read a file by its path"))?;
         let confinement = Confinement::of(caller, self.project)?;
-        let paths = paths.map_or(&[][..], |paths| paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice));
-        for pattern in paths.iter().filter_map(Value::as_str) {
+        for pattern in paths_in(paths).iter().filter_map(Value::as_str) {
             confinement.check_pattern(pattern)?;
             // The reader reports a file that is missing.
             for file in FilePattern::new(&self.project.root, pattern).find().unwrap_or_default() {

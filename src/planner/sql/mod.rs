@@ -1,5 +1,6 @@
 //! Lineal's SQL: DataFusion's, corrected where that gives wrong answers.
 
+mod bounded;
 mod changes;
 mod context;
 mod copy;

@@ -249,7 +249,9 @@ impl Tables for Names<'_> {
         };
         options.finish()?;
         self.check_schema(&table.schema)?;
-        self.source_of(self.snapshot.earlier(&table, moment)?)
+        let earlier = self.snapshot.earlier(&table, moment)?;
+        self.check_earlier(&earlier)?;
+        self.source_of(earlier)
     }
 
     fn advise(&self, error: Error, name: &str) -> Error {

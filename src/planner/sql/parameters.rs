@@ -61,7 +61,7 @@ impl<'t> Template<'t> {
             )));
         }
         let mut bound = Vec::with_capacity(self.tokens.len());
-        for (token, is_key) in self.tokens.iter().zip(starts_of_keys(&self.tokens)) {
+        for (token, is_key) in self.tokens.iter().zip(whole_keys(&self.tokens)) {
             let value = if let Token::Placeholder(name) = &token.token {
                 position(name).map(|position| &values[position])
             } else {
@@ -83,11 +83,11 @@ impl<'t> Template<'t> {
     }
 }
 
-/// For each token, whether it starts a key of `ORDER BY`, `GROUP BY` or `DISTINCT ON`, where a number is a position.
-fn starts_of_keys(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
+/// For each token, whether it is all of a key of `ORDER BY`, `GROUP BY` or `DISTINCT ON`, where a number is a position.
+fn whole_keys(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
     // Whether the list in each open bracket is one of keys.
     let (mut lists, mut is_next) = (vec![false], false);
-    tokens.iter().map(move |token| {
+    tokens.iter().enumerate().map(move |(index, token)| {
         let (is_start, last) = (is_next, lists.len() - 1);
         match &token.token {
             Token::LParen => lists.push(is_start),
@@ -101,6 +101,9 @@ fn starts_of_keys(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
             }
         }
         is_start
+            && tokens
+                .get(index + 1)
+                .is_none_or(|next| matches!(next.token, Token::Comma | Token::RParen | Token::Word(_)))
     })
 }
 
@@ -146,7 +149,10 @@ fn literal(value: &ScalarValue, is_key: bool) -> Result<Vec<Token>> {
         }
         _ if let Some(Some(text)) = value.try_as_str() => vec![Token::SingleQuotedString(text.to_owned())],
         _ if data_type.is_integer() && !is_key => whole(value.to_string()),
-        _ if matches!(data_type, DataType::Duration(_)) => typed(whole(value.cast_to(&DataType::Int64)?.to_string())),
+        // As text, a zone's offset would lose its seconds.
+        _ if matches!(data_type, DataType::Duration(_) | DataType::Timestamp(..)) => {
+            typed(whole(value.cast_to(&DataType::Int64)?.to_string()))
+        }
         _ if data_type.is_numeric() || data_type.is_temporal() => {
             typed(vec![Token::SingleQuotedString(array_value_to_string(&value.to_array()?, 0)?)])
         }

@@ -41,6 +41,9 @@ impl Statement {
 
     /// A text of exactly one statement.
     pub fn new(text: &str) -> Result<Self> {
+        if text.len() > MAX_STATEMENT_BYTES {
+            return Err(too_large());
+        }
         match &Self::split(Self::NAME, text)?[..] {
             [only] => Ok(only.clone()),
             [] => Err(Error::invalid("there is no statement here")),
@@ -92,13 +95,14 @@ fn tokenize(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
         .map_err(|cause| span(text, cause.location, cause.location).error(cause.message))
 }
 
+fn too_large() -> Error {
+    Error::invalid("the statement is larger than 8 MiB, the limit").with_hint("read the data from a file")
+}
+
 /// The tokens of one statement, without blanks and comments.
 pub(crate) fn checked_tokens(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
     if text.len() > MAX_STATEMENT_BYTES {
-        return Err(text
-            .span_of(0..1)
-            .error("the statement is larger than 8 MiB, the limit")
-            .with_hint("read the data from a file"));
+        return Err(too_large().at(&text.span_of(0..1)));
     }
     let mut tokens = tokenize(text)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));

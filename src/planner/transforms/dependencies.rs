@@ -10,7 +10,7 @@ use super::checks::tables_of_check;
 use crate::error::{Error, Excerpt, Result, Source, shown_path};
 use crate::planner::in_parallel;
 use crate::planner::sql::{Query, tables_in};
-use crate::project::transforms::{Transform, default_target, intended_target, name_of};
+use crate::project::transforms::{Transform, name_of, target_of};
 use crate::project::{Project, TableName};
 use crate::storage::Snapshot;
 
@@ -36,8 +36,7 @@ pub(crate) struct Node {
 impl Node {
     fn new(path: PathBuf, transform: Result<Transform>) -> Self {
         let name = name_of(&path);
-        let mut target =
-            transform.as_ref().map_or_else(|_| default_target(&name), |transform| transform.target.clone());
+        let target = transform.as_ref().map_or_else(|_| target_of(&path), |transform| transform.target.clone());
         let parsed = transform.and_then(|transform| {
             // Parsed again for planning: that costs less than the memory of a large project's syntax trees.
             let mut reads = Query::parse(&transform.query)?.tables();
@@ -50,7 +49,7 @@ impl Node {
             Ok((transform, reads)) => (Ok(transform), reads),
             Err(error) => {
                 let text = Source::read(&path, |_| encoding_rs::UTF_8).map(|source| Excerpt::whole(&source));
-                target = text.as_deref().ok().and_then(intended_target).unwrap_or(target);
+
                 (Err(error), text.as_ref().map(tables_in).unwrap_or_default())
             }
         };

@@ -107,8 +107,14 @@ impl Transform {
     }
 }
 
-/// The table of a file whose header cannot be read, so that its readers still wait for it.
-pub(crate) fn intended_target(text: &str) -> Option<TableName> {
+/// Also of a file whose header cannot be read, so that its readers still wait for it.
+pub(crate) fn target_of(path: &Path) -> TableName {
+    let intended = || intended_target(&Source::read(path, |_| encoding_rs::UTF_8).ok()?.text);
+    let target = Transform::read(path).ok().map(|transform| transform.target).or_else(intended);
+    target.unwrap_or_else(|| default_target(&name_of(path)))
+}
+
+fn intended_target(text: &str) -> Option<TableName> {
     static TARGET: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^\s*target:(.*)$").expect("the pattern is fixed"));
     TableName::parse(&yaml_serde::from_str::<String>(&TARGET.captures(text)?[1]).ok()?)
@@ -119,7 +125,7 @@ pub(crate) fn name_of(path: &Path) -> String {
 }
 
 /// The table that SQL means by this name without quotes.
-pub(crate) fn default_target(name: &str) -> TableName {
+fn default_target(name: &str) -> TableName {
     TableName::bare(&name.to_ascii_lowercase())
 }
 

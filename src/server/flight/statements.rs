@@ -16,6 +16,7 @@ use super::{Flight, wire};
 use crate::engine::{Answer, Description, Engine, Rows};
 use crate::error::{Error, Result};
 use crate::exec::Progress;
+use crate::operator::Threads;
 use crate::planner::sql::Statement;
 use crate::server::admission::QueryId;
 
@@ -46,13 +47,10 @@ impl Flight {
 impl Call {
     async fn statement(&self, handle: &Handle) -> Result<Statement> {
         let (statement, messages) = (Statement::new(&handle.sql)?, stream::iter(handle.values.clone()).map(Ok));
-        // JDBC sends a batch of no columns when there are no parameters.
-        let given =
-            wire::decode(messages, self.max_message_bytes).await?.filter(|(rows, _)| !rows.schema.fields().is_empty());
-        let Some((mut rows, _)) = given else { return Ok(statement) };
+        let Some((mut rows, _)) = wire::decode(messages, self.max_message_bytes).await? else { return Ok(statement) };
         let mut values: Vec<Vec<ScalarValue>> = Vec::new();
         while let Some(batch) = rows.try_next().await? {
-            if (values.len() + batch.num_rows()) * batch.num_columns() > MAX_VALUES {
+            if (values.len() + batch.num_rows()) * batch.num_columns().max(1) > MAX_VALUES {
                 return Err(Error::invalid(format!("a statement takes at most {MAX_VALUES} values, the limit"))
                     .with_hint("use bulk ingest"));
             }
@@ -66,7 +64,9 @@ impl Call {
                 );
             }
         }
-        Ok(Statement { values: Some(values.into()), ..statement })
+        // JDBC sends a batch of no columns and no rows when there are no parameters.
+        let has_values = !values.is_empty() || !rows.schema.fields().is_empty();
+        Ok(Statement { values: has_values.then(|| values.into()), ..statement })
     }
 
     async fn describe(&self, statement: &Statement) -> Result<Description> {
@@ -127,7 +127,7 @@ impl Call {
 
     async fn execute(&self, statement: &Statement) -> Result<(Rows, Note)> {
         let (rows, rows_written) = match self.engine.execute(statement, &self.progress).await? {
-            Answer::Rows(rows) => (Some(wire::plain(rows)), None),
+            Answer::Rows(rows) => (Some(wire::plain(rows, Threads(self.engine.0.sessions.threads))), None),
             Answer::Written(rows) => (None, Some(rows)),
             Answer::Done => (None, None),
         };

@@ -8,7 +8,8 @@ use arrow_flight::encode::FlightDataEncoderBuilder;
 use arrow_flight::error::FlightError;
 use arrow_flight::{FlightData, IpcMessage, SchemaAsIpc};
 use bytes::Bytes;
-use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray, StringViewArray};
+use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::ipc::root_as_message;
@@ -18,12 +19,12 @@ use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::engine::Rows;
 use crate::error::{Error, ErrorKind, Result};
-use crate::operator::batch_of;
+use crate::operator::{Threads, batch_of};
 
 pub(super) type Messages = BoxStream<'static, Result<FlightData>>;
 
-/// Text that is held once for many rows is copied for each on the wire.
-const MAX_EXPANDED_BYTES: usize = 16 << 20;
+/// Many clients refuse a message of 4 MiB. Arrow's encoder splits a batch too, but as if all rows had one size.
+const MAX_TEXT_BYTES: usize = 2 << 20;
 const BATCH_ROWS: usize = 8192;
 
 /// A result's columns as they are announced and sent. Whether one can be null is left open, as optimising may change it.
@@ -64,29 +65,59 @@ pub(super) fn schema_bytes(schema: &Schema) -> Result<Bytes> {
 }
 
 /// The rows with the columns of [`schema`].
-pub(super) fn plain(rows: Rows) -> Rows {
+pub(super) fn plain(rows: Rows, threads: Threads) -> Rows {
     let schema = schema(&rows.schema);
     let wanted = Arc::clone(&schema);
     let convert = move |batch: RecordBatch| {
-        let strict = CastOptions { safe: false, ..CastOptions::default() };
-        let columns = batch
-            .columns()
-            .iter()
-            .zip(wanted.fields())
-            .map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
-        batch_of(&wanted, columns.collect::<Result<_, _>>()?, batch.num_rows())
+        let column = |(column, field): (&ArrayRef, &FieldRef)| match column.as_string_view_opt() {
+            Some(texts) if *field.data_type() == DataType::Utf8 => unviewed(texts),
+            _ => Ok(cast_with_options(
+                column,
+                field.data_type(),
+                &CastOptions { safe: false, ..CastOptions::default() },
+            )?),
+        };
+        batch_of(
+            &wanted,
+            batch.columns().iter().zip(wanted.fields()).map(column).collect::<Result<_>>()?,
+            batch.num_rows(),
+        )
     };
     let parts = rows.batches.map_ok(|batch| stream::iter(in_parts(batch)).map(Ok)).try_flatten();
-    Rows { schema, batches: parts.map(move |batch: Result<_>| convert(batch?)).boxed() }
+    Rows { schema, batches: threads.map(parts, convert) }
+}
+
+/// Arrow's cast calls `memcpy` for each value, which for short texts takes as long as reading them from Parquet.
+fn unviewed(texts: &StringViewArray) -> Result<ArrayRef> {
+    const INLINE_BYTES: usize = 12;
+    let length = |view: &u128| *view as u32 as usize;
+    let total: usize = texts.views().iter().map(length).sum();
+    i32::try_from(total).map_err(|_| Error::data("a text is larger than 2 GiB, the limit on the wire"))?;
+    let mut bytes = Vec::with_capacity(total + INLINE_BYTES);
+    for (row, view) in texts.views().iter().enumerate() {
+        let end = bytes.len() + length(view);
+        if length(view) <= INLINE_BYTES {
+            bytes.extend_from_slice(&view.to_le_bytes()[4..]);
+            bytes.truncate(end);
+        } else {
+            bytes.extend_from_slice(texts.value(row).as_bytes());
+        }
+    }
+    let offsets = OffsetBuffer::from_lengths(texts.views().iter().map(length));
+    Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), texts.nulls().cloned())?))
 }
 
 fn in_parts(batch: RecordBatch) -> Vec<RecordBatch> {
-    let viewed = |column: &ArrayRef| {
-        let texts = column.as_string_view_opt().map(|texts| texts.total_buffer_bytes_used());
-        texts.or_else(|| column.as_binary_view_opt().map(|bytes| bytes.total_buffer_bytes_used()))
+    let stretch = |offsets: &[i32]| (offsets[offsets.len() - 1] - offsets[0]) as usize;
+    let text_bytes = |column: &ArrayRef| match column.data_type() {
+        DataType::Utf8View => column.as_string_view().total_buffer_bytes_used(),
+        DataType::BinaryView => column.as_binary_view().total_buffer_bytes_used(),
+        DataType::Utf8 => stretch(column.as_string::<i32>().value_offsets()),
+        DataType::Binary => stretch(column.as_binary::<i32>().value_offsets()),
+        _ => 0,
     };
     let (rows, half) = (batch.num_rows(), batch.num_rows() / 2);
-    if half == 0 || batch.columns().iter().filter_map(viewed).sum::<usize>() <= MAX_EXPANDED_BYTES {
+    if half == 0 || batch.columns().iter().map(text_bytes).sum::<usize>() <= MAX_TEXT_BYTES {
         return vec![batch];
     }
     [in_parts(batch.slice(0, half)), in_parts(batch.slice(half, rows - half))].concat()

@@ -1,6 +1,5 @@
 //! Replaces the operations in which DataFusion silently wraps, truncates or runs out of years.
 
-mod bounded;
 mod fit;
 mod functions;
 mod subqueries;
@@ -60,11 +59,6 @@ pub(super) fn analyze(plan: LogicalPlan, state: &SessionState) -> Result<Logical
         settle_arguments(expr, schema)?.transform_data(|expr| widen_to_micros(expr, schema))
     })?;
     rewrite_all(coerce(plan)?, correct)
-}
-
-/// Adds the checks of [`bounded::bound`] to a settled plan.
-pub(super) fn bounded(plan: LogicalPlan) -> Result<LogicalPlan> {
-    rewrite_all(plan, bounded::bound)
 }
 
 /// The column that takes this value.

@@ -69,11 +69,12 @@ impl Command {
         };
         let keeps_text = matches!(
             command,
-            Self::Table(TableCommand::Create { content: Content::View(..), .. })
+            Self::Table(TableCommand::Create { content: Content::View(..) | Content::Empty(_), .. })
+                | Self::Table(TableCommand::Alter { alteration: Alteration::AddColumn(_), .. })
                 | Self::Transform(TransformCommand::Create { .. })
         );
         if keeps_text && template.parameters > 0 {
-            return Err(text.error("a view or a transform cannot have parameters"));
+            return Err(text.error("a view, a transform or a column's default cannot have parameters"));
         }
         Ok((command, unbound))
     }
