@@ -156,3 +156,27 @@ def test_executemany_takes_many_rows_in_several_batches(cursor, admin, stock):
 def test_a_query_refuses_several_rows_of_parameters(cursor):
     with pytest.raises(dbapi.ProgrammingError, match="row"):
         cursor.execute("SELECT ? AS v", pa.record_batch({"p": [1, 2]})).fetchall()
+
+
+def test_a_parameter_inside_a_key_is_the_one_in_the_select_list(cursor):
+    sql = "SELECT $1 * value AS k, count(*) FROM range(2) GROUP BY $1 * value ORDER BY k"
+    assert cursor.execute(sql, [3]).fetchall() == [(0, 1), (3, 1)]
+
+
+def test_a_zone_whose_offset_had_seconds_keeps_the_instant(cursor):
+    instant = pa.array([-3_000_000_000_000_000], pa.timestamp("us", "Europe/Prague"))
+    found = cursor.execute("SELECT ?", pa.record_batch({"p": instant})).fetch_arrow_table()
+    assert found.column(0).chunk(0) == instant
+
+
+@pytest.mark.parametrize("sql", ["CREATE TABLE {} (a TEXT DEFAULT ?)", "CREATE VIEW {} AS SELECT ? AS a"])
+def test_what_is_kept_as_text_takes_no_parameter(cursor, name, sql):
+    with pytest.raises(dbapi.ProgrammingError, match="cannot have parameters"):
+        cursor.execute(sql.format(name), ["a''b"])
+
+
+def test_a_batch_without_parameters_runs_once_for_each_row(admin, name):
+    admin.update(f"CREATE TABLE {name} (n INT)")
+    three_rows = pa.table({"n": [0, 0, 0]}).drop_columns("n")
+    assert admin.update_prepared(admin.prepare(f"INSERT INTO {name} VALUES (7)"), three_rows) == 3
+    assert admin.column(f"FROM {name}") == [7, 7, 7]

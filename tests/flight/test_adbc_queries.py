@@ -137,3 +137,8 @@ def test_concurrent_writers_lose_no_update(server, admin, name):
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(count_up, range(6))) == [[1, 1]] * 6
     assert admin.rows(f"FROM {name}") == [(12,)]
+
+
+def test_large_rows_among_small_ones_fit_the_drivers_message_limit(cursor):
+    cursor.execute("SELECT repeat('x', CASE WHEN value < 8 THEN 3000000 ELSE 1 END) FROM range(8000)")
+    assert [len(text) for (text,) in cursor.fetchall()] == [3_000_000] * 8 + [1] * 7992

@@ -181,3 +181,28 @@ def test_an_analyst_works_within_the_grants(server, admin):
     client.update("CREATE TRANSFORM summed WITH (target = 'own.summed') AS SELECT sum(n) AS n FROM own.raw")
     assert client.rows("RUN TRANSFORMS") == [("summed", "success", 1)]
     assert admin.column("SELECT table_name FROM lineal.tables ORDER BY 1") == ["raw", "summed"]
+
+
+def test_an_earlier_view_does_not_outlast_its_replacement(new_project):
+    project = new_project()
+    project.sql("""CREATE SCHEMA hr; CREATE TABLE hr.pay AS SELECT 'Cleo' AS person, 5000 AS wage;
+                   CREATE VIEW staff AS FROM hr.pay; CREATE OR REPLACE VIEW staff AS SELECT person FROM hr.pay""")
+    with project.serve() as server:
+        client = server.admin.with_key(project.add_user("clerk", "analyst", "public"))
+        assert client.rows("FROM staff") == [("Cleo",)]
+        for sql in ["FROM staff VERSION AS OF 1", "RESTORE staff TO VERSION 1"]:
+            with refused("PERMISSION_DENIED"):
+                client.query(sql)
+        assert server.admin.rows("FROM staff VERSION AS OF 1") == [("Cleo", 5000)]
+
+
+def test_a_broken_transform_of_a_granted_schema_fails_the_run(project):
+    project.write({"transforms/broken.sql": "/* lineal\ntarget: own.broken\nmaterialize: tabel\n*/\nSELECT 1 AS n"})
+    with project.serve() as server, refused("INVALID_ARGUMENT", "tabel"):
+        server.admin.with_key(project.add_user("owner", "analyst", "own")).query("RUN TRANSFORMS")
+
+
+@pytest.mark.parametrize("grant", ["lineal.my-schema", "My-Schema", '"my-schema"'])
+def test_a_grant_is_read_as_sql_reads_a_name(project, grant):
+    project.add_user("ann", "reader", grant)
+    assert project.run("user", "list", "--format", "csv").stdout.splitlines()[1].startswith("ann,reader,my-schema,")

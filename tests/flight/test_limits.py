@@ -107,3 +107,49 @@ def test_an_error_about_a_huge_value_still_arrives(admin):
 @pytest.mark.parametrize("flag", ["--max-queries", "--query-timeout", "--max-message-size"])
 def test_a_limit_must_be_a_number(project, flag):
     assert flag in project.run("serve", "--flight", "127.0.0.1:0", flag, "many", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT repeat('ab', 1000000000)",
+        "SELECT lpad('', 2000000000)",
+        "SELECT rpad(CAST(value AS TEXT), 1000000) FROM range(8192)",
+        "SELECT array_repeat(1, 10000000000)",
+        "SELECT array_resize([1], 10000000000)",
+        "SELECT range(10000000000)",
+        "SELECT generate_series(10000000000, 1, -1)",
+        "SELECT range(TIMESTAMP '2000-01-01', TIMESTAMP '2100-01-01', INTERVAL '1 second')",
+    ],
+)
+def test_a_value_that_would_fill_the_memory_is_refused(admin, sql):
+    with refused("RESOURCE_EXHAUSTED", "the limit on a server"):
+        admin.query(sql)
+
+
+def test_bounded_functions_mean_what_they_do_at_the_command_line(server, admin):
+    sql = """SELECT string_agg(lpad(CAST(value AS TEXT), 2, '0'), repeat('-', 2) ORDER BY value) AS a,
+             max(cardinality(range(value))) AS b,
+             cardinality(range(DATE '2026-01-01', DATE '2026-01-04', INTERVAL '1 day')) AS c
+             FROM range(3)"""
+    assert admin.rows(sql) == [("00--01--02", 2, 3)]
+    assert server.project.sql(sql) == "a,b,c\n00--01--02,2,3\n"
+
+
+def test_verify_compares_what_bounded_functions_make(admin, name):
+    admin.update(f"CREATE TABLE {name}_in AS SELECT 'a' AS code")
+    admin.update(f"CREATE TRANSFORM {name} AS SELECT 1 AS id, lpad(code, 2, '0') AS code FROM {name}_in")
+    admin.query(f"RUN TRANSFORM {name}")
+    admin.update(f"UPDATE {name}_in SET code = 'b'")
+    assert admin.rows(f"VERIFY TRANSFORM {name}") == [("extra", 1, "0a"), ("missing", 1, "0b")]
+
+
+def test_a_long_sum_within_the_limit_is_answered(admin):
+    assert admin.column("SELECT value" + " + 2 - 1" * 200 + " FROM range(2)") == [200, 201]
+    with refused("INVALID_ARGUMENT", "overflow"):
+        admin.query("SELECT value + 9223372036854775807 - 5 FROM range(2)")
+
+
+def test_a_statement_past_its_size_is_refused(admin):
+    with refused("INVALID_ARGUMENT", "8 MiB"):
+        admin.query("SELECT 1" + ",1" * 5_000_000)
