@@ -43,7 +43,7 @@ impl Confinement {
         })?;
         let is_in_sight = |rest: &Path| rest.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."));
         let is_own = self.forbidden.iter().any(|own| path.starts_with(own))
-            || path.extension().is_some_and(|ending| OWN_ENDINGS.iter().any(|own| ending.eq_ignore_ascii_case(own)))
+            || has_own_ending(&path)
             || !self.allowed.iter().any(|folder| path.strip_prefix(folder).is_ok_and(is_in_sight));
         if is_own {
             return Err(Error::denied(format!(
@@ -64,6 +64,14 @@ impl Confinement {
         }
         self.check(&parts().take_while(is_fixed).collect::<PathBuf>(), pattern).map(drop)
     }
+}
+
+/// Also of a copy that an editor or a tool has left.
+fn has_own_ending(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let endings: Vec<&str> = name.trim_end_matches(['~', '#']).split('.').skip(1).collect();
+    let last = endings.iter().rfind(|ending| !["bak", "old", "orig", "save", "gz"].contains(ending));
+    last.is_some_and(|ending| OWN_ENDINGS.contains(ending))
 }
 
 /// Follows links as far as the path exists. `None` for a link to nowhere, and for `..` out of a missing folder.

@@ -50,15 +50,17 @@ pub fn main() -> ExitCode {
         Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
     }
     let threads = arguments.threads.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    // One statement can hold `threads` workers without a pause, and a server's other clients must go on.
+    let is_server = matches!(arguments.command, Some(Command::Serve(_)));
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let outcome = runtime
-        .worker_threads(threads.get())
+        .worker_threads(threads.get() * if is_server { 3 } else { 1 })
         .thread_stack_size(Options::STACK_BYTES)
         .enable_all()
         .build()
         .map_err(Failure::from)
         .and_then(|runtime| {
-            let outcome = if matches!(arguments.command, Some(Command::Serve(_))) {
+            let outcome = if is_server {
                 runtime.block_on(dispatch(arguments, threads))
             } else {
                 // On a worker, so that `--threads` counts the thread that drives the plan too.

@@ -54,7 +54,10 @@ impl Engine {
                 Some(Ok(_)) if is_chosen => {
                     self.check_declared(&Declared::of(&node.transform.clone()?, &names)?, &names, &mut own)?
                 }
-                Some(Err(error)) => own.errors.push(error.clone()),
+                Some(Err(error)) if names.sees(&Dataset::Table(node.target.clone())) => own.errors.push(error.clone()),
+                Some(Err(_)) => {
+                    own.errors.push(Error::invalid("it depends on a broken transform, in a schema without a grant"))
+                }
                 None if is_chosen => {
                     own.warnings.push(format!("`{}` was not checked, because what it reads has errors", node.name))
                 }

@@ -84,7 +84,7 @@ impl Engine {
         match command {
             TransformCommand::Create { name, if_exists, settings, query } => {
                 let text = Transform::file_text(&settings, &self.query_text(&query)?);
-                self.create_transform(&name, if_exists, &text, progress).await?;
+                progress.unless_cancelled(self.create_transform(&name, if_exists, &text, progress)).await?;
             }
             TransformCommand::Drop { name, if_present } => {
                 let transforms = on_deep_stack(|| self.transforms())?;

@@ -54,7 +54,7 @@ impl Progress {
     }
 
     pub(super) fn start(&self, name: &str) -> Arc<Monitor> {
-        let monitor = Arc::new(Monitor::default());
+        let monitor = Arc::new(Monitor::cancelled_by(&self.0.is_cancelled));
         self.steps().running.push((name.to_owned(), Arc::clone(&monitor)));
         monitor
     }

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use datafusion::execution::TaskContext;
+use tokio::sync::watch;
 
 /// How many rows a run or a step has moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,7 +30,10 @@ impl std::ops::Add for RowCounts {
 
 /// What operators report while a step runs. It travels in the session, so that plans stay plain data.
 #[derive(Debug, Default)]
-pub(crate) struct Monitor(Mutex<Observed>);
+pub(crate) struct Monitor {
+    observed: Mutex<Observed>,
+    is_cancelled: watch::Sender<bool>,
+}
 
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Observed {
@@ -57,12 +61,25 @@ impl Observed {
 }
 
 impl Monitor {
+    pub fn cancelled_by(is_cancelled: &watch::Sender<bool>) -> Self {
+        Self { observed: Mutex::default(), is_cancelled: is_cancelled.clone() }
+    }
+
+    /// For work that is cancelled with this one's, but not counted.
+    pub fn uncounted(&self) -> Self {
+        Self::cancelled_by(&self.is_cancelled)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        *self.is_cancelled.borrow()
+    }
+
     pub fn of(context: &TaskContext) -> Arc<Self> {
         context.session_config().get_extension().unwrap_or_default()
     }
 
     pub fn observed(&self) -> MutexGuard<'_, Observed> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.observed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn warn(&self, warning: String) {

@@ -73,18 +73,22 @@ impl Admission {
     ) -> Result<BoxFuture<'static, Result<T, Refusal>>> {
         let (progress, query_time) = (Progress::default(), self.query_time);
         let place = self.place(id, &progress)?;
-        let (mut work, guard) = (Box::pin(work(progress.clone())), CancelOnDrop(progress.clone()));
-        let task = self.runtime.spawn(async move {
+        let (work, guard) = (Box::pin(work(progress.clone())), CancelOnDrop(progress.clone()));
+        let mut task = self.runtime.spawn(async move {
             let _place = place;
-            if let Ok(outcome) = tokio::time::timeout(query_time, &mut work).await {
-                return Ok(outcome?);
+            work.await
+        });
+        // Apart from the work, which may not pause.
+        let watchdog = tokio::spawn(async move {
+            if let Ok(outcome) = tokio::time::timeout(query_time, &mut task).await {
+                return Ok(outcome??);
             }
             progress.cancel();
-            work.await.map_err(|_| Refusal::Late(query_time))
+            task.await?.map_err(|_| Refusal::Late(query_time))
         });
         Ok(Box::pin(async move {
             let _guard = guard;
-            task.await?
+            watchdog.await?
         }))
     }
 

@@ -180,3 +180,10 @@ def test_a_batch_without_parameters_runs_once_for_each_row(admin, name):
     three_rows = pa.table({"n": [0, 0, 0]}).drop_columns("n")
     assert admin.update_prepared(admin.prepare(f"INSERT INTO {name} VALUES (7)"), three_rows) == 3
     assert admin.column(f"FROM {name}") == [7, 7, 7]
+
+
+def test_a_parameter_may_be_a_version_or_a_negative_interval(cursor, name):
+    cursor.execute(f"CREATE TABLE {name} AS SELECT DATE '2026-01-05' AS day")
+    cursor.execute(f"DELETE FROM {name}")
+    cursor.execute(f"SELECT day + INTERVAL ? DAY FROM {name} VERSION AS OF ?", [-2, 1])
+    assert cursor.fetchall() == [(date(2026, 1, 3),)]

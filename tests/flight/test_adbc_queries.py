@@ -142,3 +142,8 @@ def test_concurrent_writers_lose_no_update(server, admin, name):
 def test_large_rows_among_small_ones_fit_the_drivers_message_limit(cursor):
     cursor.execute("SELECT repeat('x', CASE WHEN value < 8 THEN 3000000 ELSE 1 END) FROM range(8000)")
     assert [len(text) for (text,) in cursor.fetchall()] == [3_000_000] * 8 + [1] * 7992
+
+
+def test_large_lists_among_small_ones_fit_it_too(cursor):
+    cursor.execute("SELECT [repeat('x', CASE WHEN value < 8 THEN 3000000 ELSE 1 END)] FROM range(8000)")
+    assert [len(texts[0]) for (texts,) in cursor.fetchall()] == [3_000_000] * 8 + [1] * 7992

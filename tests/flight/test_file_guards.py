@@ -201,3 +201,10 @@ def test_a_change_of_the_allowed_folders_counts_at_once(server, admin, base):
             denied("statement", admin, f"FROM read_csv('{path}')")
     finally:
         server.project.write({"lineal.yaml": SETTINGS})
+
+
+@pytest.mark.parametrize("copy", ["lineal.yaml~", "lineal.yaml.bak", "site.PEM.old.gz"])
+def test_a_backup_of_a_definition_is_not_read(server, admin, copy):
+    server.project.write({copy: "token\nsecret\n"})
+    with refused("PERMISSION_DENIED"):
+        admin.query(f"FROM read_csv('{copy}')")

@@ -206,3 +206,14 @@ def test_a_broken_transform_of_a_granted_schema_fails_the_run(project):
 def test_a_grant_is_read_as_sql_reads_a_name(project, grant):
     project.add_user("ann", "reader", grant)
     assert project.run("user", "list", "--format", "csv").stdout.splitlines()[1].startswith("ann,reader,my-schema,")
+
+
+def test_a_view_hides_its_other_rows_and_their_faults(project):
+    project.sql("""CREATE SCHEMA hr; CREATE TABLE hr.pay AS FROM (VALUES ('Cleo', 5000), ('7', 1)) AS t (person, wage);
+                   CREATE VIEW low AS SELECT * FROM hr.pay WHERE wage < 100""")
+    project.write({"transforms/pay.sql": "/* lineal\ntarget: hr.pay\n*/\nSELECT secret_column"})
+    with project.serve() as server:
+        client = server.admin.with_key(project.add_user("clerk", "analyst", "public"))
+        assert client.rows("FROM low WHERE CAST(person AS INT) = 7") == [("7", 1)]
+        with refused("INVALID_ARGUMENT", "a broken transform, in a schema without a grant"):
+            client.query("CREATE TRANSFORM mine AS FROM low")

@@ -153,3 +153,26 @@ def test_a_long_sum_within_the_limit_is_answered(admin):
 def test_a_statement_past_its_size_is_refused(admin):
     with refused("INVALID_ARGUMENT", "8 MiB"):
         admin.query("SELECT 1" + ",1" * 5_000_000)
+
+
+@pytest.mark.parametrize(
+    "condition", ["ON a.value % 2 = b.value % 2 AND a.value + b.value < 0", "ON a.value + b.value < 0", "ON true"]
+)
+def test_the_time_limit_stops_a_join(hasty, condition):
+    hasty.wait_for_room()
+    with refused("DEADLINE_EXCEEDED"):
+        hasty.admin.query(f"SELECT max(a.value - b.value) FROM range(500000) a JOIN range(500000) b {condition}")
+    hasty.wait_until_idle()
+
+
+@pytest.mark.parametrize("call", ["array_agg(value)", "string_agg(CAST(value AS TEXT), ',')"])
+def test_a_window_that_would_fill_the_memory_is_refused(admin, call):
+    with refused("RESOURCE_EXHAUSTED", "one window"):
+        admin.query(f"SELECT {call} OVER () FROM range(50000)")
+
+
+def test_small_windows_are_collected(admin):
+    sql = """SELECT array_agg(value) OVER (ORDER BY value ROWS 1 PRECEDING),
+             string_agg(CAST(value AS TEXT), '-') OVER ()
+             FROM range(3)"""
+    assert admin.rows(sql) == [([0], "0-1-2"), ([0, 1], "0-1-2"), ([1, 2], "0-1-2")]

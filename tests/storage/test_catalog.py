@@ -47,6 +47,15 @@ def test_version_1_migrates_and_keeps_its_runs(project):
     assert (old, new["run_id"], rows) == (kept, 8, [{"n": 1}])
 
 
+def test_version_2_migrates_and_keeps_its_tables(project):
+    project.sql("RUN TRANSFORMS", "UPDATE t SET n = 2")
+    # Version 3 only adds these.
+    execute(project, "DROP TABLE users; DROP TABLE grants; DROP TABLE keys; PRAGMA user_version = 2")
+    assert in_parallel(project.sql, ["FROM t"] * 4, workers=4) == [[[{"n": 2}]]] * 4
+    project.run(["user", "add", "ann"])
+    assert project.sql("FROM t VERSION AS OF 1") == [[{"n": 1}]]
+
+
 @pytest.mark.parametrize(
     "command", [["run"], ["runs"], ["check"], ["vacuum"], script("FROM t"), script("CREATE TABLE u (n INT)")], ids=str
 )

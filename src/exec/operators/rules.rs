@@ -24,6 +24,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 
 use super::concatenate::Concatenate;
+use super::interrupt::{pausing, with_watched_conditions};
 use super::per_row::{PerRow, Stage};
 use super::runs::FindRuns;
 use super::sort::StableSort;
@@ -39,6 +40,12 @@ pub(in crate::exec) struct Planner;
 #[async_trait]
 impl QueryPlanner for Planner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, session: &dyn Session) -> DataFusionResult<Plan> {
+        let plan = match session.config().get_extension() {
+            Some(monitor) if !matches!(plan, LogicalPlan::Explain(_)) => {
+                &with_watched_conditions(plan.clone(), &monitor)?
+            }
+            _ => plan,
+        };
         DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(Self)]).create_physical_plan(plan, session).await
     }
 }
@@ -119,6 +126,7 @@ pub(in crate::exec) fn physical_rules(
     // Again, for the sorts that DataFusion has added.
     rules.extend(add(keeps_order, "KeepOrder", keep_order));
     rules.extend(add(keeps_order, "FusePerRow", fuse_per_row));
+    rules.extend(add(true, "PauseJoins", pausing));
     rules
 }
 

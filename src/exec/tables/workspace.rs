@@ -83,7 +83,7 @@ impl Workspace {
         plan: &LogicalPlan,
         take: impl Fn(SchemaRef, Batches) -> F,
     ) -> Result<T> {
-        consume(plan, &self.environment.sessions, &Arc::default(), take).await
+        consume(plan, &self.environment.sessions, &Arc::new(self.monitor.uncounted()), take).await
     }
 
     /// Stages the rows of the user's query.

@@ -11,6 +11,7 @@ use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::parser::Parser;
 
+use super::bounded::with_bounded_windows;
 use super::context::{Context, NoTables, Tables, UNKNOWN_TABLE};
 use super::errors::from_planner;
 use super::registered::Registered;
@@ -80,7 +81,9 @@ impl Dialect {
         tables: &dyn Tables,
         build: impl FnOnce(&Context<'_>) -> DataFusionResult<LogicalPlan>,
     ) -> Result<LogicalPlan> {
-        exact::analyze(self.unsettled(text, tables, build)?, &self.state).map_err(|error| from_planner(error, text))
+        let plan = exact::analyze(self.unsettled(text, tables, build)?, &self.state);
+        if tables.is_shared() { plan.and_then(with_bounded_windows) } else { plan }
+            .map_err(|error| from_planner(error, text))
     }
 
     /// A plan that is to be part of another, and settled with it.

@@ -163,9 +163,13 @@ impl Names<'_> {
     }
 
     fn view_source(&self, table: &Table, text: &str) -> Result<Arc<dyn TableSource>> {
-        let Query { ast, text } = Query::parse(&Excerpt::named(&format!("the view {}", table.name), text))?;
+        let query = Query::parse(&Excerpt::named(&format!("the view {}", table.name), text))?;
+        let hides_rows = self.caller.is_some() && !query.tables().iter().all(|name| self.sees(&self.dataset(name)));
+        let Query { ast, text } = query;
         let names = Self { is_in_stored_view: true, ..self.within(&table.name)? };
         let plan = self.dialect.unsettled(&text, &names, |context| context.plan_rewritten(ast))?;
+        // The reader's own filter must not meet the rows that the view leaves out, or its error would quote them.
+        let plan = if hides_rows { job::fence(plan) } else { plan };
         if table.definition.view_columns.is_empty() {
             return Ok(as_view(plan));
         }

@@ -127,10 +127,7 @@ fn literal(value: &ScalarValue, is_key: bool) -> Result<Vec<Token>> {
         let end = [Token::Comma, Token::SingleQuotedString(data_type.to_string()), Token::RParen];
         [Token::make_word("arrow_cast", None), Token::LParen].into_iter().chain(value).chain(end).collect()
     };
-    let whole = |digits: String| match digits.strip_prefix('-') {
-        Some(digits) => vec![Token::LParen, Token::Minus, Token::Number(digits.to_owned(), false), Token::RParen],
-        None => vec![Token::Number(digits, false)],
-    };
+    let whole = |digits: String| vec![Token::Number(digits, false)];
     Ok(match value {
         Dictionary(_, inner) | Union(Some((_, inner)), ..) => literal(inner, is_key)?,
         _ if value.is_null() && (data_type.is_numeric() || data_type.is_temporal()) => {

@@ -29,7 +29,7 @@ enum Upload {
 impl Upload {
     fn of(first: Option<&FlightData>) -> Result<Self, Refusal> {
         let nothing = || {
-            Error::invalid("the client sent nothing").with_hint("ADBC does so for a table of no rows; use CREATE TABLE")
+            Error::invalid("the client sent nothing").with_hint("ADBC does so when it is to ingest a table of no rows")
         };
         let descriptor = first
             .ok_or_else(nothing)?

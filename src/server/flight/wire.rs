@@ -24,7 +24,7 @@ use crate::operator::{Threads, batch_of};
 pub(super) type Messages = BoxStream<'static, Result<FlightData>>;
 
 /// Many clients refuse a message of 4 MiB. Arrow's encoder splits a batch too, but as if all rows had one size.
-const MAX_TEXT_BYTES: usize = 2 << 20;
+const MAX_VARYING_BYTES: usize = 2 << 20;
 const BATCH_ROWS: usize = 8192;
 
 /// A result's columns as they are announced and sent. Whether one can be null is left open, as optimising may change it.
@@ -108,19 +108,29 @@ fn unviewed(texts: &StringViewArray) -> Result<ArrayRef> {
 }
 
 fn in_parts(batch: RecordBatch) -> Vec<RecordBatch> {
-    let stretch = |offsets: &[i32]| (offsets[offsets.len() - 1] - offsets[0]) as usize;
-    let text_bytes = |column: &ArrayRef| match column.data_type() {
-        DataType::Utf8View => column.as_string_view().total_buffer_bytes_used(),
-        DataType::BinaryView => column.as_binary_view().total_buffer_bytes_used(),
-        DataType::Utf8 => stretch(column.as_string::<i32>().value_offsets()),
-        DataType::Binary => stretch(column.as_binary::<i32>().value_offsets()),
-        _ => 0,
-    };
     let (rows, half) = (batch.num_rows(), batch.num_rows() / 2);
-    if half == 0 || batch.columns().iter().map(text_bytes).sum::<usize>() <= MAX_TEXT_BYTES {
+    if half == 0 || batch.columns().iter().map(varying_bytes).sum::<usize>() <= MAX_VARYING_BYTES {
         return vec![batch];
     }
     [in_parts(batch.slice(0, half)), in_parts(batch.slice(half, rows - half))].concat()
+}
+
+/// The bytes of its texts and of the items of its lists.
+fn varying_bytes(column: &ArrayRef) -> usize {
+    let stretch = |offsets: &[i32]| (offsets[0] as usize, (offsets[offsets.len() - 1] - offsets[0]) as usize);
+    match column.data_type() {
+        DataType::Utf8View => column.as_string_view().total_buffer_bytes_used(),
+        DataType::BinaryView => column.as_binary_view().total_buffer_bytes_used(),
+        DataType::Utf8 => stretch(column.as_string::<i32>().value_offsets()).1,
+        DataType::Binary => stretch(column.as_binary::<i32>().value_offsets()).1,
+        DataType::Struct(_) => column.as_struct().columns().iter().map(varying_bytes).sum(),
+        DataType::List(item) => {
+            let (start, items) = stretch(column.as_list::<i32>().value_offsets());
+            items * item.data_type().primitive_width().unwrap_or(0)
+                + varying_bytes(&column.as_list::<i32>().values().slice(start, items))
+        }
+        _ => 0,
+    }
 }
 
 /// The first message has the columns, and `note`.

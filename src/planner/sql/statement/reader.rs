@@ -61,7 +61,7 @@ fn with_select(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
 fn with_moments_as_arguments(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut rewritten = Vec::with_capacity(tokens.len());
     for token in tokens {
-        let is_value = matches!(token.token, Token::Number(..) | Token::SingleQuotedString(_));
+        let is_value = matches!(token.token, Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_));
         if let [.., unit, r#as, of] = &mut rewritten[..]
             && is_value
             && let [Some(Keyword::VERSION | Keyword::TIMESTAMP), Some(Keyword::AS), Some(Keyword::OF)] =

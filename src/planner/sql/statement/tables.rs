@@ -1,5 +1,7 @@
 //! Statements about stored tables, views and schemas.
 
+use std::ops::ControlFlow;
+
 use datafusion::sql::sqlparser::ast::{self, ColumnOption};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
@@ -154,7 +156,7 @@ impl Reader<'_> {
                 match option.option {
                     ColumnOption::Null => {}
                     ColumnOption::NotNull => definition.not_null.push(name.clone()),
-                    ColumnOption::Default(value) => drop(definition.defaults.insert(name.clone(), value.to_string())),
+                    ColumnOption::Default(value) => drop(definition.defaults.insert(name.clone(), as_sql(value))),
                     ColumnOption::Unique(_) => definition.unique.push(vec![name.clone()]),
                     ColumnOption::PrimaryKey(_) => {
                         definition.not_null.push(name.clone());
@@ -219,4 +221,17 @@ impl Reader<'_> {
         }
         Ok(TableCommand::Restore { name, moment })
     }
+}
+
+/// The parser prints `''` and `\'` in a text as if they were already escaped.
+fn as_sql(mut value: ast::Expr) -> String {
+    let _ = ast::visit_expressions_mut(&mut value, |expr| {
+        if let ast::Expr::Value(literal) = expr
+            && let ast::Value::SingleQuotedString(text) = &literal.value
+        {
+            literal.value = ast::Value::Placeholder(format!("'{}'", text.replace('\'', "''")));
+        }
+        ControlFlow::<()>::Continue(())
+    });
+    value.to_string()
 }

@@ -1,6 +1,8 @@
 //! Functions that make a value of any size from a number. The memory pool does not count values, so one call could
 //! take a server from all its users.
 
+mod windows;
+
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
@@ -9,11 +11,12 @@ use datafusion::arrow::compute::kernels::length::length;
 use datafusion::arrow::datatypes::{
     DataType, FieldRef, Float64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit, TimeUnit,
 };
-use datafusion::error::Result;
+use datafusion::error::{DataFusionError, Result};
 use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 
+pub(super) use self::windows::with_bounded_windows;
 use crate::error::{Error, ErrorKind};
 
 const MAX_VALUE_BYTES: f64 = (64 << 20) as f64;
@@ -100,14 +103,16 @@ impl ScalarUDFImpl for Bounded {
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let sizes = self.sizes(&ColumnarValue::values_to_arrays(&call.args)?)?;
-        let excess = if sizes.iter().any(|&size| size > MAX_VALUE_BYTES) {
-            "a value of more than 64 MiB"
-        } else if sizes.iter().sum::<f64>() > MAX_BATCH_BYTES {
-            "more than 1 GiB for one batch of rows"
-        } else {
-            return self.0.invoke_with_args(call);
-        };
-        Err(Error::new(ErrorKind::Resources, format!("`{}` would make {excess}, the limit on a server", self.name()))
-            .into())
+        if sizes.iter().any(|&size| size > MAX_VALUE_BYTES) {
+            return Err(excess(self.name(), "a value of more than 64 MiB"));
+        }
+        if sizes.iter().sum::<f64>() > MAX_BATCH_BYTES {
+            return Err(excess(self.name(), "more than 1 GiB for one batch of rows"));
+        }
+        self.0.invoke_with_args(call)
     }
+}
+
+fn excess(function: &str, amount: &str) -> DataFusionError {
+    Error::new(ErrorKind::Resources, format!("`{function}` would make {amount}, the limit on a server")).into()
 }
