@@ -193,16 +193,16 @@ def median_seconds(samples: Sequence[Sample]) -> float:
     return median(sample.seconds for sample in samples)
 
 
-def print_results(results: Results) -> None:
+def print_results(results: Results, memory: bool = True) -> None:
     width = max(map(len, results))
     unit, factor, form = ("s", 1, ".2f") if min(map(median_seconds, results.values())) >= 1 else ("ms", 1000, ",.1f")
-    print(f"\n{'':{width}}  {'time':>11}  {'range':>20}  {'peak memory':>11}")
+    print(f"\n{'':{width}}  {'time':>11}  {'range':>20}" + ("  peak memory" if memory else ""))
     for name, samples in results.items():
         times = [sample.seconds * factor for sample in samples]
         middle = f"{median(times):{form}} {unit}"
         spread = f"{min(times):{form}} to {max(times):{form}}"
         mebibytes = median(sample.peak_bytes for sample in samples) / 2**20
-        print(f"{name:{width}}  {middle:>11}  {spread:>20}  {mebibytes:7,.0f} MiB")
+        print(f"{name:{width}}  {middle:>11}  {spread:>20}" + (f"  {mebibytes:7,.0f} MiB" if memory else ""))
     print(flush=True)
 
 

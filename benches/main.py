@@ -13,6 +13,7 @@ import etl
 import fetch
 import lineage
 import merge
+import model
 import startup
 import transforms
 from harness import CACHE, BenchError, Setup, build_lineal
@@ -25,6 +26,7 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "lineage": lineage.run,
     "fetch": fetch.run,
     "clients": clients.run,
+    "model": model.run,
 }
 RUNS = {"startup": 100, "fetch": 3}
 

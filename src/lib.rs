@@ -25,14 +25,16 @@ mod text;
 
 pub use access::Role;
 pub use datafusion::{self, arrow};
-pub use engine::{Answer, Changes, Engine, Findings, Lineage, Options, Replacement, Rows, Verification};
+pub use engine::{
+    Answer, Changes, Engine, Findings, Lineage, Options, Replacement, Rows, Storage, Stored, Verification,
+};
 pub use error::{Error, ErrorKind, Result, Span};
 pub use exec::{Progress, RunReport, Status, StepReport};
-pub use job::Job;
+pub use job::{Job, RunMode};
 pub use lineage::{Focus, LineageFormat};
 pub use operator::RowCounts;
 pub use planner::sql::Statement;
 pub use project::find_project;
 #[cfg(feature = "server")]
 pub use server::{Client, Server, ServerOptions};
-pub use storage::Users;
+pub use storage::{ObjectMeta, Users, Vault};

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::{Error, Result};
-use crate::project::OWN_CATALOG;
+use crate::project::{OWN_CATALOG, STORAGE_CATALOG};
 
 /// A schema that a user may use. Either part may be [`Self::ALL`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,6 +36,10 @@ impl Grant {
     }
 
     pub(super) fn covers(&self, connection: &str, schema: &str) -> bool {
+        let model = schema.strip_prefix(STORAGE_CATALOG).and_then(|rest| rest.strip_prefix('.'));
+        let (connection, schema) = model
+            .filter(|_| self.connection == STORAGE_CATALOG)
+            .map_or((connection, schema), |model| (STORAGE_CATALOG, model));
         [(&self.connection, connection), (&self.schema, schema)]
             .iter()
             .all(|(own, asked)| *own == Self::ALL || own == asked)

@@ -86,19 +86,19 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
-    /// Run transforms or a graph
+    /// Run transforms, a graph or a model
     Run {
         #[command(flatten)]
         job: JobArguments,
         #[command(flatten)]
         manner: RunArguments,
     },
-    /// Type-check transforms, a graph or the whole project, without running anything
+    /// Type-check transforms, a graph, a model or the whole project, without running anything
     Check {
         #[command(flatten)]
         job: JobArguments,
     },
-    /// Show the plans of transforms or of a graph
+    /// Show the plans of transforms, a graph or a model
     Explain {
         #[command(flatten)]
         job: JobArguments,
@@ -129,6 +129,11 @@ pub enum Command {
     },
     /// Make the transforms that read one table, source or file read another
     Replace(ReplaceArguments),
+    /// List, read, save and delete a model's stored objects
+    #[command(subcommand)]
+    Storage(super::storage::StorageCommand),
+    /// Set, list and delete secrets
+    Vault(super::vault::VaultArguments),
     /// Serve the project over Arrow Flight SQL
     Serve(ServeArguments),
     /// Manage who may use the project over the network
@@ -189,6 +194,9 @@ pub struct RunArguments {
     /// Publish all the tables in one commit, or none
     #[arg(long)]
     pub atomic: bool,
+    /// How a model runs: full, or the trials preview and etl_dev_run, which print a sample and leave its table alone
+    #[arg(long, default_value = "full")]
+    pub mode: lineal::RunMode,
     /// Print the result as one JSON object, also on failure
     #[arg(long)]
     pub json: bool,
@@ -196,7 +204,7 @@ pub struct RunArguments {
 
 #[derive(Args)]
 pub struct JobArguments {
-    /// A graph by its file or its name, or transforms by name, +name, name+ or tag:x [default: all transforms]
+    /// A graph or a model by its path or its name, or transforms by name, +name, name+ or tag:x [default: all transforms]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
 

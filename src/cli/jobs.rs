@@ -1,5 +1,6 @@
 //! `run`, `check`, `explain` and `verify`.
 
+use super::table::{self, Style};
 use std::io::Write;
 
 use lineal::{Engine, Job, Progress, RunReport, Status, Verification};
@@ -50,7 +51,8 @@ pub fn explain(engine: &Engine, arguments: &JobArguments) -> Outcome {
 pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manner: &RunArguments) -> Outcome {
     let result = async {
         let (engine, progress) = (engine?, Progress::default());
-        let job = compile(&engine, arguments)?.full_refresh(manner.full_refresh).atomic(manner.atomic);
+        let job =
+            compile(&engine, arguments)?.full_refresh(manner.full_refresh).atomic(manner.atomic).mode(manner.mode);
         if job.steps().next().is_none() {
             terminal::warn("there is nothing to run: a transform is a file transforms/NAME.sql");
         }
@@ -59,6 +61,12 @@ pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manne
     };
     let result = result.await;
     if let Ok(report) = &result {
+        for sample in report.steps.iter().filter_map(|step| step.sample.clone()) {
+            match manner.json {
+                true => table::print(sample.into(), Style::Markdown, &mut std::io::stderr()).await?,
+                false => sql::print(sample.into(), Format::Table).await?,
+            }
+        }
         tell(report);
     }
     // A closed stdout must not hide a failed run.

@@ -7,9 +7,11 @@ mod serve;
 mod session;
 mod shell;
 mod sql;
+mod storage;
 mod table;
 mod terminal;
 mod users;
+mod vault;
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
@@ -122,6 +124,8 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
         }
         Command::Replace(arguments) => lineage::replace(&open(None)?, arguments).await,
         Command::Serve(arguments) => serve::run(&open(None)?, arguments).await,
+        Command::Storage(command) => storage::run(&open(None)?, command).await,
+        Command::Vault(arguments) => vault::run(&open(None)?, arguments),
         Command::User(command) => users::run(&open(None)?.users(), command).await,
         Command::Init { folder } => {
             let folder = folder.as_deref().or(arguments.project.as_deref()).unwrap_or(Path::new(""));
@@ -136,8 +140,11 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
     }
 }
 
-/// The search starts at the file that the command names, if it names one.
+/// The search starts at the file or the model that the command names, if it names one.
 fn default_project(target: Option<&str>) -> PathBuf {
     let here = Path::new(".");
-    find_project(target.map(Path::new).filter(|file| file.is_file()).unwrap_or(here)).unwrap_or_else(|| here.to_owned())
+    find_project(
+        target.map(Path::new).filter(|file| file.is_file() || file.join("model.yaml").is_file()).unwrap_or(here),
+    )
+    .unwrap_or_else(|| here.to_owned())
 }

@@ -7,6 +7,7 @@ use crate::error::{At, Error, Result, shown_path};
 use crate::exec;
 use crate::job::Job;
 use crate::lineage::{Definitions, Graph, cursor_warning};
+use crate::planner::models;
 use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
 use crate::planner::{graph, in_parallel};
@@ -17,7 +18,7 @@ use crate::project::transforms::Materialize;
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Findings {
-    /// How many graphs and transforms it looked at.
+    /// How many graphs, transforms and models it looked at.
     pub definitions: usize,
     /// What would make a run fail.
     pub errors: Vec<Error>,
@@ -36,9 +37,16 @@ impl Engine {
         let mut errors = Vec::from_iter(self.explain(&job).err());
         let (snapshot, project) = (self.0.snapshot(), &self.0.project);
         let files = job.steps.iter().flat_map(|step| &step.sinks).filter_map(|sink| sink.target.file());
-        let written: Vec<Dataset> = files.map(|file| Dataset::File(project.file_name(&file.path))).collect();
+        let table = job.model.as_ref().map(|model| Dataset::Table(model.table()));
+        let written: Vec<Dataset> =
+            files.map(|file| Dataset::File(project.file_name(&file.path))).chain(table).collect();
         errors.extend(on_deep_stack(|| {
-            violations_in(&written, Some(&job), self.transforms()?, &self.0.names(&snapshot))
+            violations_in(
+                &written,
+                Some(&job).filter(|job| job.model.is_none()),
+                self.transforms()?,
+                &self.0.names(&snapshot),
+            )
         })?);
         Ok(Findings { definitions: 1, errors, warnings: job.warnings })
     }
@@ -89,7 +97,7 @@ impl Engine {
         Ok(findings)
     }
 
-    /// Graphs, `lineal.yaml` and stored views.
+    /// Graphs, models, `lineal.yaml` and stored views.
     fn check_the_rest(&self, definitions: &Definitions, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
         for (path, job) in &definitions.graphs {
             if job.as_ref().is_err_and(graph::lacks_parameter) {
@@ -102,6 +110,11 @@ impl Engine {
             findings.definitions += 1;
             findings.errors.extend(job.as_ref().map_err(Clone::clone).and_then(|job| self.explain(job)).err());
             findings.warnings.extend(job.iter().flat_map(|job| job.warnings.clone()));
+        }
+        for (_, model) in &definitions.models {
+            findings.definitions += 1;
+            let plans = |model| self.model_plans(model, models::declare(model, names)?);
+            findings.errors.extend(model.as_ref().map_err(Clone::clone).and_then(plans).err());
         }
         let graph = Graph::of(definitions, names)?;
         for (_, error) in graph.violations(definitions) {

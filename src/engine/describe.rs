@@ -35,6 +35,7 @@ impl Engine {
         let none = || Arc::new(Schema::empty());
         let (has_effects, planned) = match command {
             Command::Vacuum { .. } => (true, Ok((reclaimed_rows(&Reclaimed::default())?.schema(), None))),
+            Command::RunModel { .. } => (true, Ok((none(), None))),
             Command::Transform(TransformCommand::Run { .. }) => (true, Ok((step_rows(&[])?.schema(), None))),
             Command::Transform(TransformCommand::Verify { name }) => (false, Ok((self.verified_columns(&name)?, None))),
             Command::Copy { .. } | Command::Table(_) | Command::Transform(_) if unbound == 0 => {

@@ -4,12 +4,14 @@ mod check;
 mod describe;
 mod ingest;
 mod lineage;
+mod models;
 mod options;
 mod register;
 mod replace;
 mod rows;
 mod sql;
 mod stack;
+mod storage;
 mod transforms;
 mod users;
 
@@ -25,6 +27,7 @@ pub use options::Options;
 pub use replace::Replacement;
 pub use rows::Rows;
 pub use sql::Answer;
+pub use storage::{Storage, Stored};
 pub use transforms::Verification;
 
 use self::stack::{deeply, on_deep_stack, polled_deeply};
@@ -34,6 +37,7 @@ use crate::job::Job;
 use crate::planner::graph;
 use crate::planner::transforms::Transforms;
 use crate::project::Project;
+use crate::project::models::{Model, model_name};
 use crate::project::transforms::{Transform, name_of, target_of};
 use crate::storage::Catalog;
 
@@ -63,20 +67,34 @@ impl Engine {
         crate::project::init(folder.as_ref())
     }
 
-    /// Compiles a graph, given by its path or its name, with values for its parameters; or the transforms of a selector.
+    /// Compiles a graph, given by its path or its name, with values for its parameters; a model; or the transforms of a selector.
     pub fn compile(&self, target: &str, parameters: &BTreeMap<String, String>) -> Result<Job> {
         self.compile_all(&[target], parameters)
     }
 
-    /// Compiles one graph, or the transforms of any number of selectors: `name`, `+name`, `name+` and `tag:x`. No target
+    /// Compiles one graph, one model, or the transforms of any number of selectors: `name`, `+name`, `name+` and `tag:x`. No target
     /// stands for all transforms.
     pub fn compile_all(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Job> {
         let Environment { project, dialect, .. } = &*self.0;
-        on_deep_stack(|| match targets.iter().find_map(|target| Some((target, project.graph(target)?))) {
-            Some((_, path)) if targets.len() == 1 => graph::compile(&path, parameters, &project.root, dialect),
+        let graph = |target| project.graph(target).filter(|_| project.model_at(target).is_none());
+        on_deep_stack(|| match targets.iter().find_map(|target| Some((target, graph(target)?))) {
+            Some((_, path)) if targets.len() == 1 => {
+                graph::compile(&path, parameters, &project.root, dialect, &self.vault())
+            }
             Some((name, _)) => Err(Error::invalid(format!("`{name}` is a graph, which runs on its own"))),
+            None if let Some((name, path)) =
+                targets.iter().find_map(|target| Some((target, self.model_file(target)?))) =>
+            {
+                match parameters.keys().next() {
+                    _ if targets.len() > 1 => {
+                        Err(Error::invalid(format!("`{name}` is a model, which runs on its own")))
+                    }
+                    Some(name) => Err(Error::invalid(format!("a model takes no parameters, but `{name}` is given"))),
+                    None => Ok(Job::of_model(Arc::new(Model::read(&path)?))),
+                }
+            }
             None => {
-                let job = self.transforms()?.job(targets).map_err(|error| self.suggesting_graphs(error, targets))?;
+                let job = self.transforms()?.job(targets).map_err(|error| self.suggesting_others(error, targets))?;
                 let unknown =
                     |name| Err(Error::invalid(format!("transforms take no parameters, but `{name}` is given")));
                 parameters.keys().next().map_or(Ok(job), unknown)
@@ -86,8 +104,10 @@ impl Engine {
 
     /// The optimised plans of a job, as text for people.
     pub fn explain(&self, job: &Job) -> Result<String> {
-        on_deep_stack(|| {
-            if job.has_transforms() { self.explain_transforms(job) } else { exec::explain(job, &self.0.sessions) }
+        on_deep_stack(|| match &job.model {
+            Some(model) => self.explain_model(model),
+            None if job.has_transforms() => self.explain_transforms(job),
+            None => exec::explain(job, &self.0.sessions),
         })
     }
 
@@ -114,10 +134,14 @@ impl Engine {
         tokio::task::spawn_blocking(move || deeply(|| work(&engine))).await?
     }
 
-    fn suggesting_graphs(&self, error: Error, targets: &[&str]) -> Error {
+    fn suggesting_others(&self, error: Error, targets: &[&str]) -> Error {
         let graphs = self.0.project.graph_files().unwrap_or_default();
+        let models = self.0.project.model_files().unwrap_or_default();
         match (error.hint(), targets) {
-            (None, [target]) => error.suggesting(target, graphs.iter().map(|path| name_of(path))),
+            (None, [target]) => error.suggesting(
+                target,
+                graphs.iter().map(|path| name_of(path)).chain(models.iter().map(|path| model_name(path))),
+            ),
             _ => error,
         }
     }

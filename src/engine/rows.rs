@@ -90,3 +90,9 @@ impl std::fmt::Debug for Rows {
         f.debug_struct("Rows").field("schema", &self.schema).finish_non_exhaustive()
     }
 }
+
+impl From<RecordBatch> for Rows {
+    fn from(batch: RecordBatch) -> Self {
+        Self::of(batch)
+    }
+}

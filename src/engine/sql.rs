@@ -37,6 +37,7 @@ pub(super) enum Prepared {
     /// It is planned once it holds its locks.
     Tables(Box<TableCommand>),
     Transforms(TransformCommand),
+    Model(String, serde_json::Map<String, serde_json::Value>),
     Vacuum(Duration),
 }
 
@@ -102,6 +103,7 @@ impl Engine {
                 Ok(exec::change_tables(&command, text, &self.0, progress).await?.map_or(Answer::Done, Answer::Written))
             }
             Prepared::Transforms(command) => self.transform_statement(command, progress).await,
+            Prepared::Model(name, settings) => self.run_model(&name, &settings, progress).await,
             Prepared::Vacuum(keep) => Ok(Answer::Rows(Rows::of(reclaimed_rows(&self.0.catalog.vacuum(keep).await?)?))),
         }
     }
@@ -139,6 +141,7 @@ impl Engine {
             }
             Command::Table(command) => Prepared::Tables(Box::new(command)),
             Command::Transform(command) => Prepared::Transforms(command),
+            Command::RunModel { name, settings } => Prepared::Model(name, settings),
             Command::Vacuum { keep } => Prepared::Vacuum(keep),
         })
     }

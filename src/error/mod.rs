@@ -105,6 +105,12 @@ impl Error {
         }
     }
 
+    /// Changes the message and the hint.
+    pub(crate) fn map_texts(self, change: impl Fn(&str) -> String) -> Self {
+        let hint = self.hint().map(&change);
+        hint.into_iter().fold(self.map_message(change), Self::with_hint)
+    }
+
     pub(crate) fn map_message(mut self, change: impl FnOnce(&str) -> String) -> Self {
         self.0.message = change(&self.0.message);
         self

@@ -3,6 +3,7 @@
 mod environment;
 mod explain;
 mod files;
+mod models;
 mod operators;
 mod print;
 mod progress;

@@ -55,8 +55,13 @@ impl Progress {
 
     pub(super) fn start(&self, name: &str) -> Arc<Monitor> {
         let monitor = Arc::new(Monitor::cancelled_by(&self.0.is_cancelled));
-        self.steps().running.push((name.to_owned(), Arc::clone(&monitor)));
+        self.watch(name, &monitor);
         monitor
+    }
+
+    /// Counts a step that something else can cancel too.
+    pub(super) fn watch(&self, name: &str, monitor: &Arc<Monitor>) {
+        self.steps().running.push((name.to_owned(), Arc::clone(monitor)));
     }
 
     pub(super) fn end(&self, monitor: &Arc<Monitor>) {

@@ -40,7 +40,7 @@ pub(super) async fn consume<T, F: Future<Output = Result<T>>>(
     let (before, mut joins_spill) = (monitor.observed().clone(), false);
     loop {
         let session = sessions.session(
-            Mode::new(keeps_input_order(plan) || is_small(plan), joins_spill),
+            Mode::new(sessions.is_ordered || keeps_input_order(plan) || is_small(plan), joins_spill),
             monitor,
             &Arc::default(),
         );

@@ -1,5 +1,7 @@
 use std::time::{Duration, Instant};
 
+use datafusion::arrow::array::RecordBatch;
+
 use crate::error::{Error, ErrorKind};
 use crate::operator::{Monitor, RowCounts};
 use crate::storage::StepRecord;
@@ -82,6 +84,8 @@ pub struct StepReport {
     pub warnings: Vec<String>,
     /// Text that the step was asked to print.
     pub printed: Vec<String>,
+    /// The first rows of a model's trial.
+    pub sample: Option<RecordBatch>,
     /// From start to end.
     pub elapsed: Duration,
 }
@@ -133,6 +137,7 @@ impl StepReport {
             error: None,
             warnings: Vec::new(),
             printed: Vec::new(),
+            sample: None,
             elapsed,
         }
     }

@@ -22,6 +22,8 @@ pub(crate) struct Sessions {
     runtime: Arc<RuntimeEnv>,
     pub threads: usize,
     pub(super) memory_limit: usize,
+    /// Whether every plan runs as one stream.
+    pub(super) is_ordered: bool,
     /// One for each mode, since a copy is cheaper than building one.
     prepared: [OnceLock<SessionState>; 4],
 }
@@ -59,8 +61,14 @@ impl Sessions {
             runtime,
             threads: threads.min(memory_limit / BYTES_PER_THREAD).max(1),
             memory_limit,
+            is_ordered: false,
             prepared: Default::default(),
         })
+    }
+
+    pub(super) fn ordered(&self) -> Self {
+        let (dialect, runtime) = (Arc::clone(&self.dialect), Arc::clone(&self.runtime));
+        Self { dialect, runtime, is_ordered: true, prepared: Default::default(), ..*self }
     }
 
     pub(super) fn session(&self, mode: Mode, monitor: &Arc<Monitor>, spools: &Arc<Spools>) -> SessionState {

@@ -1,21 +1,26 @@
 //! What every planner makes and the executor runs: steps, each a list of logical plans and where their rows go.
 
 mod fence;
+mod mode;
 mod runs;
+mod secrets;
 mod spool;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 
 pub(crate) use fence::{Fence, fence};
+pub use mode::RunMode;
 pub(crate) use runs::{Direction, POSITION, REMAINING, RUN, RunRules, Runs};
+pub(crate) use secrets::Secrets;
 pub(crate) use spool::{SpoolId, SpoolSource};
 
 use crate::connect::files::FilePattern;
 use crate::connect::flat::{FlatWriter, Layout};
-use crate::error::{Error, Result, Span, shown_path};
+use crate::error::{Result, Span, shown_path};
+use crate::project::models::Model;
 use crate::project::transforms::Transform;
 
 /// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
@@ -30,6 +35,9 @@ pub struct Job {
     pub(crate) secrets: Secrets,
     pub(crate) is_full_refresh: bool,
     pub(crate) is_atomic: bool,
+    /// What its one step runs, in place of sinks.
+    pub(crate) model: Option<Arc<Model>>,
+    pub(crate) mode: RunMode,
 }
 
 impl Job {
@@ -53,6 +61,16 @@ impl Job {
     #[must_use]
     pub fn atomic(self, is_atomic: bool) -> Self {
         Self { is_atomic, ..self }
+    }
+
+    /// Sets how a model runs. Any other job runs only in full.
+    #[must_use]
+    pub fn mode(self, mode: RunMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    pub(crate) fn of_model(model: Arc<Model>) -> Self {
+        Self { name: model.name.clone(), steps: vec![Step::named(&model.name)], model: Some(model), ..Self::default() }
     }
 
     pub(crate) fn has_transforms(&self) -> bool {
@@ -142,43 +160,6 @@ pub(crate) struct OutputFile {
     pub make_folders: bool,
     /// Whether no rows still give a file.
     pub even_if_empty: bool,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Secrets(pub Vec<String>);
-
-impl Secrets {
-    /// Also where a path has been tidied, or a long value cut.
-    pub fn mask(&self, text: &str) -> String {
-        const LEAST_CUT_BYTES: usize = 4;
-        let mut text = text.to_owned();
-        for secret in self.0.iter().filter(|secret| !secret.is_empty()) {
-            let as_path: PathBuf = Path::new(secret).components().collect();
-            text = text.replace(secret, "***");
-            if let Some(tidied) = as_path.to_str().filter(|tidied| tidied.len() >= LEAST_CUT_BYTES) {
-                text = text.replace(tidied, "***");
-            }
-            if text.contains('…') {
-                let cuts = secret.char_indices().take(1000).map(|(end, _)| end).filter(|&end| end >= LEAST_CUT_BYTES);
-                text = cuts
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .rfold(text, |text, &end| text.replace(&format!("{}…", &secret[..end]), "***…"));
-            }
-        }
-        text
-    }
-
-    pub fn mask_error(&self, error: Error) -> Error {
-        let hint = error.hint().map(|hint| self.mask(hint));
-        hint.into_iter().fold(error.map_message(|message| self.mask(message)), Error::with_hint)
-    }
-}
-
-impl std::fmt::Debug for Secrets {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Secrets")
-    }
 }
 
 /// A projection of exactly these expressions, without the builder's search for each column's qualifier.

@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::{FieldRef, Schema};
 use super::Definitions;
 use super::graph::{Column, Edge, Graph, Node, Spot};
 use super::trace::{Input, Origin, Role};
+use super::work::Kind;
 use super::work::Work;
 use crate::connect::files::covers;
 use crate::error::Result;
@@ -175,7 +176,10 @@ impl Graph {
             let Some((_, trace)) = &output.traced else {
                 // Without a syntax tree, a word after FROM may be no table at all.
                 let is_sure = |dataset: &Dataset| {
-                    work.text.is_some() || matches!(dataset, Dataset::File(_)) || self.positions.contains_key(dataset)
+                    work.text.is_some()
+                        || work.kind == Kind::Model
+                        || matches!(dataset, Dataset::File(_))
+                        || self.positions.contains_key(dataset)
                 };
                 for dataset in work.mentions.iter().filter(|dataset| is_sure(dataset)).collect::<Vec<_>>() {
                     let is_new = !self.positions.contains_key(dataset);

@@ -7,7 +7,7 @@ use crate::connect::files::FilePattern;
 use crate::error::Result;
 use crate::planner::sql::Names;
 use crate::project::Dataset;
-use crate::storage::Snapshot;
+use crate::storage::{Definition, Snapshot};
 
 pub(super) struct Diagnosis {
     pub kind: &'static str,
@@ -93,8 +93,11 @@ impl Graph {
         else {
             return Ok(None);
         };
-        let transform = snapshot.table(name)?.and_then(|table| table.definition.transform.clone());
-        Ok(transform.map(|transform| format!("the transform `{transform}` no longer writes it")))
+        let Definition { transform, model, .. } =
+            snapshot.table(name)?.map(|table| table.definition.clone()).unwrap_or_default();
+        let writer =
+            transform.map(|name| format!("transform `{name}`")).or(model.map(|name| format!("model `{name}`")));
+        Ok(writer.map(|writer| format!("the {writer} no longer writes it")))
     }
 
     /// Warnings of stored views that cannot be read, and of tables that are read but no longer written.

@@ -141,7 +141,7 @@ impl Graph {
             if let Dataset::Exposure(name) = &node(stop).dataset {
                 self.settings.exposures[name].owner.as_ref()
             } else {
-                None
+                node(stop).writers.iter().find_map(|&work| self.works[work].owner.as_ref())
             }
         };
         batch([

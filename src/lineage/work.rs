@@ -1,4 +1,4 @@
-//! Traces one definition: a transform, a phase of a graph, or a stored view.
+//! Traces one definition: a transform, a phase of a graph, or a stored view. Models are in `models`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::planner::sql::{Names, tables_in};
 use crate::planner::transforms::{Declared, Node, plan_check};
 use crate::project::transforms::{Check, Header, Materialize, Transform};
 use crate::project::{Dataset, Project, TableName};
-use crate::storage::Table;
+use crate::storage::{Table, Vault};
 
 /// What one step, or one view, reads and writes.
 #[derive(Clone)]
@@ -26,6 +26,7 @@ pub(crate) struct Work {
     pub file: Option<String>,
     /// The SQL, if that is all of the definition.
     pub text: Option<String>,
+    pub(super) owner: Option<String>,
     pub(super) header: Option<Header>,
     pub(super) inputs: Vec<Input>,
     pub(super) outputs: Vec<Output>,
@@ -38,6 +39,7 @@ pub(crate) struct Work {
 pub(crate) enum Kind {
     Transform,
     Graph,
+    Model,
     View,
 }
 
@@ -59,9 +61,20 @@ pub(super) struct Output {
 }
 
 impl Work {
-    fn new(name: &str, kind: Kind, file: Option<String>) -> Self {
+    pub(super) fn new(name: &str, kind: Kind, file: Option<String>) -> Self {
         let (inputs, outputs, mentions) = Default::default();
-        Self { name: name.to_owned(), kind, file, text: None, header: None, inputs, outputs, mentions, fault: None }
+        Self {
+            name: name.to_owned(),
+            kind,
+            file,
+            text: None,
+            owner: None,
+            header: None,
+            inputs,
+            outputs,
+            mentions,
+            fault: None,
+        }
     }
 
     /// One for each step.
@@ -111,11 +124,11 @@ impl Work {
     }
 
     /// Of a graph that does not compile: the files that its nodes name.
-    pub(super) fn of_broken_graph(path: &Path, error: &Error, project: &Project) -> Self {
+    pub(super) fn of_broken_graph(path: &Path, error: &Error, project: &Project, vault: &Vault) -> Self {
         let file = project.file_name(path);
         let mut work =
             Self { fault: Some(Fault::Broken(error.clone())), ..Self::new(&file, Kind::Graph, Some(file.clone())) };
-        for (name, is_written) in graph::files_named(path, &project.root) {
+        for (name, is_written) in graph::files_named(path, &project.root, vault) {
             let dataset = Dataset::File(project.file_name(name));
             if is_written {
                 work.outputs.push(Output { dataset, is_view: false, sink: 0, traced: None });
@@ -247,7 +260,7 @@ impl Work {
 }
 
 impl Output {
-    fn of_table(table: &Table, trace: Trace) -> Self {
+    pub(super) fn of_table(table: &Table, trace: Trace) -> Self {
         Self {
             dataset: Dataset::Table(table.name.clone()),
             is_view: table.is_view(),

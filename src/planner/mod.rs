@@ -1,6 +1,8 @@
 //! Definitions to jobs. A planner reads schemas, but moves no rows and writes nothing.
 
 pub(crate) mod graph;
+pub(crate) mod models;
+pub(crate) mod spark;
 pub(crate) mod sql;
 pub(crate) mod transforms;
 

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::{Project, TableName};
 
 /// Something that holds or uses data.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Dataset {
     /// A stored table or a view.
     Table(TableName),

@@ -40,7 +40,11 @@ impl Project {
                 path.starts_with(self.root.join(folder))
                     && (path.is_dir() || path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)))
             };
-            is_in("transforms", "sql") || is_in("graphs", "grf") || path == self.root.join("lineal.yaml")
+            is_in("transforms", "sql")
+                || is_in("graphs", "grf")
+                || is_in("models", "yaml")
+                || is_in("models", "py")
+                || path == self.root.join("lineal.yaml")
         };
         link_missing(Path::new(&top), &tree, &is_definition).map_err(|cause| Error::io("copy", &self.root, cause))?;
         Ok((copy, Self::open(&root)?))

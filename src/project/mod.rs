@@ -3,6 +3,7 @@
 mod dataset;
 mod git;
 mod init;
+pub(crate) mod models;
 mod options;
 mod settings;
 mod table_name;
@@ -14,7 +15,9 @@ pub(crate) use dataset::{Dataset, paths_in};
 pub(crate) use init::init;
 pub(crate) use options::Options;
 pub(crate) use settings::{OpenLineage, Settings, with_variables};
-pub(crate) use table_name::{DEFAULT_SCHEMA, OWN_CATALOG, SYSTEM_SCHEMA, TableName, quoted, quoted_list};
+pub(crate) use table_name::{
+    DEFAULT_SCHEMA, OWN_CATALOG, STORAGE_CATALOG, SYSTEM_SCHEMA, TableName, quoted, quoted_list,
+};
 
 use crate::error::{Error, Result};
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::Project;
 use super::transforms::Names;
-use crate::error::{Error, Excerpt, Result, Source};
+use crate::error::{Error, Result, Source, Span};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -109,31 +109,36 @@ impl Project {
         let source = Source::read(&path, |_| encoding_rs::UTF_8)?;
         let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
         if last.source.as_ref().is_none_or(|parsed| parsed.text != source.text) {
-            let settings = from_yaml(&Excerpt::whole(&source))?;
+            let settings = from_yaml(&source.text, |range| source.span(range))?;
             *last = Arc::new(Settings { source: Some(source), ..settings });
         }
         Ok(Arc::clone(&last))
     }
 }
 
-/// Fills in each `${env:NAME}`.
-pub(crate) fn with_variables(text: &str) -> Result<String> {
-    let mut parts = text.split("${env:");
+/// Fills in each `${env:NAME}` and `${vault:NAME}`.
+pub(crate) fn with_variables(text: &str, secret: &mut dyn FnMut(&str) -> Result<String>) -> Result<String> {
+    let mut parts = text.split("${");
     let start = parts.next().unwrap_or_default().to_owned();
     parts.try_fold(start, |filled, part| {
-        let (name, rest) =
-            part.split_once('}').ok_or_else(|| Error::invalid("a `${env:` in lineal.yaml is not closed"))?;
-        let value =
-            std::env::var(name).map_err(|_| Error::invalid(format!("the environment variable {name} is not set")))?;
+        let Some((kind @ ("env" | "vault"), rest)) = part.split_once(':') else { return Ok(filled + "${" + part) };
+        let (name, rest) = rest
+            .split_once('}')
+            .ok_or_else(|| Error::invalid(format!("a `${{{kind}:` in lineal.yaml is not closed")))?;
+        let value = match kind {
+            "env" => std::env::var(name)
+                .map_err(|_| Error::invalid(format!("the environment variable {name} is not set")))?,
+            _ => secret(name)?,
+        };
         Ok(filled + &value + rest)
     })
 }
 
 /// No text gives the default. A choice with a value is written `name: value`.
-pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &Excerpt) -> Result<T> {
+pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, place: impl Fn(Range<usize>) -> Span) -> Result<T> {
     let read = yaml_serde::with::singleton_map_recursive::deserialize(yaml_serde::Deserializer::from_str(text));
     read.map(Option::unwrap_or_default).map_err(|cause| {
         let at = cause.location().map_or(0, |place| place.index().min(text.len()));
-        text.span_of(at..at + 1).error(cause.to_string().split(" at line ").next().unwrap_or_default())
+        place(at..at + 1).error(cause.to_string().split(" at line ").next().unwrap_or_default())
     })
 }

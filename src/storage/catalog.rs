@@ -38,6 +38,11 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE users (name TEXT PRIMARY KEY, role TEXT NOT NULL, password_hash TEXT) STRICT;
     CREATE TABLE grants (user TEXT NOT NULL, connection TEXT NOT NULL, schema TEXT NOT NULL, PRIMARY KEY (user, connection, schema)) STRICT;
     CREATE TABLE keys (hash BLOB PRIMARY KEY, id TEXT NOT NULL, user TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER) STRICT;
+", "
+    CREATE TABLE secrets (
+        scope TEXT NOT NULL, name TEXT NOT NULL, salt BLOB NOT NULL, nonce BLOB NOT NULL, ciphertext BLOB NOT NULL, PRIMARY KEY (scope, name)
+    ) STRICT;
+    CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
 "];
 
 /// SQLite's error, or one of ours.

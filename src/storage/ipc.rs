@@ -7,7 +7,7 @@ use datafusion::arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
 
 use crate::error::Result;
 
-pub(super) fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
+pub(crate) fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
     let least_padding = IpcWriteOptions::try_new(8, false, MetadataVersion::V5)?;
     let mut writer = StreamWriter::try_new_with_options(Vec::new(), batch.schema_ref(), least_padding)?;
     if batch.num_rows() > 0 {

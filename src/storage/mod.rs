@@ -3,8 +3,9 @@
 mod bounds;
 mod catalog;
 mod history;
-mod ipc;
+pub(crate) mod ipc;
 mod locks;
+mod objects;
 mod scan;
 mod snapshot;
 mod staged_file;
@@ -12,10 +13,13 @@ mod system_tables;
 mod table;
 mod users;
 mod vacuum;
+mod vault;
+mod vault_key;
 mod writer;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use history::StepRecord;
+pub use objects::ObjectMeta;
 pub(crate) use scan::{ROW, StoredTable};
 pub(crate) use snapshot::{Moment, Snapshot};
 pub(crate) use staged_file::StagedFile;
@@ -24,4 +28,5 @@ pub(crate) use table::{DataFile, Definition, Table, declared_schema, stored_sche
 pub use users::Users;
 pub(crate) use users::key_hash;
 pub(crate) use vacuum::Reclaimed;
+pub use vault::Vault;
 pub(crate) use writer::{Change, Writer};

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::{ScalarValue, Statistics};
+use datafusion::datasource::MemTable;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::provider_as_source;
@@ -87,6 +89,11 @@ impl TableProvider for StoredTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> DataFusionResult<Plan> {
+        if self.table.definition.is_json {
+            let text: ArrayRef = Arc::new(StringViewArray::from_iter_values([self.catalog.document(&self.table)?]));
+            let row = RecordBatch::try_new(self.schema(), vec![text])?;
+            return MemTable::try_new(self.schema(), vec![vec![row]])?.scan(session, projection, &[], limit).await;
+        }
         let (mut files, mut rows_before, mut rows) = (Vec::new(), 0, 0);
         for (file, is_wanted) in self.table.files.iter().zip(bounds::may_match(&self.table, filters, session)?) {
             if is_wanted {

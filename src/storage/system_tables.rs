@@ -82,6 +82,23 @@ pub(crate) const SYSTEM_TABLES: &[SystemTable] = &[
         from: "versions JOIN commits ON id = began WHERE began <= ?1 ORDER BY schema, name, version",
     },
     SystemTable {
+        name: "objects",
+        columns: &[
+            ("schema_name", Text, "schema"),
+            ("model", Text, "substr(schema, length('storage.') + 1)"),
+            ("name", Text, "name"),
+            ("type", Text, "iif(definition ->> 'is_json', 'json', 'parquet')"),
+            ("last_modified", Instant, "at"),
+            ("rows", Number, "rows"),
+            (
+                "bytes",
+                Number,
+                "(SELECT coalesce(sum(bytes), 0) FROM files WHERE (schema, name) = (own.schema, own.name) AND began <= ?1 AND coalesce(ended > ?1, true))",
+            ),
+        ],
+        from: "versions own JOIN commits ON id = began WHERE VISIBLE AND schema GLOB 'storage.*' ORDER BY schema, name",
+    },
+    SystemTable {
         name: "files",
         columns: &[
             ("schema_name", Text, "schema"),

@@ -40,9 +40,14 @@ pub(crate) struct Definition {
     pub key: Vec<String>,
     /// The columns that some rows were written without.
     pub gapped_columns: BTreeSet<String>,
+    /// The model that wrote the table, and where its run took the columns from.
+    pub model: Option<String>,
+    pub lineage: Option<serde_json::Value>,
+    /// A model's object whose one file is JSON. It reads as one row.
+    pub is_json: bool,
 }
 
-/// A Parquet file, which never changes.
+/// A Parquet file, or that of a JSON object, which never changes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct DataFile {
     /// Starts with the commit that its writer saw.
@@ -78,6 +83,10 @@ impl Table {
 
     pub fn kind(&self) -> &'static str {
         if self.is_view() { "view" } else { "table" }
+    }
+
+    pub fn only_replaced(&self) -> Error {
+        Error::invalid(format!("`{}` is a JSON object, which can only be replaced or dropped", self.name))
     }
 
     pub fn position_of(&self, column: &str) -> Result<usize> {

@@ -76,7 +76,17 @@ impl Writer {
         let mut encoder = ArrowWriter::try_new(&mut bytes, Arc::clone(&schema), Some(properties(&schema)?))?;
         batches.into_iter().try_for_each(|batch| encoder.write(&batch))?;
         let bounds = bounds::of_file(&encoder.close()?, &schema)?;
-        let name = format!("{}-{}.parquet", self.snapshot.commit()?, uuid::Uuid::new_v4().simple());
+        self.stage_bytes("parquet", bytes, rows, bounds).await
+    }
+
+    pub(super) async fn stage_bytes(
+        &self,
+        ending: &str,
+        bytes: Vec<u8>,
+        rows: usize,
+        bounds: Arc<[u8]>,
+    ) -> Result<DataFile> {
+        let name = format!("{}-{}.{ending}", self.snapshot.commit()?, uuid::Uuid::new_v4().simple());
         let catalog = &self.snapshot.catalog;
         let (path, location) = (catalog.data_folder().join(&name), catalog.location(&name)?);
         let file = DataFile { name: name.clone(), rows, bytes: bytes.len() as u64, bounds };
@@ -174,6 +184,10 @@ impl Commit<'_> {
 
     fn put(&self, table: &Table, operation: &str) -> Outcome<()> {
         let TableName { schema, name } = &table.name;
+        let documents = table.files.iter().filter(|file| file.name.ends_with(".json")).count();
+        if documents != usize::from(table.definition.is_json) || (documents > 0 && table.files.len() > 1) {
+            return Err(table.only_replaced().into());
+        }
         self.apply(&Change::CreateSchema(schema.clone()))?;
         self.end_version(&table.name)?;
         let cursor = table.cursor.as_ref();

@@ -125,16 +125,24 @@ impl Workspace {
         text: &Excerpt,
     ) -> Result<(Vec<Change>, Option<u64>)> {
         let table = of_kind(self.names().existing(name)?, "table")?;
+        if table.definition.is_json {
+            return Err(table.only_replaced());
+        }
         let (next, operation, rows) = self.altered(&table, alteration, text).await?;
         Ok((Vec::from_iter((next != *table).then(|| put(next, operation))), rows))
     }
 
     fn may_create(&self, name: &TableName, if_exists: IfExists, kind: &str) -> Result<bool> {
         self.names().check_free(name)?;
-        if !self.writer.snapshot.has_schema(&name.schema)? {
-            return Err(
-                Error::invalid(format!("unknown schema `{}`", name.schema)).with_hint("make it with CREATE SCHEMA")
-            );
+        match name.model().map(|model| (model, self.environment.project.model_named(model))) {
+            Some((model, Ok(_))) => drop(TableName::of_object(model, &name.name)?),
+            _ if self.writer.snapshot.has_schema(&name.schema)? => {}
+            Some((_, Err(unknown))) => return Err(unknown),
+            None => {
+                return Err(
+                    Error::invalid(format!("unknown schema `{}`", name.schema)).with_hint("make it with CREATE SCHEMA")
+                );
+            }
         }
         match (self.names().stored(name)?, if_exists) {
             (None, _) => Ok(true),
@@ -157,6 +165,7 @@ impl Workspace {
             return Ok((Vec::new(), None));
         }
         let table = match content {
+            Content::Json(text) => self.writer.stage_document(name, text).await?,
             Content::View(query, columns) => self.names().declare_view(name, query, columns)?.1,
             Content::Empty(columns) => {
                 self.with_columns(&Table::empty(name.clone(), Arc::new(Schema::empty())), columns, text).await?

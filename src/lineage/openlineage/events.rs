@@ -56,7 +56,11 @@ impl Describer {
 
     /// An event's `job`, `inputs` and `outputs`; and the sink of each output that has rows to count.
     pub fn job(&self, work: &Work) -> (Value, Vec<usize>) {
-        let kind = if work.kind == Kind::Graph { "GRAPH" } else { "TRANSFORM" };
+        let kind = match work.kind {
+            Kind::Graph => "GRAPH",
+            Kind::Model => "MODEL",
+            Kind::Transform | Kind::View => "TRANSFORM",
+        };
         let mut facets = json!({"jobType": facet("2-0-4/JobTypeJobFacet", json!({"processingType": "BATCH", "integration": "LINEAL", "jobType": kind}))});
         if let Some(query) = &work.text {
             facets["sql"] = facet("1-1-0/SQLJobFacet", json!({"query": query}));

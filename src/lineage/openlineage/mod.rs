@@ -14,8 +14,9 @@ use self::sender::Sender;
 use super::work::{Kind, Work};
 use crate::error::Result;
 use crate::project::Project;
+use crate::storage::Vault;
 
-/// A `JobEvent` on a line for each transform and each step of a graph, dated by its file.
+/// A `JobEvent` on a line for each transform, model and step of a graph, dated by its file.
 pub(super) fn catalogue<'w>(works: impl Iterator<Item = &'w Work>, project: &Project) -> String {
     let describer = Describer::of(project);
     let event = |work: &Work| {
@@ -35,12 +36,12 @@ pub(crate) struct Emitter {
 
 impl Emitter {
     /// `None` unless `lineal.yaml` names a file or a URL.
-    pub fn of(project: &Project) -> Result<Option<Self>> {
+    pub fn of(project: &Project, vault: &Vault) -> Result<Option<Self>> {
         let sender = project
             .settings()?
             .openlineage
             .as_ref()
-            .map(|settings| Sender::start(settings, &project.root))
+            .map(|settings| Sender::start(settings, &project.root, vault))
             .transpose()?
             .flatten();
         Ok(sender.map(|sender| Self { describer: Describer::of(project), sender, open: Mutex::default() }))
@@ -51,6 +52,15 @@ impl Emitter {
         event["run"] = json!({"runId": Uuid::new_v4().to_string()});
         self.send("START", event.clone());
         self.open.lock().unwrap_or_else(PoisonError::into_inner).insert(step, (event, sinks));
+    }
+
+    /// For the last event, where only the run could tell what a step reads and writes.
+    pub fn amend(&self, step: usize, work: &Work) {
+        if let Some(open) = self.open.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&step) {
+            let run = open.0["run"].take();
+            *open = self.describer.job(work);
+            open.0["run"] = run;
+        }
     }
 
     /// `outcome` has the rows that each sink wrote, or why the step failed. A step that never started has no event.
@@ -84,6 +94,6 @@ impl Emitter {
 
     /// Waits until all is sent, and gives a warning for what was not.
     pub async fn finish(&self) -> Vec<String> {
-        self.sender.finish().await
+        self.sender.finish().await.iter().map(|warning| self.sender.secrets.mask(warning)).collect()
     }
 }

@@ -11,7 +11,9 @@ use ureq::Agent;
 use ureq::http::Uri;
 
 use crate::error::{Error, Result};
+use crate::job::Secrets;
 use crate::project::{OpenLineage, with_variables};
+use crate::storage::Vault;
 
 const ROUTE: &str = "/api/v1/lineage";
 const CONNECT_TIME: Duration = Duration::from_secs(5);
@@ -21,6 +23,7 @@ const MOST_TIMEOUTS: usize = 2;
 
 pub(super) struct Sender {
     file: Option<PathBuf>,
+    pub secrets: Secrets,
     state: Mutex<State>,
 }
 
@@ -31,9 +34,15 @@ struct State {
 }
 
 impl Sender {
-    pub fn start(settings: &OpenLineage, root: &Path) -> Result<Option<Self>> {
-        let filled = |setting: &Option<String>| {
-            setting.as_deref().map(with_variables).transpose().map(|text| text.filter(|text| !text.is_empty()))
+    pub fn start(settings: &OpenLineage, root: &Path, vault: &Vault) -> Result<Option<Self>> {
+        let mut secrets = Secrets::default();
+        let mut secret = |name: &str| vault.required(name).inspect(|value| secrets.add(value));
+        let mut filled = |setting: &Option<String>| {
+            setting
+                .as_deref()
+                .map(|text| with_variables(text, &mut secret))
+                .transpose()
+                .map(|text| text.filter(|text| !text.is_empty()))
         };
         let file = filled(&settings.file)?.map(|file| root.join(file));
         let receiver = filled(&settings.url)
@@ -48,8 +57,11 @@ impl Sender {
             });
             (queue, warning)
         });
-        Ok((file.is_some() || requests.is_some())
-            .then(|| Self { file, state: Mutex::new(State { requests, file_fault: None }) }))
+        Ok((file.is_some() || requests.is_some()).then(|| Self {
+            file,
+            secrets,
+            state: Mutex::new(State { requests, file_fault: None }),
+        }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

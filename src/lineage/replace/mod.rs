@@ -77,6 +77,7 @@ pub(crate) fn plan_replacement(
         let outcome =
             match (found.map(|found| (&definitions.transforms.nodes[found], &definitions.outcomes[found])), work) {
                 (None, Some(work)) if work.kind == Kind::Graph => Err("a graph is not rewritten".to_owned()),
+                (None, Some(work)) if work.kind == Kind::Model => Err("a model is not rewritten".to_owned()),
                 (None, Some(_)) => Err("a stored view has no file; use CREATE OR REPLACE VIEW".to_owned()),
                 (None, None) => Err("it is not a transform".to_owned()),
                 _ if graph.downstream(&[Spot::whole(reader)]).stops.iter().any(|stop| stop.spot.node == new) => {

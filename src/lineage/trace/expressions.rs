@@ -11,8 +11,19 @@ use super::{Origin, Role, Trace, Tracer};
 use crate::script;
 
 /// Functions whose result does not give their argument away.
-const MASKING: &[&str] =
-    &["md5", "sha224", "sha256", "sha384", "sha512", "digest", "count", "approx_distinct", "countunique"];
+const MASKING: &[&str] = &[
+    "md5",
+    "sha1",
+    "sha2",
+    "sha224",
+    "sha256",
+    "sha384",
+    "sha512",
+    "digest",
+    "count",
+    "approx_distinct",
+    "countunique",
+];
 const CLOCKS: &[&str] = &["now", "current_date", "current_time"];
 /// Their arguments choose the result as well as giving it.
 const CHOOSING: &[&str] = &["coalesce", "nvl"];

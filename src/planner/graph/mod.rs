@@ -17,7 +17,8 @@ use self::nodes::{InPort, NodePlanner, OutPort};
 use self::wiring::Wiring;
 use super::sql::Dialect;
 use crate::error::{At, Error, Result};
-use crate::job::{Job, Secrets, Step};
+use crate::job::{Job, Step};
+use crate::storage::Vault;
 
 /// A longer chain of plans is cut by a spool, because DataFusion recurses once for each.
 const MAX_PLAN_DEPTH: usize = 200;
@@ -27,13 +28,12 @@ pub(crate) fn compile(
     parameters: &BTreeMap<String, String>,
     project: &Path,
     dialect: &Dialect,
+    vault: &Vault,
 ) -> Result<Job> {
-    let document = Document::read(path, parameters, project)?;
-    let secrets = Secrets(document.parameters.secrets());
-    let job = document
-        .graph(project)
-        .and_then(|graph| plan(graph, project, dialect))
-        .map_err(|error| secrets.mask_error(error))?;
+    let document = Document::read(path, parameters, project, vault)?;
+    let job = document.graph(project).and_then(|graph| plan(graph, project, dialect));
+    let secrets = document.parameters.secrets();
+    let job = job.map_err(|error| secrets.mask_error(error))?;
     document.parameters.check_all_given_are_known()?;
     Ok(Job {
         name: path
@@ -43,6 +43,7 @@ pub(crate) fn compile(
             .unwrap_or_else(|| path.to_owned())
             .display()
             .to_string(),
+        warnings: job.warnings.iter().map(|warning| secrets.mask(warning)).collect(),
         secrets,
         ..job
     })
@@ -55,10 +56,10 @@ pub(crate) fn lacks_parameter(error: &Error) -> bool {
 }
 
 /// As far as a graph that does not compile can be read: its files, each with whether it is written.
-pub(crate) fn files_named(path: &Path, project: &Path) -> Vec<(String, bool)> {
-    let Ok(document) = Document::read(path, &BTreeMap::new(), project) else { return Vec::new() };
-    let secrets = Secrets(document.parameters.secrets());
-    document.files().into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect()
+pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> Vec<(String, bool)> {
+    let Ok(document) = Document::read(path, &BTreeMap::new(), project, vault) else { return Vec::new() };
+    let (files, secrets) = (document.files(), document.parameters.secrets());
+    files.into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect()
 }
 
 fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> {

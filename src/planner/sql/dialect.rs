@@ -20,7 +20,7 @@ use super::{Query, exact, fingerprint};
 use crate::error::{Excerpt, Result};
 
 /// A chain of CTEs that each read the one before twice doubles the plan with every step.
-const MAX_PLAN_NODES: usize = 20_000;
+pub(crate) const MAX_PLAN_NODES: usize = 20_000;
 
 /// The functions, options and corrections that every plan is made with.
 #[derive(Debug)]
@@ -84,6 +84,11 @@ impl Dialect {
         let plan = exact::analyze(self.unsettled(text, tables, build)?, &self.state);
         if tables.is_shared() { plan.and_then(with_bounded_windows) } else { plan }
             .map_err(|error| from_planner(error, text))
+    }
+
+    /// For the plan of a view, whose arithmetic must be checked before Spark SQL, which wraps, reads it.
+    pub fn settled(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        Ok(exact::analyze(plan, &self.state)?)
     }
 
     /// A plan that is to be part of another, and settled with it.

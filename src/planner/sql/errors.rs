@@ -11,7 +11,7 @@ use regex::Regex;
 use super::script::{checked_tokens, span};
 use crate::error::{Error, Excerpt, Span};
 
-pub(super) fn from_parser(error: ParserError, text: &Excerpt) -> Error {
+pub(crate) fn from_parser(error: ParserError, text: &Excerpt) -> Error {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r" at Line: ([0-9]+), Column: ([0-9]+)$").expect("the pattern is fixed"));
     let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {

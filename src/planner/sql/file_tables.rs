@@ -129,6 +129,13 @@ pub(super) fn file_table(
     Ok(provider_as_source(provider))
 }
 
+/// Whether the file of these options states the types of its columns.
+pub(crate) fn has_typed_columns(options: &serde_json::Map<String, Value>) -> bool {
+    let text = |name| options.get(name).and_then(Value::as_str);
+    let format = text("format").map_or_else(|| FileFormat::of_path(text("path")?), FileFormat::named);
+    matches!(format, Some(FileFormat::Parquet | FileFormat::Json | FileFormat::JsonLines))
+}
+
 pub(super) fn delimiter(options: &mut Options) -> Result<Option<String>> {
     options.take(&["delimiter", "delim", "sep"], "some text", |value| {
         Some(value.as_str()?.replace("\\t", "\t")).filter(|text| !text.is_empty())

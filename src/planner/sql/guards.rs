@@ -46,6 +46,9 @@ impl Names<'_> {
             Command::Copy { path, .. } => self.check_write(caller, path),
             Command::Table(command) => self.check_table_command(command),
             Command::Transform(_) => caller.check_role(Role::Analyst),
+            Command::RunModel { .. } => {
+                caller.check_role(Role::Analyst).and_then(|()| caller.check_project("run a model"))
+            }
             Command::Vacuum { .. } => caller.check_role(Role::Admin),
         }
     }

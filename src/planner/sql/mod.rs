@@ -24,9 +24,10 @@ mod types;
 
 pub(crate) use context::Tables;
 pub(crate) use copy::{copy_job, csv_layout};
-pub(crate) use dialect::{Dialect, as_view};
-pub(crate) use exact::{fit, float_extreme};
-pub(crate) use file_tables::is_text_file;
+pub(crate) use dialect::{Dialect, MAX_PLAN_NODES, as_view};
+pub(crate) use errors::from_parser;
+pub(crate) use exact::{checked_total, fit, float_extreme};
+pub(crate) use file_tables::{has_typed_columns, is_text_file};
 pub(crate) use fingerprint::fingerprint;
 pub(crate) use listing::Provenance;
 pub(crate) use names::{Names, Staged, is_path, renamed};
@@ -34,7 +35,7 @@ pub(crate) use order::{in_defined_order, keeps_input_order};
 pub(crate) use outline::{OpaqueTable, Outline};
 pub(crate) use parameters::parameter_types;
 pub use script::Statement;
-pub(crate) use script::{MAX_STATEMENT_BYTES, checked_tokens, range_of};
+pub(crate) use script::{MAX_STATEMENT_BYTES, check_depth, check_size, checked_tokens, range_of, span};
 pub(crate) use statement::{
     Alteration, Columns, Command, Content, Effect, IfExists, Insert, InsertedRows, Modify, ModifyKind, Query,
     TableCommand, TransformCommand, TransformQuery, identifier, tables_in,

@@ -120,7 +120,14 @@ impl Names<'_> {
         Ok(Self { views, inputs: &[], ..*self })
     }
 
-    fn source_of(&self, table: Arc<Table>) -> Result<Arc<dyn TableSource>> {
+    /// A file with the options of a source, among them `path`.
+    pub fn file(&self, given: serde_json::Map<String, serde_json::Value>) -> Result<Arc<dyn TableSource>> {
+        let mut options = Options::new("the file");
+        given.into_iter().try_for_each(|(option, value)| options.insert(&option, value))?;
+        self.file_source(None, options, None, &BTreeSet::new())
+    }
+
+    pub fn source_of(&self, table: Arc<Table>) -> Result<Arc<dyn TableSource>> {
         let schema = match (&table.definition.view, self.outline) {
             (None, None) => return Ok(StoredTable::source(&self.snapshot.catalog, table)),
             (Some(text), None) => return self.view_source(&table, text),
@@ -273,6 +280,9 @@ impl Tables for Names<'_> {
                 "the transform `{}` has not run yet; `lineal run +NAME` first runs all that NAME reads",
                 name_of(path)
             )),
+            None if self.project.model_named(name).is_ok() => {
+                error.with_hint(format!("its model has not run yet: lineal run {name}"))
+            }
             None => error.suggesting(name, self.names()),
         }
     }

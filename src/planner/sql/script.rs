@@ -99,11 +99,13 @@ fn too_large() -> Error {
     Error::invalid("the statement is larger than 8 MiB, the limit").with_hint("read the data from a file")
 }
 
+pub(crate) fn check_size(text: &Excerpt) -> Result<()> {
+    if text.len() > MAX_STATEMENT_BYTES { Err(too_large().at(&text.span_of(0..1))) } else { Ok(()) }
+}
+
 /// The tokens of one statement, without blanks and comments.
 pub(crate) fn checked_tokens(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
-    if text.len() > MAX_STATEMENT_BYTES {
-        return Err(too_large().at(&text.span_of(0..1)));
-    }
+    check_size(text)?;
     let mut tokens = tokenize(text)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     check_depth(text, &tokens)?;
@@ -111,7 +113,7 @@ pub(crate) fn checked_tokens(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
 }
 
 /// A flat chain such as `1 + 1 + ...` parses into a tree as deep as it is long, which DataFusion then recurses over.
-fn check_depth(text: &Excerpt, tokens: &[TokenWithSpan]) -> Result<()> {
+pub(crate) fn check_depth(text: &Excerpt, tokens: &[TokenWithSpan]) -> Result<()> {
     // For each open bracket, the operators and the tables chained before it. The last entry is the current level.
     let mut levels = vec![(0, 0)];
     for token in tokens {
@@ -163,7 +165,7 @@ fn check_depth(text: &Excerpt, tokens: &[TokenWithSpan]) -> Result<()> {
 }
 
 /// The place of the parser's lines and columns. It gives line 0 where it knows none.
-pub(super) fn span(text: &Excerpt, start: Location, end: Location) -> Span {
+pub(crate) fn span(text: &Excerpt, start: Location, end: Location) -> Span {
     if start.line == 0 { text.span() } else { text.span_of(range_of(text, start, end)) }
 }
 

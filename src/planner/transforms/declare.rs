@@ -89,7 +89,7 @@ impl Transforms {
         names: &Names<'_>,
         keep: impl Fn(&Node, Declared) -> T + Sync,
     ) -> (Outcomes<T>, Staged) {
-        let (mut outcomes, mut staged) = (Outcomes::new(), Staged::new());
+        let (mut outcomes, mut staged) = (Outcomes::new(), names.staged.clone());
         let needed: Vec<_> = self.nodes.iter().zip(self.with_upstream(chosen.to_vec())).zip(chosen).collect();
         for level in needed.chunk_by(|one, next| one.0.0.depth == next.0.0.depth) {
             let declare = |node: &Node, is_chosen: bool| -> Result<_> {

@@ -63,7 +63,7 @@ impl Transform {
             }
         };
         let header_text = Excerpt::of(source, header_range);
-        let header: Header = settings::from_yaml(&header_text)?;
+        let header: Header = settings::from_yaml(&header_text, |range| header_text.span_of(range))?;
         let mut transform = Self {
             name: name.to_owned(),
             target: default_target(name),

@@ -15,6 +15,7 @@ pub(super) use parameters::{Parameters, Quotes};
 use xml::Element;
 
 use crate::error::{Excerpt, Result, Span};
+use crate::storage::Vault;
 
 const MAX_NODES: usize = 2000;
 
@@ -54,7 +55,7 @@ pub(super) struct End {
 }
 
 impl Document {
-    pub fn read(path: &Path, given: &BTreeMap<String, String>, project: &Path) -> Result<Self> {
+    pub fn read(path: &Path, given: &BTreeMap<String, String>, project: &Path, vault: &Vault) -> Result<Self> {
         const KNOWN: [&str; 8] = [
             "Metadata",
             "MetadataGroup",
@@ -82,7 +83,8 @@ impl Document {
                 return Err(element.misplaced("Global", &KNOWN));
             }
         }
-        Ok(Self { parameters: Parameters::read(&declarations, given, project)?, root })
+        let scope = globals(&root).filter(|element| element.is("GraphParameters")).find_map(parameters::scope_of);
+        Ok(Self { parameters: Parameters::read(&declarations, given, project, scope, vault)?, root })
     }
 
     pub fn graph(&self, project: &Path) -> Result<Graph<'_>> {

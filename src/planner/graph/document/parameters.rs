@@ -8,8 +8,11 @@ use super::attributes::{Attributes, unescape};
 use super::local_path;
 use super::xml::{self, Element};
 use crate::error::{At, Error, Excerpt, Result, Span};
+use crate::job::Secrets;
+use crate::storage::Vault;
 
 const MAX_EXPANSION_BYTES: usize = 1 << 20;
+const VAULT: &str = "vault:";
 const MAX_DEPTH: usize = 64;
 
 /// The language of the text into which a value goes. Inside one of its string literals, a value from outside the
@@ -26,12 +29,17 @@ pub(crate) struct Parameters {
     given: BTreeMap<String, String>,
     declared: BTreeMap<String, Declared>,
     resolved: RefCell<HashMap<String, Resolved>>,
+    vault: Option<Vault>,
+    /// What has been taken from the vault.
+    taken: RefCell<Vec<String>>,
 }
 
 struct Declared {
     /// `None` if the caller must give one.
     value: Option<Excerpt>,
     is_secure: bool,
+    /// The `scopeNonce` of its file.
+    scope: Option<String>,
     span: Span,
 }
 
@@ -43,12 +51,22 @@ struct Resolved {
 
 impl Parameters {
     /// The caller's values come first, then those in the graph, then those in files in their order.
-    pub fn read(elements: &[&Element], given: &BTreeMap<String, String>, project: &Path) -> Result<Self> {
-        let mut parameters = Self { given: given.clone(), ..Self::default() };
-        parameters.declare_all(elements, project, 0)?;
+    pub fn read(
+        elements: &[&Element],
+        given: &BTreeMap<String, String>,
+        project: &Path,
+        scope: Option<&str>,
+        vault: &Vault,
+    ) -> Result<Self> {
+        let mut parameters = Self { given: given.clone(), vault: Some(vault.clone()), ..Self::default() };
+        parameters.declare_all(elements, project, scope, 0).map_err(|error| parameters.secrets().mask_error(error))?;
         parameters.resolved.take();
-        let missing =
-            parameters.declared.iter().find(|(name, declared)| declared.value.is_none() && !given.contains_key(*name));
+        let is_missing = |(name, declared): &(&String, &Declared)| {
+            declared.value.is_none()
+                && !given.contains_key(*name)
+                && matches!(parameters.stored(name, declared), Ok(None))
+        };
+        let missing = parameters.declared.iter().find(is_missing);
         match missing {
             Some((name, declared)) => Err(declared
                 .span
@@ -58,7 +76,7 @@ impl Parameters {
         }
     }
 
-    fn declare_all(&mut self, elements: &[&Element], project: &Path, depth: usize) -> Result<()> {
+    fn declare_all(&mut self, elements: &[&Element], project: &Path, scope: Option<&str>, depth: usize) -> Result<()> {
         let (files, inline): (Vec<&Element>, _) = elements
             .iter()
             .partition(|element| element.attributes.iter().any(|(name, _)| name.eq_ignore_ascii_case("fileURL")));
@@ -68,7 +86,7 @@ impl Parameters {
             if !names.insert(name.clone()) {
                 return Err(declared.span.error(format!("the parameter `{name}` is declared twice")));
             }
-            self.declared.entry(name).or_insert(declared);
+            self.declared.entry(name).or_insert(Declared { scope: scope.map(str::to_owned), ..declared });
         }
         for element in files {
             let mut attributes = Attributes::of(element, self)?;
@@ -102,7 +120,10 @@ impl Parameters {
             return Err(name.error(format!("the parameter `{name}` is not public, so it needs a `value`")));
         }
         value.take_if(|_| public && required);
-        Ok((name.to_string(), Declared { value, is_secure: is_secure?.unwrap_or(false), span: name.span() }))
+        Ok((
+            name.to_string(),
+            Declared { value, is_secure: is_secure?.unwrap_or(false), scope: None, span: name.span() },
+        ))
     }
 
     /// A file is XML or, in older projects, `NAME=value` lines.
@@ -110,7 +131,7 @@ impl Parameters {
         let source = xml::read_source(path)?;
         if source.text.trim_start().starts_with('<') {
             let root = xml::parse(&source, "GraphParameters")?;
-            return self.declare_all(&super::parameter_elements(&root)?, project, depth + 1);
+            return self.declare_all(&super::parameter_elements(&root)?, project, scope_of(&root), depth + 1);
         }
         // In reverse, because the last line of a name wins.
         for line in Excerpt::whole(&source).items(&['\n']).iter().rev().filter(|line| !line.starts_with(['#', '!'])) {
@@ -121,19 +142,28 @@ impl Parameters {
             self.declared.entry(name.trim().to_owned()).or_insert(Declared {
                 value: Some(value),
                 is_secure: false,
+                scope: None,
                 span: line.span(),
             });
         }
         Ok(())
     }
 
-    /// The values that the caller gave for secure parameters.
-    pub fn secrets(&self) -> Vec<String> {
-        self.declared
-            .iter()
-            .filter(|(_, declared)| declared.is_secure)
-            .filter_map(|(name, _)| self.given.get(name).cloned())
-            .collect()
+    /// The values that the caller gave for secure parameters, and those taken from the vault so far.
+    pub fn secrets(&self) -> Secrets {
+        let secure = self.declared.iter().filter(|(_, declared)| declared.is_secure);
+        secure.filter_map(|(name, _)| self.given.get(name)).chain(&*self.taken.borrow()).collect()
+    }
+
+    /// The vault's entry for a secure parameter.
+    fn stored(&self, name: &str, declared: &Declared) -> Result<Option<String>> {
+        let Some(vault) = self.vault.as_ref().filter(|_| declared.is_secure) else { return Ok(None) };
+        declared.scope.as_ref().map_or_else(|| vault.get(name), |nonce| vault.of_scope(nonce).get(name))
+    }
+
+    fn secret(&self, text: String) -> Resolved {
+        self.taken.borrow_mut().push(text.clone());
+        Resolved { text, is_from_outside: true }
     }
 
     /// A value that nothing declares or uses is probably a mistyped name.
@@ -160,7 +190,8 @@ impl Parameters {
             context = context.after(&text[done..start], quotes);
             done = start + 2;
             let Some((name, _)) = text[done..text.floor_char_boundary(done + 256)].split_once('}') else { continue };
-            let is_known = self.declared.contains_key(name) || self.given.contains_key(name);
+            let is_secret = name.starts_with(VAULT) && !matches!(context, Context::Comment(_));
+            let is_known = is_secret || self.declared.contains_key(name) || self.given.contains_key(name);
             let is_identifier =
                 !name.is_empty() && name.chars().all(|character| character.is_alphanumeric() || character == '_');
             // In a JavaScript template, `${x}` may be the script's own.
@@ -197,10 +228,20 @@ impl Parameters {
         }
         let resolved = match (self.given.get(name), self.declared.get(name)) {
             (Some(text), _) => Resolved { text: text.clone(), is_from_outside: true },
-            (_, Some(Declared { is_secure: true, .. } | Declared { value: None, .. })) => {
-                let error = used_at
-                    .error(format!("the parameter `{name}` is secure or required, and the caller gave no value"));
-                return Err(error.with_hint(format!("an encrypted value cannot be read; give it with -p {name}=VALUE")));
+            (None, None) if let Some((entry, vault)) = name.strip_prefix(VAULT).zip(self.vault.as_ref()) => {
+                self.secret(vault.required(entry).at(used_at)?)
+            }
+            (_, Some(declared))
+                if declared.value.as_ref().is_none_or(|value| declared.is_secure && !value.starts_with("${vault:")) =>
+            {
+                let scope =
+                    declared.scope.as_ref().map(|nonce| format!(" --scope {}", shell_word(nonce))).unwrap_or_default();
+                let lacking = || {
+                    used_at.error(format!("the parameter `{name}` is secure or required, and the caller gave no value")).with_hint(format!(
+                        "an encrypted value cannot be read; give it with -p {name}=VALUE, or enter it again with: lineal vault set {}{scope}", shell_word(name)
+                    ))
+                };
+                self.secret(self.stored(name, declared).at(used_at)?.ok_or_else(lacking)?)
             }
             (_, Some(Declared { value: Some(value), .. })) => {
                 within.push(name.to_owned());
@@ -208,7 +249,7 @@ impl Parameters {
                 within.pop();
                 Resolved { text: text.to_string(), is_from_outside }
             }
-            (None, None) => match std::env::var(name) {
+            _ => match std::env::var(name) {
                 Ok(text) => Resolved { text, is_from_outside: true },
                 Err(_) => {
                     return Err(used_at
@@ -220,6 +261,17 @@ impl Parameters {
         self.resolved.borrow_mut().insert(name.to_owned(), resolved.clone());
         Ok(resolved)
     }
+}
+
+/// Of a `GraphParameters` element.
+pub(super) fn scope_of(element: &Element) -> Option<&str> {
+    element.attributes.iter().find(|(name, _)| name.eq_ignore_ascii_case("scopeNonce")).map(|(_, nonce)| nonce.as_str())
+}
+
+/// For a command that the user will paste.
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|character| character.is_alphanumeric() || "_-.+/=".contains(character));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Where in a script or a query a reference stands.

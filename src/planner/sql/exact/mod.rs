@@ -27,6 +27,7 @@ use self::fit::Fit;
 pub(crate) use self::fit::fit;
 use self::functions::Exact;
 pub(super) use self::subqueries::Subqueries;
+pub(crate) use self::total::replacement as checked_total;
 use crate::text::decimal::MAX_PRECISION;
 
 pub(super) fn expr_planner() -> Arc<dyn ExprPlanner> {

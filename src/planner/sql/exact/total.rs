@@ -23,7 +23,7 @@ const STRICT: CastOptions<'static> =
 const TOTAL: DataType = DataType::Decimal128(MAX_PRECISION, 0);
 
 /// The checked twin of an aggregate function, or the function itself.
-pub(super) fn replacement(function: &Arc<AggregateUDF>, argument: Option<DataType>) -> Arc<AggregateUDF> {
+pub(crate) fn replacement(function: &Arc<AggregateUDF>, argument: Option<DataType>) -> Arc<AggregateUDF> {
     match (function.name(), argument) {
         ("sum" | "avg", Some(DataType::Int64 | DataType::UInt64 | DataType::Decimal128(..)))
             if !function.inner().is::<Total>() =>

@@ -32,6 +32,7 @@ pub(crate) enum Command {
     ShowTables,
     Table(TableCommand),
     Transform(TransformCommand),
+    RunModel { name: String, settings: serde_json::Map<String, serde_json::Value> },
     Vacuum { keep: Duration },
 }
 
@@ -96,6 +97,10 @@ impl Reader<'_> {
             Command::Vacuum { keep: if self.take("keep") { self.duration()? } else { Duration::ZERO } }
         } else if self.starts_query() || self.is_at_bracket() {
             Command::Query(self.query()?)
+        } else if self.take("run model") {
+            Command::RunModel { name: self.name()?, settings: self.settings()? }
+        } else if self.take("save json") {
+            self.save_json()?
         } else if let Some(command) = self.transform_command()? {
             Command::Transform(command)
         } else if let Some(command) = self.table_command()? {
@@ -107,6 +112,17 @@ impl Reader<'_> {
         } else {
             return self.expected("a statement, such as SELECT, CREATE, INSERT or COPY");
         })
+    }
+
+    fn save_json(&mut self) -> Parsed<Command> {
+        let is_unbound = matches!(self.parser.peek_token_ref().token, Token::Placeholder(_));
+        let text =
+            if is_unbound { self.parser.next_token().to_string() } else { self.parser.parse_literal_string()? };
+        self.expect("to")?;
+        match self.table_name()? {
+            name if name.model().is_some() => Ok(Command::Table(TableCommand::save_json(name, text))),
+            _ => self.refuse("SAVE JSON writes to storage.MODEL.NAME"),
+        }
     }
 
     fn duration(&mut self) -> Parsed<Duration> {

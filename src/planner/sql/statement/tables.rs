@@ -30,7 +30,18 @@ pub(crate) enum IfExists {
     Append,
 }
 
+impl TableCommand {
+    pub fn save_json(name: TableName, text: String) -> Self {
+        Self::Create { name, if_exists: IfExists::Replace, content: Content::Json(text) }
+    }
+
+    pub fn delete_object(name: TableName) -> Self {
+        Self::Drop { kind: "table", names: vec![name], if_present: true }
+    }
+}
+
 pub(crate) enum Content {
+    Json(String),
     Empty(Columns),
     /// With new names for the first columns.
     Rows(Box<Query>, Vec<String>),

@@ -59,7 +59,7 @@ impl Reader<'_> {
     }
 
     /// `WITH (name = constant, flag)`.
-    fn settings(&mut self) -> Parsed<Map<String, Value>> {
+    pub(super) fn settings(&mut self) -> Parsed<Map<String, Value>> {
         let mut settings = Map::new();
         if self.take("with") {
             self.bracketed(|reader| {

@@ -1,0 +1,83 @@
+use std::path::{Path, PathBuf};
+
+use crate::error::Error;
+
+/// A shorter piece of a secret would be found all over the text.
+const LEAST_PIECE_BYTES: usize = 4;
+
+/// Values that must not be shown.
+#[derive(Clone, Default)]
+pub(crate) struct Secrets {
+    /// Every spelling that is looked for, the longest first.
+    spellings: Vec<String>,
+}
+
+impl Secrets {
+    /// Also as a tidied path, line by line, and as Python, JSON and SQL quote it.
+    pub fn add(&mut self, secret: &str) {
+        let path: PathBuf = Path::new(secret).components().collect();
+        let escaped = secret.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r").replace('\t', r"\t");
+        let quoted = [escaped.replace('\'', r"\'"), escaped.replace('"', "\\\""), secret.replace('\'', "''"), escaped];
+        let pieces =
+            secret.split(['\n', '\r']).map(str::trim).chain(path.to_str()).chain(quoted.iter().map(String::as_str));
+        let all =
+            pieces.filter(|piece| piece.len() >= LEAST_PIECE_BYTES).chain([secret]).filter(|piece| !piece.is_empty());
+        self.spellings.extend(all.map(str::to_owned));
+        self.spellings.sort_unstable_by(|one, other| (other.len(), other).cmp(&(one.len(), one)));
+        self.spellings.dedup();
+    }
+
+    /// Also where a long value has been cut.
+    pub fn mask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for secret in &self.spellings {
+            text =
+                if secret.len() < LEAST_PIECE_BYTES { mask_word(&text, secret) } else { text.replace(secret, "***") };
+            for dots in ["…", "..."] {
+                if text.contains(dots) {
+                    let cuts: Vec<usize> = secret
+                        .char_indices()
+                        .take(1000)
+                        .map(|(end, _)| end)
+                        .filter(|&end| end >= LEAST_PIECE_BYTES)
+                        .collect();
+                    text = cuts.iter().rfold(text, |text, &end| {
+                        text.replace(&format!("{}{dots}", &secret[..end]), &format!("***{dots}"))
+                    });
+                }
+            }
+        }
+        text
+    }
+
+    pub fn mask_error(&self, error: Error) -> Error {
+        error.map_texts(|text| self.mask(text))
+    }
+}
+
+fn mask_word(text: &str, word: &str) -> String {
+    let (mut masked, mut done) = (String::new(), 0);
+    for (start, _) in text.match_indices(word) {
+        if !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+        {
+            masked.extend([&text[done..start], "***"]);
+            done = start + word.len();
+        }
+    }
+    masked + &text[done..]
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Secrets {
+    fn from_iter<I: IntoIterator<Item = S>>(values: I) -> Self {
+        let mut secrets = Self::default();
+        values.into_iter().for_each(|value| secrets.add(value.as_ref()));
+        secrets
+    }
+}
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secrets")
+    }
+}

@@ -1,0 +1,293 @@
+//! `models/NAME/model.yaml`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::Visitor;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use super::settings::from_yaml;
+use super::{Project, TableName};
+use crate::error::{Error, Excerpt, Result, Source};
+
+const DEFINITION: &str = "model.yaml";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+
+pub(crate) struct Model {
+    pub name: String,
+    pub path: PathBuf,
+    pub script: Option<PathBuf>,
+    pub timeout: Duration,
+    pub settings: ModelSettings,
+    source: Arc<Source>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ModelSettings {
+    pub objects: Vec<Object>,
+    pub sql: Option<Text>,
+    pub fields: Vec<CalculatedField>,
+    pub id: Option<i64>,
+    pub owner: Option<String>,
+    pub schedule: Option<String>,
+    timeout: Option<Text>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Object {
+    pub model_name: Text,
+    pub name: Option<Text>,
+    #[serde(rename = "type")]
+    pub kind: ObjectKind,
+    pub table: Option<Text>,
+    #[serde(alias = "sql", alias = "sql_test")]
+    pub sql_text: Option<Text>,
+    #[serde(alias = "path")]
+    file: Option<Text>,
+    #[serde(default)]
+    pub options: Map<String, Value>,
+    pub data_source: Option<DataSource>,
+    #[serde(default)]
+    pub fields: Vec<ObjectField>,
+    #[serde(default)]
+    pub childs: Vec<Object>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ObjectKind {
+    Table,
+    Sql,
+    File,
+    Virtual,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DataSource {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    db: Option<String>,
+    file: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ObjectField {
+    pub model_name: Text,
+    name: Option<Text>,
+    pub simple_type: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CalculatedField {
+    pub model_name: Text,
+    pub name: Option<String>,
+    pub simple_type: Option<String>,
+    pub expression: Text,
+}
+
+/// A value that can be found again in the file.
+#[derive(Debug)]
+pub(crate) struct Text {
+    value: String,
+    /// The parser lends a value that stands in the file as it is, which tells where.
+    address: Option<usize>,
+}
+
+impl std::ops::Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.value
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Reader;
+        impl<'de> Visitor<'de> for Reader {
+            type Value = Text;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("text")
+            }
+
+            fn visit_str<E>(self, value: &str) -> Result<Text, E> {
+                Ok(Text { value: value.to_owned(), address: None })
+            }
+
+            fn visit_borrowed_str<E>(self, value: &'de str) -> Result<Text, E> {
+                Ok(Text { value: value.to_owned(), address: Some(value.as_ptr().addr()) })
+            }
+        }
+        deserializer.deserialize_str(Reader)
+    }
+}
+
+impl Object {
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref().or(self.data_source.as_ref().and_then(|source| source.file.as_deref()))
+    }
+
+    pub fn table(&self) -> &Text {
+        self.table.as_ref().or(self.name.as_ref()).unwrap_or(&self.model_name)
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        let given = [
+            (ObjectKind::Table, self.table.is_some()),
+            (ObjectKind::Sql, self.sql_text.is_some()),
+            (ObjectKind::File, self.file.is_some() || !self.options.is_empty()),
+        ];
+        match self.kind {
+            ObjectKind::Sql if self.sql_text.is_none() => Some("needs `sql_text`"),
+            ObjectKind::File if self.file().is_none() => Some("needs a `file`"),
+            ObjectKind::Virtual if self.fields.is_empty() => Some("is virtual, so it needs `fields`"),
+            kind => given
+                .iter()
+                .any(|&(owner, is_given)| is_given && owner != kind)
+                .then_some("has a setting of another `type`"),
+        }
+    }
+}
+
+impl ObjectField {
+    /// The column that it takes.
+    pub fn name(&self) -> &Text {
+        self.name.as_ref().unwrap_or(&self.model_name)
+    }
+}
+
+impl Model {
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = Source::read(path, |_| encoding_rs::UTF_8)?;
+        let settings = from_yaml(&source.text, |range| source.span(range))?;
+        let script = Some(path.with_file_name("script.py")).filter(|script| script.symlink_metadata().is_ok());
+        let mut model =
+            Self { name: model_name(path), path: path.to_owned(), script, timeout: DEFAULT_TIMEOUT, settings, source };
+        if let Some(text) = &model.settings.timeout {
+            let refusal = || {
+                model.excerpt(text).error(format!("`timeout` must be a time such as `10 minutes`, not `{}`", &**text))
+            };
+            model.timeout = crate::text::interval::duration(text).ok_or_else(refusal)?;
+        }
+        model.check().map(|()| model)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (objects, mut seen) = (self.objects(), HashSet::new());
+        for object in &objects {
+            let is_repeated = !seen.insert(object.model_name.to_lowercase());
+            if let Some(fault) = object.fault().or(is_repeated.then_some("has the `model_name` of another")) {
+                return Err(self
+                    .excerpt(&object.model_name)
+                    .error(format!("the object `{}` {fault}", &*object.model_name)));
+            }
+        }
+        match objects.len() {
+            0 => Err(self.start().error("a model needs at least one entry under `objects`")),
+            2.. if self.settings.sql.is_none() => {
+                Err(self.start().error("a model with several objects needs `sql`, which joins them"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn table(&self) -> TableName {
+        TableName::bare(&self.name)
+    }
+
+    /// In the order of loading: each before its children.
+    pub fn objects(&self) -> Vec<&Object> {
+        let (mut found, mut waiting) = (Vec::new(), self.settings.objects.iter().rev().collect::<Vec<_>>());
+        while let Some(object) = waiting.pop() {
+            waiting.extend(object.childs.iter().rev());
+            found.push(object);
+        }
+        found
+    }
+
+    pub fn start(&self) -> crate::error::Span {
+        self.source.span(0..0)
+    }
+
+    /// A value of several lines, or with escapes, is looked for word by word.
+    pub fn excerpt(&self, text: &Text) -> Excerpt {
+        let whole = &self.source.text;
+        if let Some(start) = text
+            .address
+            .and_then(|address| address.checked_sub(whole.as_ptr().addr()))
+            .filter(|start| start + text.len() <= whole.len())
+        {
+            return Excerpt::of(&self.source, start..start + text.len());
+        }
+        let mut done = text.trim().lines().next().and_then(|line| whole.find(line)).unwrap_or(0);
+        let mut excerpt = Excerpt::empty(&self.source, done);
+        for piece in text.split_inclusive(char::is_whitespace) {
+            let word = piece.trim_end();
+            match whole[done..].find(word).filter(|_| !word.is_empty()) {
+                Some(skipped) => {
+                    done += skipped + word.len();
+                    excerpt.push_verbatim(done - word.len()..done);
+                    excerpt.push_standing_for(&piece[word.len()..], done..done);
+                }
+                None => excerpt.push_standing_for(piece, done..done),
+            }
+        }
+        excerpt
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Model").field(&self.name).finish()
+    }
+}
+
+/// Of the definition at this path.
+pub(crate) fn model_name(path: &Path) -> String {
+    path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Project {
+    pub fn model_files(&self) -> Result<Vec<PathBuf>> {
+        let folder = self.root.join("models");
+        if !self.has_definitions || !folder.is_dir() {
+            return Ok(Vec::new());
+        }
+        let entries: Vec<_> = std::fs::read_dir(&folder)
+            .and_then(Iterator::collect)
+            .map_err(|cause| Error::io("list", &folder, cause))?;
+        let mut files: Vec<_> = entries
+            .iter()
+            .map(|entry| entry.path().join(DEFINITION))
+            .filter(|path| path.is_file() && !model_name(path).starts_with('.'))
+            .collect();
+        files.sort();
+        Ok(files)
+    }
+
+    pub fn model_named(&self, name: &str) -> Result<PathBuf> {
+        let files = self.model_files()?;
+        let unknown = || {
+            Error::invalid(format!("unknown model `{name}`"))
+                .suggesting(name, files.iter().map(|path| model_name(path)))
+        };
+        files.iter().find(|path| model_name(path) == name).cloned().ok_or_else(unknown)
+    }
+
+    /// A model by the path of its folder or of its definition.
+    pub fn model_at(&self, target: &str) -> Option<PathBuf> {
+        let named =
+            |path: PathBuf| if path.ends_with(DEFINITION) { path } else { path.join(DEFINITION) }.canonicalize().ok();
+        let wanted: Vec<_> = [PathBuf::from(target), self.root.join(target)].into_iter().filter_map(named).collect();
+        self.model_files().ok()?.into_iter().find(|path| path.canonicalize().is_ok_and(|path| wanted.contains(&path)))
+    }
+}
