@@ -135,13 +135,13 @@ impl Engine {
     }
 
     fn suggesting_others(&self, error: Error, targets: &[&str]) -> Error {
-        let graphs = self.0.project.graph_files().unwrap_or_default();
-        let models = self.0.project.model_files().unwrap_or_default();
-        match (error.hint(), targets) {
-            (None, [target]) => error.suggesting(
-                target,
-                graphs.iter().map(|path| name_of(path)).chain(models.iter().map(|path| model_name(path))),
-            ),
+        let project = &self.0.project;
+        let files = [project.transform_files(), project.graph_files()].into_iter().flatten().flatten();
+        let models = project.model_files().into_iter().flatten().map(|path| model_name(&path));
+        match targets {
+            [target] if error.message().contains(&format!("no file `{target}`")) => {
+                error.suggesting(target, files.map(|path| name_of(&path)).chain(models))
+            }
             _ => error,
         }
     }

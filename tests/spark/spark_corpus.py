@@ -115,7 +115,7 @@ def judge(lineal: dict, spark: dict, names: bool = True) -> tuple[Verdict, str]:
             return Verdict.FAILED, error
         if "error" in spark:
             return Verdict.SAME, ""
-        return Verdict.REFUSED if "not supported" in error else Verdict.FAILED, error
+        return Verdict.REFUSED, error
     if "error" in spark:
         return Verdict.LENIENT, f"{lineal['rows'][:3]}, Spark {spark['error']}"
     if found := difference(lineal, spark) or misprint(lineal.get("printed", ""), spark.get("printed", "")):

@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Sort, SortExpr, cast, ident};
 
-use super::types::of_arrow;
+use super::types::{INTERVAL, of_arrow};
 use super::unsupported;
 use super::value::Value;
 use crate::error::{Error, Result};
@@ -186,6 +186,9 @@ impl Relation {
 
     /// A plan of just the columns, under names that do not repeat.
     pub(crate) fn output(&self, names: impl IntoIterator<Item = String>) -> Result<LogicalPlan> {
+        if let Some(column) = self.columns.iter().find(|column| column.of == INTERVAL) {
+            return Err(unsupported(format!("an interval as the column `{}`", column.name)));
+        }
         let mut nodes = 0;
         let count = |_: &LogicalPlan| {
             nodes += 1;

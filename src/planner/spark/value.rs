@@ -97,6 +97,12 @@ impl Value {
         Ok(Self { expr, of: to.clone(), name, attribute: None, is_named })
     }
 
+    /// The processor makes a NaN with a sign, which Arrow would sort first and group apart.
+    pub fn with_one_nan(self) -> Self {
+        let of = self.of.clone();
+        if of.is_floating() { Self::kernel("nan", kernels::numbers::one_nan, [self], of) } else { self }
+    }
+
     pub fn condition(self) -> Result<Expr> {
         if !matches!(self.of, DataType::Boolean | DataType::Null) {
             return Err(Error::invalid(format!(

@@ -182,7 +182,7 @@ class DataFrame:
             raise wrong_type("the subset", "a list of names", subset)
         keys = dict.fromkeys(field.ref for name in subset for field in names.fields_named(self._frame, name))
         window = f"PARTITION BY {', '.join(keys)}" if keys else ""
-        numbered = self._select(["*", f"`row_number`() OVER ({window}) AS `#duplicate`"])
+        numbered = self._select(["*", f"`#row_number`() OVER ({window}) AS `#duplicate`"])
         *fields, number = numbered._frame.fields
         return numbered._select((field.ref for field in fields), f"WHERE {number.ref} = 1")
 

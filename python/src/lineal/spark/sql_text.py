@@ -57,7 +57,7 @@ def literal(value: Any) -> str:
         case bool():
             return "true" if value else "false"
         case str():
-            return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+            return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
         case int():
             if not -(2**63) <= value < 2**63:
                 raise PySparkValueError(f"{value} is too large for a bigint")

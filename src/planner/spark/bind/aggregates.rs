@@ -30,7 +30,7 @@ const STATISTICS: [(&str, &str, usize); 10] = [
     ("covar_samp", "covar_samp", 2),
     ("covar_pop", "covar_pop", 2),
 ];
-const OTHERS: [&str; 28] = [
+const OTHERS: [&str; 31] = [
     "count",
     "count_if",
     "sum",
@@ -58,7 +58,10 @@ const OTHERS: [&str; 28] = [
     "bit_xor",
     "median",
     "percentile",
+    "percentile_approx",
+    "approx_percentile",
     "grouping",
+    "grouping_id",
 ];
 
 pub(super) fn is_aggregate(name: &str) -> bool {
@@ -109,7 +112,10 @@ impl Scope<'_, '_> {
             }
             others => self.arguments(others)?,
         };
-        let mut shown = format!("{name}({}{})", if over.is_distinct { "DISTINCT " } else { "" }, names_of(&arguments));
+        let named =
+            if matches!(name, "first" | "last" | "any_value") { arguments.len().min(1) } else { arguments.len() };
+        let mut shown =
+            format!("{name}({}{})", if over.is_distinct { "DISTINCT " } else { "" }, names_of(&arguments[..named]));
         if let Some(tree) = &call.filter {
             let condition = self.plain(tree, "FILTER")?;
             shown += &format!(" FILTER (WHERE {})", condition.name);
@@ -169,9 +175,13 @@ impl Scope<'_, '_> {
                     (self.sum(value.clone(), &over)?, self.total("count", vec![value], DataType::Int64, &over)?);
                 arithmetic(sum, &BinaryOperator::Divide, count)
             }
-            // DataFusion's grouped `min` and `max` mishandle NaN and the infinities.
-            ("min" | "max", [value]) if value.of.is_floating() && over.window.is_none() => {
-                over.order = vec![value.expr.clone().sort(name == "min", false)];
+            // DataFusion's grouped `min` and `max` mishandle NaN, the infinities, and the nulls inside an array.
+            ("min" | "max", [value]) if value.of.is_nested() && over.window.is_some() => {
+                Err(unsupported(format!("`{name}` of arrays or structs over a window")))
+            }
+            ("min" | "max", [value]) if (value.of.is_floating() || value.of.is_nested()) && over.window.is_none() => {
+                over.restrict(value.expr.clone().is_not_null());
+                over.order = vec![value.expr.clone().sort(name == "min", name == "min")];
                 self.total("first_value", arguments.clone(), value.of.clone(), &Over { is_distinct: false, ..over })
             }
             ("min" | "max" | "bit_and" | "bit_or" | "bit_xor", [value]) => {
@@ -179,7 +189,7 @@ impl Scope<'_, '_> {
             }
             ("min_by" | "max_by", [value, key]) if over.window.is_none() => {
                 over.restrict(key.expr.clone().is_not_null());
-                over.order = vec![key.expr.clone().sort(name == "min_by", false)];
+                over.order = vec![key.expr.clone().sort(name == "min_by", name == "min_by")];
                 self.total("first_value", vec![value.clone()], value.of.clone(), &over)
             }
             ("first" | "first_value" | "any_value" | "last" | "last_value", [value, rest @ ..]) if rest.len() < 2 => {
@@ -206,11 +216,18 @@ impl Scope<'_, '_> {
                 let share = arguments.get(1).map_or(Ok(Value::literal(0.5)), double)?;
                 Ok(Value::kernel("percentile", numbers::percentile, [self.list(double(value)?, over)?, share], DOUBLE))
             }
+            // The exact value, which is within any accuracy.
+            ("percentile_approx" | "approx_percentile", [value, share] | [value, share, _]) => {
+                let (value, share) = (numeric(value.clone())?, double(share)?);
+                let of = value.of.clone();
+                Ok(Value::kernel("nearest_rank", numbers::nearest_rank, [self.list(value, over)?, share], of))
+            }
+            ("grouping_id", _) => self.total("grouping", arguments, DataType::Int32, &over)?.cast(&DataType::Int64),
             ("grouping", [_]) => self.total(name, arguments, DataType::Int32, &over)?.cast(&DataType::Int8),
             _ => match STATISTICS.iter().find(|known| known.0 == name && known.2 == arguments.len()) {
-                Some((_, native, _)) => {
-                    self.total(native, arguments.iter().map(double).collect::<Result<_>>()?, DOUBLE, &over)
-                }
+                Some((_, native, _)) => self
+                    .total(native, arguments.iter().map(double).collect::<Result<_>>()?, DOUBLE, &over)
+                    .map(Value::with_one_nan),
                 None => Err(unsupported(format!("`{name}` with {} argument(s), over rows,", arguments.len()))),
             },
         }
@@ -238,7 +255,7 @@ impl Scope<'_, '_> {
             Some(_) => (DataType::Int64, DataType::Int64),
             None => (DataType::Float64, DataType::Float64),
         };
-        self.total("sum", vec![value.cast(&from)?], to, over)
+        self.total("sum", vec![value.cast(&from)?], to, over).map(Value::with_one_nan)
     }
 
     /// One of DataFusion's aggregates, as the column that will hold it.

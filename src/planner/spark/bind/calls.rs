@@ -173,7 +173,11 @@ impl Scope<'_, '_> {
                     result = Value::kernel("try_cast", kernels::try_cast, [value, result], to.clone());
                 }
                 // Only at the top does Spark keep the name of a column that is cast.
-                let shown = format!("{}({own} AS {})", name[1..].to_uppercase(), ddl(&to));
+                let shown = if to.is_nested() {
+                    own.clone()
+                } else {
+                    format!("{}({own} AS {})", name[1..].to_uppercase(), ddl(&to))
+                };
                 Ok(if is_named { result.aliased(&own) } else { result.shown(shown) })
             }
             ("#udf", 3..) => {

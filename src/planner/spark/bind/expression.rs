@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{self, Case, Expr, LogicalPlan, lit, not};
-use datafusion::sql::sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr as Tree, TrimWhereField, UnaryOperator};
+use datafusion::sql::sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr as Tree, UnaryOperator};
 
 use super::literals::{literal, number};
 use super::operators::{binary, numeric};
@@ -73,11 +73,6 @@ impl Scope<'_, '_> {
             Tree::Case { operand, conditions, else_result, .. } => {
                 self.case(operand.as_deref(), conditions, else_result.as_deref())?
             }
-            Tree::Extract { field, expr, .. } => {
-                let (field, value) = (field.to_string(), self.value(expr)?);
-                let shown = format!("extract({field} FROM {})", value.name);
-                self.function("date_part", vec![Value::literal(field.trim_matches('\'')), value])?.shown(shown)
-            }
             Tree::Position { expr, r#in } => self.call_of("locate", [&**expr, r#in])?,
             Tree::Substring { expr, substring_from: Some(start), substring_for, shorthand, .. } => self.call_of(
                 if *shorthand { "substr" } else { "substring" },
@@ -85,14 +80,6 @@ impl Scope<'_, '_> {
             )?,
             Tree::Overlay { expr, overlay_what, overlay_from, overlay_for } => self
                 .call_of("overlay", [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref()))?,
-            Tree::Trim { trim_where, trim_what, expr, trim_characters: None } => {
-                let name = match trim_where {
-                    Some(TrimWhereField::Leading) => "ltrim",
-                    Some(TrimWhereField::Trailing) => "rtrim",
-                    _ => "trim",
-                };
-                self.call_of(name, trim_what.as_deref().into_iter().chain([&**expr]))?
-            }
             Tree::Subquery(query) => {
                 let (plan, value) = self.one_column(query, None)?;
                 Value::new(logical_expr::scalar_subquery(plan), value.of).shown("scalarsubquery()")
@@ -196,6 +183,9 @@ impl Scope<'_, '_> {
                 condition = compare(self.copy(operand)?, &BinaryOperator::Eq, condition)?;
             }
             let result = self.value(&branch.result)?;
+            if condition.of.is_null() {
+                return Err(Error::invalid("the condition of a WHEN is of type VOID, not BOOLEAN"));
+            }
             shown += &format!(" WHEN {} THEN {}", condition.name, result.name);
             conditions.push(Box::new(condition.condition()?));
             results.push(result);

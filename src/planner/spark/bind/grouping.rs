@@ -114,7 +114,13 @@ impl Grouping {
         }
         let mut totals = Vec::new();
         for (mut call, column) in aggregates {
-            if matches!(&call, Expr::AggregateFunction(total) if total.func.name() == "grouping") {
+            if let Expr::AggregateFunction(total) = &mut call
+                && total.func.name() == "grouping"
+            {
+                // `grouping_id()` is over all the keys.
+                if total.params.args.is_empty() {
+                    total.params.args = self.keys.iter().map(|key| key.0.clone()).collect();
+                }
                 onto_keys(&mut call, &self.keys, &input, "is not in GROUP BY")?;
             }
             totals.push(call.alias(column));

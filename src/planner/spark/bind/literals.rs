@@ -59,6 +59,10 @@ pub(super) fn interval(text: &str) -> Result<Value> {
     let has_unit = text.trim_end().ends_with(char::is_alphabetic);
     let length = parse_interval_month_day_nano(text).ok().filter(|_| has_unit);
     let length = length.ok_or_else(|| unsupported(format!("the interval `{text}`")))?;
+    if length.months != 0 && (length.days != 0 || length.nanoseconds != 0) {
+        return Err(Error::invalid(format!("the interval `{text}` mixes months with days or hours"))
+            .with_hint("add them one after the other"));
+    }
     let (amount, unit) = text.split_once(' ').unwrap_or_default();
     Ok(Value::literal(ScalarValue::IntervalMonthDayNano(Some(length)))
         .shown(format!("INTERVAL '{amount}' {}", unit.trim_end_matches('s').to_uppercase())))

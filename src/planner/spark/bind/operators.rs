@@ -67,7 +67,8 @@ pub(super) fn binary(left: Value, operator: &Written, right: Value) -> Result<Va
         Written::Plus | Written::Minus
             if [&left.of, &right.of].into_iter().any(|of| is_moment(of) || *of == INTERVAL) =>
         {
-            shifted(left, operator, right)?
+            let shown = shown[1..shown.len() - 1].to_owned();
+            return Ok(shifted(left, operator, right)?.shown(shown));
         }
         Written::Plus
         | Written::Minus
@@ -96,6 +97,7 @@ fn as_decimal(value: Value) -> Result<Value> {
     let own = value
         .constant_number("")
         .ok()
+        .filter(|_| value.of != DataType::Int8 && !value.name.starts_with("CAST("))
         .map(|number| (number.unsigned_abs().checked_ilog10().unwrap_or(0) as i32 + 1, 0));
     let (precision, scale) = own.or(digits(&value.of)).unwrap_or((38, 0));
     value.cast(&adjusted(precision, scale))
@@ -126,8 +128,10 @@ pub(super) fn arithmetic(left: Value, operator: &Written, right: Value) -> Resul
     let of = if *operator == Written::Divide { DataType::Float64 } else { of };
     let operands = [left.cast(&of)?, right.cast(&of)?];
     Ok(match (native, operands) {
-        (Some(native), [left, right]) => Value::new(binary_expr(left.expr, native, right.expr), of),
-        (None, operands) if *operator == Written::Divide => Value::kernel("divide", numbers::quotient, operands, of),
+        (Some(native), [left, right]) => Value::new(binary_expr(left.expr, native, right.expr), of).with_one_nan(),
+        (None, operands) if *operator == Written::Divide => {
+            Value::kernel("divide", numbers::quotient, operands, of).with_one_nan()
+        }
         (None, operands) => Value::kernel("remainder", numbers::remainder, operands, of),
     })
 }

@@ -107,7 +107,7 @@ impl<'s, 'b> Scope<'s, 'b> {
         let input = self.input;
         let mut column = None;
         if early.is_none() {
-            let has_qualifier = among(&input.join_keys, parts)?.filter(|(_, used)| *used == 2);
+            let has_qualifier = among(&input.join_keys, parts).ok().flatten().filter(|(_, used)| *used == 2);
             column = has_qualifier.or(among(&input.columns, parts)?);
             column = column.or_else(|| among(&input.join_keys, parts).ok().flatten());
         }

@@ -138,6 +138,8 @@ impl Scope<'_, '_> {
         let mut ignores_nulls = over.ignores_nulls;
         let (native, arguments, of) = match (name, arguments) {
             ("row_number" | "rank" | "dense_rank", []) => (name, Vec::new(), DataType::Int32),
+            // For `dropDuplicates`, which needs no order.
+            ("#row_number", []) => ("row_number", Vec::new(), DataType::Int32),
             ("percent_rank" | "cume_dist", []) => (name, Vec::new(), DataType::Float64),
             ("ntile", [groups]) => {
                 (name, vec![Value::literal(groups.constant_number("the number of tiles")?)], DataType::Int32)
@@ -163,7 +165,7 @@ impl Scope<'_, '_> {
             }
             _ => return Ok(None),
         };
-        if !window.is_ordered && !matches!(native, "row_number" | "first_value" | "last_value") {
+        if !window.is_ordered && name != "#row_number" && !matches!(native, "first_value" | "last_value") {
             return Err(Error::invalid(format!("the window of `{name}` needs ORDER BY")));
         }
         if over.filter.is_some() || over.is_distinct {

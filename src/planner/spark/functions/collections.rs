@@ -32,7 +32,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ),
     (
         "array_contains(array<T>, T) -> boolean",
-        Rows(|row| gives(unless_unknown(row[0].list().contains(&row[1]), row[0].list()))),
+        Typed(|_, all| match all[1].name == "NULL" {
+            true => Err(Error::invalid("array_contains cannot look for NULL")),
+            false => Ok(by_rows(
+                "array_contains",
+                Work::Rows(|row| gives(unless_unknown(row[0].list().contains(&row[1]), row[0].list()))),
+                all,
+                DataType::Boolean,
+            )),
+        }),
     ),
     (
         "array_position(array<T>, T) -> bigint",

@@ -37,14 +37,37 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Rows(|row| Ok(Cell::Decimal(row[0].int().rem_euclid(60_000_000).into(), 6))),
     ),
     (
-        "date_part|datepart|extract(string, any)",
+        "date_part|datepart(string, any)",
         Typed(|scope, mut all| {
             let definition = part(all[0].constant_text("the part of a date")?)?;
             Ok(scope.defined(definition, all.split_off(1))?.shown(""))
         }),
     ),
+    (
+        "extract(string, any)",
+        Typed(|scope, all| {
+            let shown = format!("extract({} FROM {})", all[0].name, all[1].name);
+            Ok(scope.function("date_part", all)?.shown(shown))
+        }),
+    ),
     ("date_add|dateadd(date, int!) -> date", Rows(|row| gives(row[0].int() + row[1].int()))),
     ("date_sub(date, int!) -> date", Rows(|row| gives(row[0].int() - row[1].int()))),
+    ("date_add|dateadd(date, string!) -> date", Sql("date_add(a, CAST(b AS int))")),
+    ("date_sub(date, string!) -> date", Sql("date_sub(a, CAST(b AS int))")),
+    (
+        "timestampadd(string, int, timestamp) -> timestamp",
+        Rows(|row| match unit(row[0].text())? {
+            (0, length) => gives(micros(moment(row[2].int().saturating_add(row[1].int().saturating_mul(length)))?)),
+            (months, _) => gives(micros(add_months(moment(row[2].int())?, months * row[1].int())?)),
+        }),
+    ),
+    (
+        "timestampdiff(string, timestamp, timestamp) -> bigint",
+        Rows(|row| match unit(row[0].text())? {
+            (0, length) => gives(row[2].int().saturating_sub(row[1].int()) / length),
+            (months, _) => gives(dates::whole_months(moment(row[1].int())?, moment(row[2].int())?) / months),
+        }),
+    ),
     ("datediff|date_diff(date, date) -> int", Rows(|row| gives(row[0].int() - row[1].int()))),
     ("add_months(date, int) -> date", Rows(|row| gives(days(add_months(date(row)?.into(), row[1].int())?.date())))),
     (
@@ -99,7 +122,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("to_date(any, string) -> date", Sql("to_timestamp(a, b)")),
     (
         "unix_timestamp|to_unix_timestamp(any = current_timestamp(), string = 'yyyy-MM-dd HH:mm:ss') -> bigint",
-        Sql("to_timestamp(a, b)"),
+        Sql("unix_micros(to_timestamp(a, b)) DIV 1000000"),
     ),
     ("unix_date(date!) -> int", Rows(|row| gives(&row[0]))),
     ("date_from_unix_date(int) -> date", Rows(|row| gives(&row[0]))),
@@ -145,6 +168,23 @@ fn time(row: &Row<'_>) -> Result<NaiveDateTime> {
 
 fn made(row: &Row<'_>) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt(row[0].int() as i32, row[1].int() as u32, row[2].int() as u32)
+}
+
+/// In months or in microseconds.
+fn unit(name: &str) -> Result<(i64, i64)> {
+    Ok(match name.to_ascii_uppercase().as_str() {
+        "YEAR" => (12, 0),
+        "QUARTER" => (3, 0),
+        "MONTH" => (1, 0),
+        "WEEK" => (0, 7 * MICROS_PER_DAY),
+        "DAY" => (0, MICROS_PER_DAY),
+        "HOUR" => (0, 3_600_000_000),
+        "MINUTE" => (0, 60_000_000),
+        "SECOND" => (0, 1_000_000),
+        "MILLISECOND" => (0, 1000),
+        "MICROSECOND" => (0, 1),
+        _ => return Err(unsupported(format!("`{name}` as a unit of time"))),
+    })
 }
 
 fn part(name: &str) -> Result<&'static str, Error> {

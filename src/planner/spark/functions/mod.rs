@@ -65,7 +65,7 @@ fn borrowed(library: &Library, name: &str, arguments: Vec<Value>, of: DataType) 
         .iter()
         .find(|function| function.name() == name)
         .ok_or_else(|| Error::internal(format!("DataFusion has no function `{name}`")))?;
-    Ok(Value::new(cast(function.call(exprs_of(arguments)), of.clone()), of))
+    Ok(Value::new(cast(function.call(exprs_of(arguments)), of.clone()), of).with_one_nan())
 }
 
 fn by_rows(name: &'static str, work: Work, arguments: Vec<Value>, of: DataType) -> Value {

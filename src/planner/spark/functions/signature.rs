@@ -45,10 +45,7 @@ fn fits<'k>(kind: &'k str, of: &DataType, met: &mut Vec<(&'k str, DataType)>) ->
             entry_of(of).is_some_and(|of| fits(key, of.0, met) && fits(value, of.1, met))
         }
         _ if let Some(exact) = kind.strip_suffix('!').and_then(types::named) => {
-            *of == exact
-                || (exact.is_integer()
-                    && (matches!(of, DataType::Null | DataType::Utf8)
-                        || (of.is_integer() && is_plain_cast(of, &exact))))
+            *of == exact || (exact.is_integer() && (of.is_null() || (of.is_integer() && is_plain_cast(of, &exact))))
         }
         _ => parse_type(kind).is_ok_and(|wanted| is_implicit(of, &wanted)),
     }

@@ -1,9 +1,15 @@
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, Like};
+use regex::Regex;
 
 use super::Body::{Library, Native, Nulls, Rows, Sql, Typed};
-use super::{Function, by_rows, gives};
+use super::{Function, SPARK, borrowed, by_rows, gives};
 use crate::error::{Error, Result};
+use crate::planner::spark::bind::Scope;
 use crate::planner::spark::kernels::numbers::{Rounding, rounded};
 use crate::planner::spark::kernels::patterns::{self, group, matches};
 use crate::planner::spark::kernels::{Cell, Row, Work, check_length, unhex};
@@ -135,7 +141,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("endswith(string, string) -> boolean", Native("ends_with")),
     ("levenshtein(string, string) -> int", Native("levenshtein")),
     ("soundex(string) -> string", Library("soundex")),
-    ("format_string|printf(string, any...) -> string", Library("format_string")),
+    ("format_string|printf(string, any...) -> string", Typed(format_string)),
     ("format_number(number, int!) -> string", Rows(format_number)),
     ("like(string, string, string = '\\\\')", Typed(|_, all| Ok(like(all, false)))),
     ("ilike(string, string, string = '\\\\')", Typed(|_, all| Ok(like(all, true)))),
@@ -181,7 +187,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ("hex(string!) -> string", Library("hex")),
     ("hex(bigint) -> string", Library("hex")),
     ("unhex(string) -> binary", Rows(|row| gives(unhex(row[0].text())))),
-    ("base64(binary) -> string", Library("base64")),
+    (
+        "base64(binary) -> string",
+        Rows(|row| gives(row[0].bytes().chunks(57).map(|line| STANDARD.encode(line)).collect::<Vec<_>>().join("\r\n"))),
+    ),
     ("unbase64(string) -> binary", Library("unbase64")),
     ("encode(string, string) -> binary", Rows(|row| utf8(row).map(|bytes| bytes.to_vec().into()))),
     (
@@ -257,6 +266,38 @@ fn locate(row: &Row<'_>) -> Result<Cell> {
             Some(text[start..].find(wanted).map_or(0, |found| text[..start + found].chars().count() + 1))
         }
     })
+}
+
+/// The library rounds and spells floats as Rust does, so it is given them rounded, or as text.
+fn format_string(scope: &mut Scope<'_, '_>, mut all: Vec<Value>) -> Result<Value> {
+    static CONVERSION: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"%([0-9]+\$|<)?[-#+ 0,(]*[0-9]*(?:\.([0-9]{1,3}))?(.)").ok());
+    let (format, mut next) = (all[0].constant_text("the format")?.to_owned(), 1..);
+    for parts in CONVERSION
+        .iter()
+        .flat_map(|conversion| conversion.captures_iter(&format))
+        .filter(|parts| !matches!(&parts[3], "%" | "n"))
+    {
+        let Some(value) = next.next().and_then(|position| all.get_mut(position)) else { continue };
+        let (is_exact, is_number) = (
+            value.of.is_integer() || matches!(value.of, DataType::Utf8 | DataType::Boolean | DataType::Null),
+            value.of.is_numeric(),
+        );
+        match &parts[3] {
+            _ if parts.get(1).is_some() => return Err(unsupported("a numbered argument in a format")),
+            _ if is_exact => {}
+            "s" if is_number => *value = value.clone().cast(&DataType::Utf8)?,
+            "f" if value.of.is_floating() => {
+                let places = Value::literal(parts.get(2).and_then(|places| places.as_str().parse().ok()).unwrap_or(6));
+                *value = scope.defined(
+                    "CASE WHEN round(a, b) = 0 THEN a * 0 ELSE round(a, b) END",
+                    vec![value.clone().cast(&DataType::Float64)?, places],
+                )?;
+            }
+            _ => return Err(unsupported(format!("`{}` for `{}`", &parts[0], value.name))),
+        }
+    }
+    borrowed(&SPARK, "format_string", all, DataType::Utf8)
 }
 
 fn format_number(row: &Row<'_>) -> Result<Cell> {

@@ -98,6 +98,7 @@ impl Cell {
 
     pub fn float(&self) -> f64 {
         match self {
+            Self::Float(number) if number.is_nan() => f64::NAN,
             Self::Float(number) => *number,
             Self::Decimal(digits, scale) => decimal::to_float(*digits, *scale),
             other => other.int() as f64,

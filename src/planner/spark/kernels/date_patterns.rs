@@ -110,9 +110,10 @@ pub(in crate::planner::spark) fn parse(text: &str, pattern: &str) -> Result<Opti
         return Err(Error::invalid(format!("`{letter}` in the date pattern `{pattern}` can be written but not read")));
     }
     let found = read(text, &tokens);
-    if found.is_none()
-        && DatePattern::new(pattern, Zone::Utc).is_ok_and(|lenient| lenient.parse(text.as_bytes()).is_some())
-    {
+    let is_read_leniently = |pattern: &str| {
+        DatePattern::new(pattern, Zone::Utc).is_ok_and(|lenient| lenient.parse(text.as_bytes()).is_some())
+    };
+    if found.is_none() && [pattern, &pattern.replace("yyyy", "yy")].into_iter().any(is_read_leniently) {
         let error = Error::data(format!("`{text}` does not follow the date pattern `{pattern}` exactly"));
         return Err(error.with_hint("`d.M.yyyy` takes one digit or two, and the pattern must cover the whole text"));
     }

@@ -136,3 +136,15 @@ pub(in crate::planner::spark) fn months_between(end: NaiveDateTime, start: Naive
     let is_whole = end.day() == start.day() || (is_last(end) && is_last(start));
     months(end) - months(start) + if is_whole { 0.0 } else { (seconds(end) - seconds(start)) / (31.0 * 86_400.0) }
 }
+
+/// As `java.time` counts them.
+pub(in crate::planner::spark) fn whole_months(start: NaiveDateTime, end: NaiveDateTime) -> i64 {
+    let mut last = end.date();
+    if last > start.date() && end.time() < start.time() {
+        last = last.pred_opt().unwrap_or(last);
+    } else if last < start.date() && end.time() > start.time() {
+        last = last.succ_opt().unwrap_or(last);
+    }
+    let packed = |date: NaiveDate| (i64::from(date.year()) * 12 + i64::from(date.month())) * 32 + i64::from(date.day());
+    (packed(last) - packed(start.date())) / 32
+}

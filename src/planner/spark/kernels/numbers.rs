@@ -5,10 +5,10 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, AsArray, BooleanArray};
 use datafusion::arrow::compute::kernels::numeric::div;
 use datafusion::arrow::compute::nullif;
-use datafusion::arrow::datatypes::{DataType, Float64Type, i256};
+use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type, i256};
 use datafusion::logical_expr::Operator;
 
-use super::{Call, Cell};
+use super::{Call, Cell, Row};
 use crate::error::{Error, Result};
 use crate::text::decimal::{self, Parsed};
 
@@ -85,6 +85,17 @@ pub(in crate::planner::spark) fn rounded(cell: &Cell, places: i32, rounding: Rou
         .into()
 }
 
+pub(in crate::planner::spark) fn one_nan(call: &Call<'_>) -> Result<ArrayRef> {
+    Ok(match call.columns[0].as_primitive_opt::<Float32Type>() {
+        Some(floats) => Arc::new(floats.unary::<_, Float32Type>(|each| if each.is_nan() { f32::NAN } else { each })),
+        None => Arc::new(
+            call.columns[0]
+                .as_primitive::<Float64Type>()
+                .unary::<_, Float64Type>(|each| if each.is_nan() { f64::NAN } else { each }),
+        ),
+    })
+}
+
 pub(in crate::planner::spark) fn quotient(call: &Call<'_>) -> Result<ArrayRef> {
     let is_zero = BooleanArray::from_unary(call.columns[1].as_primitive::<Float64Type>(), |divisor| divisor == 0.0);
     Ok(Arc::new(nullif(&div(&call.columns[0], &call.columns[1])?, &is_zero)?))
@@ -132,16 +143,29 @@ pub(in crate::planner::spark) fn decimals(call: &Call<'_>, operator: Operator) -
     })
 }
 
+/// The list's values in order, and the share that is asked for.
+fn ranked<'r>(row: &'r Row<'_>) -> Result<(Vec<&'r Cell>, f64)> {
+    if !(0.0..=1.0).contains(&row[1].float()) {
+        return Err(Error::invalid("a percentile must be between 0 and 1"));
+    }
+    let mut sorted: Vec<&Cell> = row[0].list().iter().filter(|item| !item.is_null()).collect();
+    sorted.sort();
+    Ok((sorted, row[1].float()))
+}
+
+pub(in crate::planner::spark) fn nearest_rank(call: &Call<'_>) -> Result<ArrayRef> {
+    call.rows(|row| {
+        let (sorted, share) = ranked(row)?;
+        Ok(sorted.get(((share * sorted.len() as f64).ceil() as usize).saturating_sub(1)).copied().into())
+    })
+}
+
 /// Of a list of doubles.
 pub(in crate::planner::spark) fn percentile(call: &Call<'_>) -> Result<ArrayRef> {
     call.rows(|row| {
-        if !(0.0..=1.0).contains(&row[1].float()) {
-            return Err(Error::invalid("a percentile must be between 0 and 1"));
-        }
-        let mut sorted: Vec<&Cell> = row[0].list().iter().filter(|item| !item.is_null()).collect();
-        sorted.sort();
+        let (sorted, share) = ranked(row)?;
         let Some(last) = sorted.len().checked_sub(1) else { return Ok(Cell::Null) };
-        let position = last as f64 * row[1].float();
+        let position = last as f64 * share;
         let (lower, higher) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
         Ok(if lower == higher {
             lower.clone()

@@ -77,7 +77,9 @@ fn translated(pattern: &str) -> Result<String> {
                 classes -= 1;
                 out.push(letter);
             }
-            ':' | '~' | '-' if classes > 0 && (letter != '-' || after_class || out.ends_with('-')) => {
+            // Java has no `[[:alpha:]]`, and a second colon keeps it from being read as one.
+            ':' if classes > 0 && out.ends_with('[') => out += "::",
+            '~' | '-' if classes > 0 && (letter != '-' || after_class || out.ends_with('-')) => {
                 out += &format!("\\x{:x}", letter as u8)
             }
             '(' if classes == 0

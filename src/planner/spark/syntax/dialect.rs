@@ -16,16 +16,14 @@ use crate::planner::spark::types::ddl;
 type Parsed<T> = Result<T, ParserError>;
 
 /// A bracket after these does not start plain arguments.
-const OWN_SYNTAX: [Keyword; 11] = [
+const OWN_SYNTAX: [Keyword; 9] = [
     Keyword::NOT,
     Keyword::CASE,
     Keyword::WHEN,
     Keyword::SELECT,
     Keyword::FROM,
-    Keyword::TRIM,
     Keyword::SUBSTRING,
     Keyword::SUBSTR,
-    Keyword::EXTRACT,
     Keyword::OVERLAY,
     Keyword::POSITION,
 ];
@@ -86,6 +84,9 @@ impl Dialect for SparkDialect {
                 (0..2).for_each(|_| parser.advance_token());
                 Ok(call("#literal", [text(written), text(word.value)]))
             }
+            (Keyword::EXTRACT, Token::LParen) if parser.peek_nth_token_ref(3).token != Token::Comma => extract(parser),
+            (Keyword::TRIM, Token::LParen) => trim(parser),
+            (_, Token::LParen) if let Some(name) = by_units(&word.value, &third, parser) => with_unit(parser, name),
             (Keyword::EXISTS, _) if starts_query => return None,
             (keyword, Token::LParen) if !OWN_SYNTAX.contains(&keyword) => {
                 parser.parse_identifier().and_then(|name| parser.parse_function(ObjectName::from(vec![name])))
@@ -134,6 +135,66 @@ fn cast(parser: &mut Parser<'_>) -> Parsed<Expr> {
     let to = data_type(parser)?;
     parser.expect_token(&Token::RParen)?;
     Ok(call(&name, [value, text(ddl(&to))]))
+}
+
+fn extract(parser: &mut Parser<'_>) -> Parsed<Expr> {
+    (0..2).for_each(|_| parser.advance_token());
+    let field = parser.parse_identifier()?.value;
+    parser.expect_keyword(Keyword::FROM)?;
+    let value = parser.parse_expr()?;
+    parser.expect_token(&Token::RParen)?;
+    Ok(call("extract", [text(field), value]))
+}
+
+/// `trim(a)`, `trim(characters, a)` or `trim(LEADING characters FROM a)`.
+fn trim(parser: &mut Parser<'_>) -> Parsed<Expr> {
+    (0..2).for_each(|_| parser.advance_token());
+    let name = match parser.parse_one_of_keywords(&[Keyword::BOTH, Keyword::LEADING, Keyword::TRAILING]) {
+        Some(Keyword::LEADING) => "ltrim",
+        Some(Keyword::TRAILING) => "rtrim",
+        _ => "trim",
+    };
+    let _ = parser.parse_keyword(Keyword::FROM);
+    let mut arguments = vec![parser.parse_expr()?];
+    if parser.parse_keyword(Keyword::FROM) || parser.consume_token(&Token::Comma) {
+        arguments.push(parser.parse_expr()?);
+    }
+    parser.expect_token(&Token::RParen)?;
+    Ok(call(name, arguments))
+}
+
+/// The function that a call such as `dateadd(DAY, 1, a)` stands for. With two arguments, `day` is a column.
+fn by_units(name: &str, first: &Token, parser: &Parser<'_>) -> Option<&'static str> {
+    let function = match name.to_ascii_lowercase().as_str() {
+        "timestampadd" | "dateadd" | "date_add" => "timestampadd",
+        "timestampdiff" | "datediff" | "date_diff" => "timestampdiff",
+        _ => return None,
+    };
+    let unit = first.to_string().to_ascii_lowercase();
+    let (mut depth, mut commas) = (0, 0);
+    for token in (2..)
+        .map(|position| &parser.peek_nth_token_ref(position).token)
+        .take_while(|_| UNITS.contains(&unit.as_str()) || unit == "quarter")
+    {
+        match token {
+            Token::EOF => break,
+            Token::RParen if depth == 0 => break,
+            Token::LParen => depth += 1,
+            Token::RParen => depth -= 1,
+            Token::Comma if depth == 0 => commas += 1,
+            _ => {}
+        }
+    }
+    (commas == 2).then_some(function)
+}
+
+fn with_unit(parser: &mut Parser<'_>, name: &str) -> Parsed<Expr> {
+    (0..2).for_each(|_| parser.advance_token());
+    let unit = parser.parse_identifier()?.value;
+    parser.expect_token(&Token::Comma)?;
+    let others = parser.parse_comma_separated(Parser::parse_expr)?;
+    parser.expect_token(&Token::RParen)?;
+    Ok(call(name, [text(unit)].into_iter().chain(others)))
 }
 
 fn record(parser: &mut Parser<'_>) -> Parsed<Expr> {

@@ -4,10 +4,16 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::SparkDialect;
 use crate::error::{Excerpt, Result};
+use crate::planner::spark::unsupported;
 use crate::planner::sql::{check_depth, check_size, span};
 
 pub(super) fn of(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
     check_size(text)?;
+    if let Some(start) = text.find("${").filter(|start| text[*start..].contains('}')) {
+        return Err(unsupported("a `${variable}`")
+            .at(&text.span_of(start..start + 2))
+            .with_hint("in a string, write $\\{"));
+    }
     let raw = Tokenizer::new(&SparkDialect, text).with_unescape(false).tokenize_with_location();
     let mut tokens: Vec<TokenWithSpan> = Vec::new();
     for mut next in raw.map_err(|cause| span(text, cause.location, cause.location).error(cause.message))? {
