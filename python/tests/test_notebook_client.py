@@ -98,7 +98,7 @@ def test_a_model_runs(db):
     assert db.run("sales", "preview").sort_by("n").to_pydict() == {"n": [0, 1, 2]}
     with pytest.raises(Error, match="sales"):
         db.sql("SELECT * FROM sales")
-    assert db.run("sales")[0].to_pylist() == [3]
+    assert db.run("sales") == 3
     assert db.sql("SELECT * FROM sales").num_rows == 3
 
 

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from lineal.objects import Document, StorageObjectMeta, checked_name, document_text, missing_object
 
@@ -71,10 +71,17 @@ class Connection:
         with self.adbc.cursor() as cursor:
             return cursor.adbc_ingest(table, _batches(frame), mode, db_schema_name=schema)
 
-    def run(self, model: str, mode: RunMode = "full") -> pa.Table:
+    @overload
+    def run(self, model: str, mode: Literal["full"] = "full") -> int: ...
+
+    @overload
+    def run(self, model: str, mode: Literal["preview", "etl_dev_run"]) -> pa.Table: ...
+
+    def run(self, model: str, mode: RunMode = "full") -> int | pa.Table:
         """Runs a model. A trial gives its sample of rows, and a full run the number that it wrote."""
         text = mode.replace("'", "''")
-        return self.sql(f"RUN MODEL {_quoted(model)} WITH (mode = '{text}')")
+        statement = f"RUN MODEL {_quoted(model)} WITH (mode = '{text}')"
+        return self.execute(statement) if mode == "full" else self.sql(statement)
 
     def storage(self, model: str) -> RemoteStorage:
         return RemoteStorage(self, model)

@@ -24,6 +24,18 @@ def _binary(template: str) -> Callable[[Column, Any], Column]:
     return lambda self, other: Column(template.format(operand(self), operand(other)))
 
 
+def _chained(operator: str) -> Callable[[Column, Any], Column]:
+    """A run of one operator shares its brackets, since loops make long runs and the engine limits their nesting."""
+
+    def apply(self: Column, other: Any) -> Column:
+        left = operand(self)
+        result = Column(f"({left[1:-1] if self._operator == operator else left} {operator} {operand(other)})")
+        result._operator = operator
+        return result
+
+    return apply
+
+
 def _unary(template: str) -> Callable[[Column], Column]:
     return lambda self: Column(template.format(operand(self)))
 
@@ -38,15 +50,16 @@ class Column:
         """Safe beside any operator."""
         self._names = names
         self._order = order
+        self._operator = ""
 
-    __add__, __radd__ = _binary("({} + {})"), _binary("({1} + {0})")
+    __add__, __radd__ = _chained("+"), _binary("({1} + {0})")
     __sub__, __rsub__ = _binary("({} - {})"), _binary("({1} - {0})")
     __mul__, __rmul__ = _binary("({} * {})"), _binary("({1} * {0})")
     __truediv__, __rtruediv__ = _binary("({} / {})"), _binary("({1} / {0})")
     __mod__, __rmod__ = _binary("({} % {})"), _binary("({1} % {0})")
     __pow__, __rpow__ = _binary("`power`({}, {})"), _binary("`power`({1}, {0})")
-    __and__ = __rand__ = _binary("({} AND {})")
-    __or__ = __ror__ = _binary("({} OR {})")
+    __and__ = __rand__ = _chained("AND")
+    __or__ = __ror__ = _chained("OR")
     __lt__, __le__ = _binary("({} < {})"), _binary("({} <= {})")
     __gt__, __ge__ = _binary("({} > {})"), _binary("({} >= {})")
     __neg__, __invert__ = _unary("(- {})"), _unary("(NOT {})")
