@@ -145,7 +145,11 @@ FAULTS = {
     "a missing file": (second_object("model_name: x, type: file, file: gone.csv"), 3, "gone.csv"),
     "a file object with no file": (second_object("model_name: x, type: file"), 3, "file"),
     "an SQL object with no query": (second_object("model_name: x, type: sql"), 3, "sql_text"),
-    "an SQL object that deletes": (second_object("model_name: x, type: sql, sql_text: DELETE FROM orders"), 3, "DELETE"),
+    "an SQL object that deletes": (
+        second_object("model_name: x, type: sql, sql_text: DELETE FROM orders"),
+        3,
+        "DELETE",
+    ),
     "a bad query": (second_object("model_name: x, type: sql, sql_text: SELECT totl FROM orders"), 3, "totl"),
     "a virtual object with no fields": (second_object("model_name: x, type: virtual"), 3, "fields"),
     "a field with no column": (
