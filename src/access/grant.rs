@@ -38,7 +38,7 @@ impl Grant {
     pub(super) fn covers(&self, connection: &str, schema: &str) -> bool {
         let model = schema.strip_prefix(STORAGE_CATALOG).and_then(|rest| rest.strip_prefix('.'));
         let (connection, schema) = model
-            .filter(|_| self.connection == STORAGE_CATALOG)
+            .filter(|_| self.connection == STORAGE_CATALOG && connection == OWN_CATALOG)
             .map_or((connection, schema), |model| (STORAGE_CATALOG, model));
         [(&self.connection, connection), (&self.schema, schema)]
             .iter()

@@ -12,7 +12,7 @@ pub(crate) use confinement::Confinement;
 pub(crate) use grant::Grant;
 
 use crate::error::{Error, Result};
-use crate::project::{OWN_CATALOG, SYSTEM_SCHEMA};
+use crate::project::{OWN_CATALOG, SYSTEM_SCHEMA, TableName};
 
 /// What a user may do. Each role includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +59,23 @@ impl Caller {
     /// The system tables hold only what their reader sees.
     pub fn sees(&self, schema: &str) -> bool {
         schema == SYSTEM_SCHEMA || self.has(OWN_CATALOG, schema)
+    }
+
+    pub fn sees_table(&self, table: &TableName) -> bool {
+        table
+            .connection
+            .as_ref()
+            .map_or_else(|| self.sees(&table.schema), |connection| self.has(connection, &table.schema))
+    }
+
+    pub fn check_table(&self, table: &TableName) -> Result<()> {
+        match &table.connection {
+            Some(connection) if !self.sees_table(table) => {
+                Err(Error::denied(format!("`{}` has no grant for `{connection}.{}`", self.name, table.schema)))
+            }
+            Some(_) => Ok(()),
+            None => self.check_schema(&table.schema),
+        }
     }
 
     pub fn sees_project(&self) -> bool {

@@ -97,6 +97,9 @@ pub enum Command {
     Check {
         #[command(flatten)]
         job: JobArguments,
+        /// Try each connection of lineal.yaml instead
+        #[arg(long)]
+        connections: bool,
     },
     /// Show the plans of transforms, a graph or a model
     Explain {

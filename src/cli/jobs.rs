@@ -27,6 +27,19 @@ pub fn check(engine: &Engine, arguments: &JobArguments) -> Outcome {
     if findings.errors.is_empty() { Ok(()) } else { Err(Failure::Reported) }
 }
 
+pub async fn check_connections(engine: &Engine) -> Outcome {
+    let answers = engine.check_connections().await?;
+    for (name, answer) in &answers {
+        match answer {
+            Ok(server) => terminal::say(format_args!("{name}: ok, {server}")),
+            Err(error) => terminal::show_error(error),
+        }
+    }
+    let failed = answers.iter().filter(|(_, answer)| answer.is_err()).count();
+    terminal::say(format_args!("{} of {} connection(s) work", answers.len() - failed, answers.len()));
+    if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
+}
+
 pub async fn verify(engine: &Engine, transform: &str, format: Format) -> Outcome {
     let progress = Progress::default();
     let watch = Watch::start(&progress);

@@ -109,7 +109,8 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
             sql::run_script(&session.await?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
         }
         Command::Run { job, manner } => jobs::run(open(job.targets().first().copied()), job, manner).await,
-        Command::Check { job } => jobs::check(&open(job.targets().first().copied())?, job),
+        Command::Check { connections: true, .. } => jobs::check_connections(&open(None)?).await,
+        Command::Check { job, .. } => jobs::check(&open(job.targets().first().copied())?, job),
         Command::Explain { job } => jobs::explain(&open(job.targets().first().copied())?, job),
         Command::Verify { transform, format } => jobs::verify(&open(Some(transform))?, transform, *format).await,
         Command::Lineage(arguments) => lineage::show(&open(None)?, arguments),

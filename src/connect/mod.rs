@@ -1,7 +1,13 @@
 //! Reading and writing what lies outside Lineal.
 
+pub(crate) mod bucket;
+pub(crate) mod connections;
+pub(crate) mod database;
 pub(crate) mod files;
 pub(crate) mod flat;
+pub(crate) mod ipc;
 pub(crate) mod json;
+mod network;
 pub(crate) mod parquet;
+mod peer;
 pub(crate) mod xlsx;

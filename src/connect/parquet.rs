@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -16,19 +16,23 @@ use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
-use datafusion::object_store::ObjectMeta;
+use datafusion::object_store::{ObjectMeta, ObjectStoreExt};
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use datafusion::parquet::basic::Compression;
+use datafusion::parquet::errors::ParquetError;
+use datafusion::parquet::file::metadata::ParquetMetaDataReader;
 use datafusion::parquet::file::properties::WriterProperties;
 use futures::TryStreamExt;
 
-use super::files::FilePattern;
+use super::files::{FilePattern, FoundFile};
 use crate::error::{At, Error, Result, Span, shown_path};
 use crate::operator::{Batches, Monitor, Plan};
 
 /// Bounds the writer's memory when rows are wide.
 const MAX_ROW_GROUP_BYTES: usize = 32 << 20;
+/// Enough for most footers, which then take one request.
+const FOOTER_BYTES: u64 = 64 << 10;
 
 /// Parquet files as a table. They are looked for when a scan is planned, and their columns match by name.
 #[derive(Debug)]
@@ -58,7 +62,7 @@ impl ParquetTable {
     }
 
     /// DataFusion would read a missing column as nulls, and cut a value to fit its type.
-    fn checked_files(&self) -> Result<(Vec<PathBuf>, usize)> {
+    fn checked_files(&self) -> Result<(Vec<FoundFile>, usize)> {
         let (files, mut rows) = (self.files.iter().map(FilePattern::find).collect::<Result<Vec<_>>>()?.concat(), 0);
         for path in &files {
             let footer = footer(path)?;
@@ -82,8 +86,25 @@ impl ParquetTable {
     }
 }
 
-fn footer(path: &Path) -> Result<ArrowReaderMetadata> {
-    let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+fn footer(path: &FoundFile) -> Result<ArrowReaderMetadata> {
+    if let Some((bucket, object)) = &path.object {
+        let (mut reader, mut wanted) = (ParquetMetaDataReader::new(), FOOTER_BYTES);
+        loop {
+            let range = object.size.saturating_sub(wanted)..object.size;
+            let tail = bucket
+                .request("read", &object.location, |store, key| async move { store.get_range(&key, range).await })?;
+            match reader.try_parse_sized(&tail, object.size) {
+                Err(ParquetError::NeedMoreData(bytes)) if bytes as u64 > wanted => wanted = bytes as u64,
+                parsed => {
+                    let found = parsed.and_then(|()| {
+                        ArrowReaderMetadata::try_new(Arc::new(reader.finish()?), ArrowReaderOptions::new())
+                    });
+                    return found.map_err(|cause| Error::io("read", path, cause));
+                }
+            }
+        }
+    }
+    let file = File::open(&**path).map_err(|cause| Error::io("read", path, cause))?;
     ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(|cause| Error::io("read", path, cause))
 }
 
@@ -136,11 +157,22 @@ impl TableProvider for ParquetTable {
             Some(span) => checked.at(span)?,
             None => checked?,
         };
-        let files = paths.iter().map(|path| local_file(path)).collect::<Result<_>>()?;
+        let file = |path: &FoundFile| {
+            path.object.as_ref().map_or_else(|| local_file(path), |(_, object)| Ok(object.clone().into()))
+        };
+        let files = paths.iter().map(file).collect::<Result<_>>()?;
+        let buckets: Vec<_> = paths.iter().map(|path| path.object.as_ref().map(|(bucket, _)| bucket)).collect();
+        if !buckets.iter().all(|bucket| bucket.map(|own| &own.name) == buckets[0].map(|first| &first.name)) {
+            return Err(
+                Error::invalid("the Parquet files of one table must all be on the disk, or all in one bucket").into()
+            );
+        }
+        let store =
+            buckets[0].map_or_else(|| Ok(ObjectStoreUrl::local_filesystem()), |bucket| bucket.registered(session))?;
         let source =
             ParquetSource::new(self.schema()).with_table_parquet_options(session.default_table_options().parquet);
         // The optimiser hands the scan the filters above it, to skip row groups with.
-        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+        let config = FileScanConfigBuilder::new(store, Arc::new(source))
             .with_file_group(FileGroup::new(files))
             .with_statistics(Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(rows)))
             .with_projection_indices(projection.cloned())?

@@ -11,6 +11,7 @@ use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use futures::TryStreamExt;
 use rust_xlsxwriter::{Format, Workbook, Worksheet};
 
+use super::files::FoundFile;
 use crate::error::{Error, Result, shown_path};
 use crate::operator::{Batches, Monitor};
 use crate::text::MICROS_PER_DAY;
@@ -24,9 +25,11 @@ const EPOCH_DAY: f64 = 25_569.0;
 const FIRST_TRUE_DAY: f64 = 61.0;
 
 /// A sheet as tab-separated text, so that its title, header and types are found as in any other file.
-pub(crate) fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<String> {
+pub(crate) fn sheet_as_text(path: &FoundFile, sheet: Option<&str>) -> Result<String> {
     let failed = |cause: XlsxError| Error::io("read", path, cause);
-    let mut workbook: Xlsx<_> = calamine::open_workbook(path).map_err(failed)?;
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut path.open()?, &mut bytes).map_err(|cause| Error::io("read", path, cause))?;
+    let mut workbook = Xlsx::new(std::io::Cursor::new(bytes)).map_err(failed)?;
     let names = workbook.sheet_names();
     let name = names.iter().find(|name| sheet.is_none_or(|wanted| name.to_lowercase() == wanted.to_lowercase()));
     let name = name.ok_or_else(|| {

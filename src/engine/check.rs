@@ -51,6 +51,16 @@ impl Engine {
         Ok(Findings { definitions: 1, errors, warnings: job.warnings })
     }
 
+    /// Tries each connection of `lineal.yaml`. Gives its name, and what answered or why nothing did.
+    pub async fn check_connections(&self) -> Result<Vec<(String, Result<String>)>> {
+        let connections = &self.0.connections;
+        let probe = |name: String| async move {
+            let answer = async { connections.get(&name)?.probe().await }.await;
+            (name, answer)
+        };
+        Ok(futures::future::join_all(connections.names()?.into_iter().map(probe)).await)
+    }
+
     pub(super) fn check_transforms(&self, transforms: Transforms, selectors: &[&str]) -> Result<Findings> {
         let (snapshot, chosen, mut findings) = (self.0.snapshot(), transforms.select(selectors)?, Findings::default());
         let definitions = Definitions::plan(transforms, selectors, &self.0.names(&snapshot))?;

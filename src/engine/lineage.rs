@@ -48,7 +48,7 @@ impl Engine {
 impl Lineage {
     /// The same project gives the same bytes.
     pub fn export(&self, focus: &Focus, format: LineageFormat) -> Result<Vec<u8>> {
-        self.graph.export(focus, format, &self.engine.0.project)
+        self.graph.export(focus, format, &self.engine.0.project, &self.engine.0.connections)
     }
 
     /// All that a change to `TABLE` or `TABLE.COLUMN` would affect, nearest first, with the chain to each.

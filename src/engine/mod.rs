@@ -48,17 +48,17 @@ pub struct Engine(pub(crate) Arc<Environment>);
 impl Engine {
     /// Opens the project in a folder. Any folder is one, even if it is empty.
     pub fn open(project: impl AsRef<Path>, options: &Options) -> Result<Self> {
-        let project = Project::open(project.as_ref())?;
-        Self::of(Catalog::of_project(&project.root), project, options)
+        let project = Arc::new(Project::open(project.as_ref())?);
+        Self::of(Catalog::of_project(&project), project, options)
     }
 
     /// An engine with no project, for what is registered. Relative paths start at the working directory. Tables that
     /// SQL creates go to a temporary folder, which is removed with the engine.
     pub fn in_memory(options: &Options) -> Result<Self> {
-        Self::of(Catalog::temporary()?, Project::without_definitions(Path::new("."))?, options)
+        Self::of(Catalog::temporary()?, Arc::new(Project::without_definitions(Path::new("."))?), options)
     }
 
-    fn of(catalog: Catalog, project: Project, options: &Options) -> Result<Self> {
+    fn of(catalog: Catalog, project: Arc<Project>, options: &Options) -> Result<Self> {
         Ok(Self(Arc::new(Environment::new(project, catalog, options.thread_count(), options.memory_bytes())?)))
     }
 
@@ -75,11 +75,11 @@ impl Engine {
     /// Compiles one graph, one model, or the transforms of any number of selectors: `name`, `+name`, `name+` and `tag:x`. No target
     /// stands for all transforms.
     pub fn compile_all(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Job> {
-        let Environment { project, dialect, .. } = &*self.0;
+        let Environment { project, dialect, connections, .. } = &*self.0;
         let graph = |target| project.graph(target).filter(|_| project.model_at(target).is_none());
         on_deep_stack(|| match targets.iter().find_map(|target| Some((target, graph(target)?))) {
             Some((_, path)) if targets.len() == 1 => {
-                graph::compile(&path, parameters, &project.root, dialect, &self.vault())
+                graph::compile(&path, parameters, &project.root, dialect, &self.vault(), connections)
             }
             Some((name, _)) => Err(Error::invalid(format!("`{name}` is a graph, which runs on its own"))),
             None if let Some((name, path)) =
@@ -120,9 +120,9 @@ impl Engine {
     fn transforms(&self) -> Result<Transforms> {
         let mut files = self.0.project.transform_files()?;
         if let Some(caller) = self.0.caller.as_ref().filter(|caller| !caller.sees_project()) {
-            files.retain(|path| caller.sees(&target_of(path).schema));
+            files.retain(|path| caller.sees_table(&target_of(path)));
         }
-        Transforms::of(&files, Transform::read, &self.0.snapshot())
+        Transforms::of(&files, Transform::read, &self.0.names(&self.0.snapshot()))
     }
 
     /// As [`on_deep_stack`], but the runtime's thread is free meanwhile.

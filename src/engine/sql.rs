@@ -117,7 +117,7 @@ impl Engine {
                 Prepared::Query(LogicalPlanBuilder::new(plan(query)?).explain(false, analyze)?.build()?)
             }
             Command::Copy { query, path, options } => {
-                Prepared::Job(copy_job(plan(query)?, &path, options, &self.0.project.root, text.span())?)
+                Prepared::Job(copy_job(plan(query)?, &path, options, &names, text.span())?)
             }
             Command::ExplainLineage(query) => {
                 // The definitions are planned only if the query names something that has not been made yet.

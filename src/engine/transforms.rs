@@ -109,7 +109,7 @@ impl Engine {
         };
         let snapshot = self.0.snapshot();
         let names = self.0.names(&snapshot);
-        let view = names.check_schema(&name.schema).and_then(|()| names.existing(name))?;
+        let view = names.check_table(name).and_then(|()| names.existing(name))?;
         let text =
             view.definition.view.clone().ok_or_else(|| Error::invalid(format!("`{name}` is a table, not a view")))?;
         if view.definition.view_columns.is_empty() {
@@ -159,11 +159,12 @@ impl Engine {
                 }
             };
             let snapshot = self.0.snapshot();
-            let (transforms, names) = (Transforms::of(&files, read, &snapshot)?, self.0.names(&snapshot));
+            let names = self.0.names(&snapshot);
+            let transforms = Transforms::of(&files, read, &names)?;
             // First, because the fault of a transform that it reads would be told.
             let own = transforms.nodes.iter().filter(|node| node.path == path);
             own.flat_map(|node| node.reads.iter().chain([&node.target]))
-                .try_for_each(|table| names.check_schema(&table.schema))?;
+                .try_for_each(|table| names.check_table(table))?;
             self.check_transforms(transforms, &[name])
         })?;
         findings.errors.into_iter().next().map_or(Ok(()), Err)?;

@@ -1,6 +1,7 @@
 //! Errors are data until a front end renders them.
 
 mod excerpt;
+mod secrets;
 mod span;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
 
 pub(crate) use excerpt::Excerpt;
+pub(crate) use secrets::Secrets;
 pub(crate) use span::Source;
 pub use span::Span;
 
@@ -140,7 +142,8 @@ impl Error {
     pub fn render(&self, colour: bool) -> String {
         let mut report = Group::with_title(Level::ERROR.primary_title(self.message()));
         if let Some(span) = self.span() {
-            let snippet = Snippet::source(span.source_text()).path(span.file());
+            let snippet =
+                Snippet::source(secrets::without_passwords(span.source_text(), span.file())).path(span.file());
             report = report.element(snippet.annotation(AnnotationKind::Primary.span(span.first_line())));
         }
         if let Some(hint) = self.hint() {

@@ -4,6 +4,7 @@ use datafusion::logical_expr::LogicalPlan;
 
 use super::session::Sessions;
 use crate::access::Caller;
+use crate::connect::connections::Connections;
 use crate::error::Result;
 use crate::lineage;
 use crate::planner::sql::{Dialect, Names, Staged};
@@ -14,6 +15,7 @@ use crate::storage::{Catalog, Snapshot};
 #[derive(Debug, Clone)]
 pub(crate) struct Environment {
     pub project: Arc<Project>,
+    pub connections: Arc<Connections>,
     pub catalog: Catalog,
     pub dialect: Arc<Dialect>,
     pub sessions: Arc<Sessions>,
@@ -24,10 +26,11 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
-    pub fn new(project: Project, catalog: Catalog, threads: usize, memory_limit: usize) -> Result<Self> {
+    pub fn new(project: Arc<Project>, catalog: Catalog, threads: usize, memory_limit: usize) -> Result<Self> {
         let dialect = Arc::new(Dialect::new());
         let sessions = Arc::new(Sessions::new(Arc::clone(&dialect), threads, memory_limit)?);
-        Ok(Self { project: Arc::new(project), catalog, dialect, sessions, caller: None, inputs: Vec::new() })
+        let connections = Arc::new(catalog.connections(Arc::clone(&project)));
+        Ok(Self { project, connections, catalog, dialect, sessions, caller: None, inputs: Vec::new() })
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -38,6 +41,7 @@ impl Environment {
         static NOTHING: LazyLock<Staged> = LazyLock::new(Staged::new);
         Names {
             project: &self.project,
+            connections: &self.connections,
             dialect: &self.dialect,
             snapshot,
             staged: &NOTHING,

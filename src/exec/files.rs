@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::database_sink::Transactions;
 use super::operators::spool::Spools;
 use super::prune::{self, Optimized};
 use super::session::{Mode, Sessions};
@@ -67,7 +68,8 @@ impl Runner<'_> {
     async fn step(&self, step_index: usize, monitor: &Arc<Monitor>) -> Result<Vec<u64>> {
         let step = &self.job.steps[step_index];
         let (mut files, mut written) = (stage_files(step).await?, Vec::new());
-        let runner = SinkRunner { sessions: self.sessions, monitor, spools: &self.spools };
+        let transactions = Transactions::default();
+        let runner = SinkRunner { sessions: self.sessions, monitor, spools: &self.spools, transactions: &transactions };
         for (index, (sink, plan)) in step.sinks.iter().zip(&self.optimized.plans[step_index]).enumerate() {
             let rows = runner.run(sink, plan, files.get_mut(&index)).await.at(&sink.span)?;
             written.push(rows);
@@ -77,6 +79,10 @@ impl Runner<'_> {
             self.spools.retain(|id| self.optimized.last_use.get(&id).is_some_and(|&last| last > (step_index, index)));
         }
         self.drain_readers(step, monitor).await?;
+        transactions.commit().await?;
+        for file in files.values_mut() {
+            file.upload().await?;
+        }
         StagedFile::publish(files.into_values().collect()).map(|()| written)
     }
 
@@ -96,16 +102,19 @@ impl Runner<'_> {
 
 /// The staged file of each sink that has one. They are locked in the order of their paths, so two runs cannot deadlock.
 async fn stage_files(step: &Step) -> Result<BTreeMap<usize, StagedFile>> {
-    let mut targets = BTreeMap::new();
+    let (mut targets, mut files) = (BTreeMap::new(), BTreeMap::new());
     for (index, sink) in step.sinks.iter().enumerate() {
         let Some(file) = sink.target.file() else { continue };
-        if let Some(other) = targets.insert(StagedFile::resolve(&file.path, file.make_folders).at(&sink.span)?, index) {
+        if let Some(object) = file.object.clone() {
+            files.insert(index, StagedFile::for_object(file.path.clone(), object).at(&sink.span)?);
+        } else if let Some(other) =
+            targets.insert(StagedFile::resolve(&file.path, file.make_folders).at(&sink.span)?, index)
+        {
             return Err(sink
                 .span
                 .error(format!("`{}` and `{}` write the same file in one phase", step.sinks[other].name, sink.name)));
         }
     }
-    let mut files = BTreeMap::new();
     for (target, index) in targets {
         files.insert(index, StagedFile::acquire(target).await.at(&step.sinks[index].span)?);
     }

@@ -1,5 +1,6 @@
 //! Runs jobs, queries and the statements that change tables.
 
+mod database_sink;
 mod environment;
 mod explain;
 mod files;

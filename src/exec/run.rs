@@ -19,7 +19,8 @@ pub(crate) async fn run(job: &Job, environment: &Arc<Environment>, progress: &Pr
     }
     let (started, catalog) = (Instant::now(), &environment.catalog);
     let record = catalog.start_run(&job.name);
-    let (emitter, mut warnings) = match Emitter::of(&environment.project, &Vault::of(catalog)) {
+    let (emitter, mut warnings) = match Emitter::of(&environment.project, &Vault::of(catalog), &environment.connections)
+    {
         Ok(emitter) => (emitter.map(Arc::new), Vec::new()),
         Err(error) => (None, vec![format!("no OpenLineage event is sent: {error}")]),
     };

@@ -10,6 +10,7 @@ use datafusion::logical_expr::LogicalPlan;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::database_sink::{Transactions, look_up};
 use super::operators::spool::Spools;
 use super::print;
 use super::session::{Mode, Sessions};
@@ -17,7 +18,7 @@ use crate::connect::files::is_gzip;
 
 use crate::connect::{json, parquet, xlsx};
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{Sink, Target};
+use crate::job::{Action, DatabaseTarget, Sink, Target};
 use crate::operator::{self, Monitor, Plan, Threads};
 use crate::storage::StagedFile;
 
@@ -25,6 +26,7 @@ pub(super) struct SinkRunner<'r> {
     pub sessions: &'r Sessions,
     pub monitor: &'r Arc<Monitor>,
     pub spools: &'r Arc<Spools>,
+    pub transactions: &'r Transactions,
 }
 
 impl SinkRunner<'_> {
@@ -66,6 +68,14 @@ impl SinkRunner<'_> {
         match (&sink.target, file) {
             (Target::Spool(id), _) => {
                 self.spools.fill(*id, plan.schema(), operator::open(&plan, &context)?, &context).await?
+            }
+            (Target::Database(DatabaseTarget { database, action: Action::LookUp { query, found, spool } }), _) => {
+                let keys = operator::open(&plan, &context)?;
+                let rows = look_up(Arc::clone(database), query.clone(), Arc::clone(found), keys, sink.span.clone());
+                self.spools.fill(*spool, Arc::clone(found), rows, &context).await?;
+            }
+            (Target::Database(target), _) => {
+                self.transactions.write(target, plan.schema(), operator::open(&plan, &context)?, self.monitor).await?;
             }
             (Target::Print(_, layout), None) => {
                 let text = print::preview(operator::open(&plan, &context)?, layout).await?;

@@ -1,9 +1,9 @@
 //! What every planner makes and the executor runs: steps, each a list of logical plans and where their rows go.
 
+mod database;
 mod fence;
 mod mode;
 mod runs;
-mod secrets;
 mod spool;
 
 use std::path::PathBuf;
@@ -11,15 +11,17 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 
+pub(crate) use database::{Action, DatabaseTarget};
 pub(crate) use fence::{Fence, fence};
 pub use mode::RunMode;
 pub(crate) use runs::{Direction, POSITION, REMAINING, RUN, RunRules, Runs};
-pub(crate) use secrets::Secrets;
 pub(crate) use spool::{SpoolId, SpoolSource};
 
+use crate::connect::bucket::Bucket;
 use crate::connect::files::FilePattern;
 use crate::connect::flat::{FlatWriter, Layout};
-use crate::error::{Result, Span, shown_path};
+pub(crate) use crate::error::Secrets;
+use crate::error::{Error, Result, Span, shown_path};
 use crate::project::models::Model;
 use crate::project::transforms::Transform;
 
@@ -125,6 +127,7 @@ pub(crate) enum Target {
     Xlsx(OutputFile),
     /// A table for people to read, in a file or among the run's messages.
     Print(Option<OutputFile>, Arc<Layout>),
+    Database(DatabaseTarget),
     Discard,
     /// Kept for the plans that read it.
     Spool(SpoolId),
@@ -135,7 +138,7 @@ impl Target {
         match self {
             Self::Flat(file, _) | Self::Parquet(file) | Self::Json { file, .. } | Self::Xlsx(file) => Some(file),
             Self::Print(file, _) => file.as_ref(),
-            Self::Discard | Self::Spool(_) => None,
+            Self::Database(_) | Self::Discard | Self::Spool(_) => None,
         }
     }
 }
@@ -147,6 +150,7 @@ impl std::fmt::Display for Target {
                 write!(f, "{} {}", if file.append { "append to" } else { "write" }, shown_path(&file.path))
             }
             (Self::Spool(id), _) => write!(f, "fill {id}"),
+            (Self::Database(target), _) => target.fmt(f),
             (Self::Print(..), _) => f.write_str("print"),
             _ => f.write_str("discard"),
         }
@@ -155,11 +159,22 @@ impl std::fmt::Display for Target {
 
 #[derive(Debug, Clone)]
 pub(crate) struct OutputFile {
+    /// The URL, for one in S3.
     pub path: PathBuf,
+    pub object: Option<(Bucket, object_store::path::Path)>,
     pub append: bool,
     pub make_folders: bool,
     /// Whether no rows still give a file.
     pub even_if_empty: bool,
+}
+
+impl OutputFile {
+    pub fn at(place: &FilePattern, append: bool, make_folders: bool) -> Result<Self> {
+        match place.object()? {
+            Some(_) if append => Err(Error::invalid(format!("{place} is in S3, where nothing can be appended to"))),
+            object => Ok(Self { path: place.path(), object, append, make_folders, even_if_empty: true }),
+        }
+    }
 }
 
 /// A projection of exactly these expressions, without the builder's search for each column's qualifier.

@@ -30,7 +30,10 @@ impl Definitions {
     pub fn plan(transforms: Transforms, selectors: &[&str], names: &Names<'_>) -> Result<Self> {
         let vault = Vault::of(&names.snapshot.catalog);
         let compile = |path: &PathBuf| {
-            (path.clone(), graph::compile(path, &BTreeMap::new(), &names.project.root, names.dialect, &vault))
+            (
+                path.clone(),
+                graph::compile(path, &BTreeMap::new(), &names.project.root, names.dialect, &vault, names.connections),
+            )
         };
         let graphs = in_parallel(&names.project.graph_files()?, compile);
         let outline = Outline::with_outputs_of(graphs.iter().filter_map(|(_, job)| job.as_ref().ok()), names.project);
@@ -52,7 +55,7 @@ impl Definitions {
     }
 
     pub fn of_project(names: &Names<'_>) -> Result<Self> {
-        Self::plan(Transforms::load(names.project, names.snapshot)?, &[], names)
+        Self::plan(Transforms::load(names)?, &[], names)
     }
 
     /// Takes a graph as its caller has compiled it, with parameters.

@@ -4,6 +4,7 @@
 mod assemble;
 mod changes;
 mod cursor;
+mod databases;
 mod definitions;
 mod diagnostics;
 mod export;

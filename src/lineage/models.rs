@@ -113,7 +113,7 @@ impl Work {
         }
         for object in names.snapshot.objects(&work.name, None)? {
             work.add_recorded(
-                &*names.existing(&TableName { schema: TableName::storage_of(&work.name), name: object.name })?,
+                &*names.existing(&TableName::stored(TableName::storage_of(&work.name), object.name))?,
                 names,
             );
         }

@@ -101,7 +101,7 @@ impl Graph {
                 let (place, lower) =
                     (self.settings.locate(blank(), &["tags", tag, "forbidden_in", pattern]), pattern.to_lowercase());
                 let matches = |name: &String| covers(&lower, &name.to_lowercase());
-                let is_in_default = |node: usize| matches!(dataset(node), Dataset::Table(name) if name.schema == DEFAULT_SCHEMA && matches(&format!("{DEFAULT_SCHEMA}.{name}")));
+                let is_in_default = |node: usize| matches!(dataset(node), Dataset::Table(name) if name.is_bare() && matches(&format!("{DEFAULT_SCHEMA}.{name}")));
                 let by_pattern = (0..self.nodes.len()).filter(|&node| {
                     is_in_default(node) || self.nodes[node].paths.iter().chain([&self.nodes[node].name]).any(matches)
                 });

@@ -11,7 +11,7 @@ use super::trace::{Input, Link, Origin, Role, Trace, Tracer};
 use crate::error::{Error, Excerpt, Result};
 use crate::job::{Job, Target};
 use crate::planner::graph;
-use crate::planner::sql::{Names, tables_in};
+use crate::planner::sql::{Names, native_tables, tables_in};
 use crate::planner::transforms::{Declared, Node, plan_check};
 use crate::project::transforms::{Check, Header, Materialize, Transform};
 use crate::project::{Dataset, Project, TableName};
@@ -96,6 +96,14 @@ impl Work {
                 }
                 if let Target::Spool(id) = sink.target {
                     tracer.spools.insert(id, trace);
+                } else if let Target::Database(target) = &sink.target {
+                    let written = super::databases::written(target, sink.plan.schema().inner(), trace, &mut tracer);
+                    work.outputs.extend(written.into_iter().map(|(table, traced)| Output {
+                        dataset: Dataset::Table(table),
+                        is_view: false,
+                        sink: position,
+                        traced: Some(traced),
+                    }));
                 } else if let Some(file) = sink.target.file() {
                     let (dataset, schema) = (
                         Dataset::File(job.secrets.mask(&project.file_name(&file.path))),
@@ -113,7 +121,10 @@ impl Work {
             work.mentions =
                 files.map(|files| Dataset::File(job.secrets.mask(&project.file_name(files.path())))).collect();
             let masked = |input: &Input| Input {
-                dataset: Dataset::File(job.secrets.mask(&input.dataset.to_string())),
+                dataset: match &input.dataset {
+                    Dataset::File(path) => Dataset::File(job.secrets.mask(path)),
+                    other => other.clone(),
+                },
                 schema: masked_schema(&input.schema),
                 ..input.clone()
             };
@@ -147,7 +158,13 @@ impl Work {
             match Declared::of(transform, names) {
                 Ok(declared) => work.trace(&declared, names.project),
                 Err(error) => {
-                    work.give_up(Fault::Broken(error), &transform.target, &tables_in(&transform.query), names)
+                    let native = transform.header.connection.as_ref().map(|name| native_tables(name, &transform.query));
+                    work.give_up(
+                        Fault::Broken(error),
+                        &transform.target,
+                        &native.unwrap_or_else(|| tables_in(&transform.query)),
+                        names,
+                    )
                 }
             }
         }

@@ -41,6 +41,10 @@ pub(crate) fn declare(model: &Model, names: &Names<'_>) -> Result<Declared> {
 /// The model's table is nothing else's.
 pub(crate) fn check_target(model: &Model, names: &Names<'_>) -> Result<()> {
     let table = model.table();
+    if let Some(target) = &model.settings.target {
+        let place = model.excerpt(target);
+        names.database_of(&table).at(&place.span())?.ok_or_else(|| place.error("expected CONNECTION.SCHEMA.TABLE"))?;
+    }
     names.check_free(&table).at(&model.start())?;
     let transform = names.project.transform_files()?.into_iter().find(|path| target_of(path) == table);
     match (transform, names.snapshot.table(&table)?) {

@@ -5,11 +5,13 @@ use serde_json::Value;
 
 use super::{Project, TableName};
 
+pub(crate) const S3_SCHEME: &str = "s3://";
+
 /// Something that holds or uses data.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Dataset {
-    /// A stored table or a view.
+    /// A table or a view, stored or in a connection.
     Table(TableName),
     /// An entry of `sources:`.
     Source(String),
@@ -31,6 +33,9 @@ impl fmt::Display for Dataset {
 impl Project {
     /// One spelling for a path, whether or not the file exists.
     pub fn file_name(&self, path: impl AsRef<Path>) -> String {
+        if let Some(url) = path.as_ref().to_str().filter(|text| text.starts_with(S3_SCHEME)) {
+            return url.to_owned();
+        }
         let mut plain = PathBuf::new();
         for part in self.root.join(path).components() {
             if part == Component::ParentDir {
@@ -50,4 +55,9 @@ impl Project {
 /// Of the option `path`, which is one text or a list.
 pub(crate) fn paths_in(option: Option<&Value>) -> &[Value] {
     option.map_or(&[], |paths| paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice))
+}
+
+/// The bucket and the key, if the path is an `s3://` URL.
+pub(crate) fn s3_location(path: &str) -> Option<(&str, &str)> {
+    path.strip_prefix(S3_SCHEME).map(|rest| rest.split_once('/').unwrap_or((rest, "")))
 }

@@ -11,7 +11,7 @@ pub(crate) mod transforms;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use dataset::{Dataset, paths_in};
+pub(crate) use dataset::{Dataset, S3_SCHEME, paths_in, s3_location};
 pub(crate) use init::init;
 pub(crate) use options::Options;
 pub(crate) use settings::{OpenLineage, Settings, with_variables};

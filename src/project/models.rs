@@ -31,6 +31,8 @@ pub(crate) struct ModelSettings {
     pub objects: Vec<Object>,
     pub sql: Option<Text>,
     pub fields: Vec<CalculatedField>,
+    /// A table of a connection, in place of the stored one.
+    pub target: Option<Text>,
     pub id: Option<i64>,
     pub owner: Option<String>,
     pub schedule: Option<String>,
@@ -201,7 +203,11 @@ impl Model {
     }
 
     pub fn table(&self) -> TableName {
-        TableName::bare(&self.name)
+        self.settings
+            .target
+            .as_ref()
+            .and_then(|target| TableName::parse(target))
+            .unwrap_or_else(|| TableName::bare(&self.name))
     }
 
     /// In the order of loading: each before its children.

@@ -17,6 +17,10 @@ use crate::error::{Error, Result, Source, Span};
 pub(crate) struct Settings {
     /// Files under names, each with its `path` and its reader's options.
     pub sources: BTreeMap<String, Map<String, Value>>,
+    /// Read one by one when they are used, with errors that quote no value.
+    pub connections: BTreeMap<String, Value>,
+    /// An `s3://` URL for the data files.
+    pub storage: Option<String>,
     pub exposures: BTreeMap<String, Exposure>,
     pub tags: BTreeMap<String, Tag>,
     pub openlineage: Option<OpenLineage>,

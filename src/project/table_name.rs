@@ -13,27 +13,56 @@ const MAX_OBJECT_NAME_CHARACTERS: usize = 255;
 /// The schema of the system tables.
 pub(crate) const SYSTEM_SCHEMA: &str = "lineal";
 
-/// The name of a stored table or view. One of the default schema is shown bare.
+/// The name of a table or a view. A stored one of the default schema is shown bare.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct TableName {
+    /// `None` for a stored one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connection: Option<String>,
     pub schema: String,
     pub name: String,
 }
 
 impl TableName {
     pub fn bare(name: &str) -> Self {
-        Self { schema: DEFAULT_SCHEMA.to_owned(), name: name.to_owned() }
+        Self::stored(DEFAULT_SCHEMA.to_owned(), name.to_owned())
     }
 
-    /// `None` for a name in another catalog.
-    pub fn of(reference: &TableReference) -> Option<Self> {
+    pub fn stored(schema: String, name: String) -> Self {
+        Self { connection: None, schema, name }
+    }
+
+    pub fn remote(connection: &str, schema: String, name: String) -> Self {
+        Self { connection: Some(connection.to_lowercase()), schema, name }
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.connection.is_none() && self.schema == DEFAULT_SCHEMA
+    }
+
+    /// Whether a name in native SQL, which may lack its schema and its letter case, could mean this table.
+    pub fn may_be(&self, table: &Self) -> bool {
+        self.connection.is_some()
+            && self.connection == table.connection
+            && self.name.eq_ignore_ascii_case(&table.name)
+            && (self.schema.is_empty() || self.schema.eq_ignore_ascii_case(&table.schema))
+    }
+
+    pub fn reference(&self) -> TableReference {
+        match &self.connection {
+            Some(connection) => TableReference::full(connection.as_str(), self.schema.as_str(), self.name.as_str()),
+            None => TableReference::partial(self.schema.as_str(), self.name.as_str()),
+        }
+    }
+
+    pub fn of(reference: &TableReference) -> Self {
         let schema = reference.schema().unwrap_or(DEFAULT_SCHEMA).to_owned();
         let schema = match reference.catalog() {
             None | Some(OWN_CATALOG) => schema,
             Some(STORAGE_CATALOG) => Self::storage_of(&schema),
-            Some(_) => return None,
+            Some(connection) => return Self::remote(connection, schema, reference.table().to_owned()),
         };
-        Some(Self { schema, name: reference.table().to_owned() })
+        Self::stored(schema, reference.table().to_owned())
     }
 
     /// The schema of a model's objects.
@@ -43,7 +72,7 @@ impl TableName {
 
     /// The model whose object this is.
     pub fn model(&self) -> Option<&str> {
-        self.schema.strip_prefix(STORAGE_CATALOG)?.strip_prefix('.')
+        self.schema.strip_prefix(STORAGE_CATALOG)?.strip_prefix('.').filter(|_| self.connection.is_none())
     }
 
     /// The name never becomes a path, but one that looks like a path is a mistake.
@@ -54,24 +83,29 @@ impl TableName {
                 "cannot hold /, \\ or a control character"
             }
             _ if name.starts_with('#') || name == "." || name == ".." => "cannot be . or .., or start with #",
-            _ => return Ok(Self { schema: Self::storage_of(model), name: name.to_owned() }),
+            _ => return Ok(Self::stored(Self::storage_of(model), name.to_owned())),
         };
         Err(Error::invalid(format!("the name of an object {fault}, unlike {}", shown_value(name))))
     }
 
     /// Reads a name as SQL spells it.
     pub fn parse(text: &str) -> Option<Self> {
-        Self::of(&TableReference::parse_str(text))
+        Some(Self::of(&TableReference::parse_str(text)))
     }
 
     pub fn sql(&self) -> String {
-        format!("{}.{}", quoted(&self.schema), quoted(&self.name))
+        self.connection.iter().chain([&self.schema, &self.name]).map(|part| quoted(part)).collect::<Vec<_>>().join(".")
     }
 }
 
 impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.schema == DEFAULT_SCHEMA { f.write_str(&self.name) } else { write!(f, "{}.{}", self.schema, self.name) }
+        self.connection.iter().try_for_each(|connection| write!(f, "{connection}."))?;
+        if self.is_bare() || self.schema.is_empty() {
+            f.write_str(&self.name)
+        } else {
+            write!(f, "{}.{}", self.schema, self.name)
+        }
     }
 }
 

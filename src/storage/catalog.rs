@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::connect::bucket::Bucket;
 use crate::error::{Error, Result, shown_path};
+use crate::project::{Project, Settings};
 
 /// Each takes the catalog from one format version to the next. A released one never changes.
 const MIGRATIONS: &[&str] = &["
@@ -56,13 +59,18 @@ struct Shared {
     folder: PathBuf,
     /// Each with the inode of the file that it has open. Closing the last connection costs a checkpoint.
     idle: Mutex<Vec<(Connection, u64)>>,
+    /// `None` for a temporary one.
+    project: Option<Arc<Project>>,
+    /// Of the data files, with the settings that it was made from.
+    bucket: Mutex<Option<(Value, Bucket)>>,
     _temporary: Option<TempDir>,
 }
 
 impl Catalog {
     /// Nothing is made on disk before the first write.
-    pub fn of_project(root: &Path) -> Self {
-        Self(Arc::new(Shared { folder: root.join(".lineal"), idle: Mutex::default(), _temporary: None }))
+    pub fn of_project(project: &Arc<Project>) -> Self {
+        let (folder, project) = (project.root.join(".lineal"), Some(Arc::clone(project)));
+        Self(Arc::new(Shared { folder, idle: Mutex::default(), project, bucket: Mutex::default(), _temporary: None }))
     }
 
     /// In a private folder that goes with its last user.
@@ -72,12 +80,33 @@ impl Catalog {
         Ok(Self(Arc::new(Shared {
             folder: folder.path().to_owned(),
             idle: Mutex::default(),
+            project: None,
+            bucket: Mutex::default(),
             _temporary: Some(folder),
         })))
     }
 
     pub(super) fn folder(&self) -> &Path {
         &self.0.folder
+    }
+
+    pub(super) fn project(&self) -> Option<&Arc<Project>> {
+        self.0.project.as_ref()
+    }
+
+    /// Keeps its sockets from one statement to the next.
+    pub(super) fn cached_bucket(
+        &self,
+        name: &str,
+        settings: &Settings,
+        open: impl FnOnce() -> Result<Bucket>,
+    ) -> Result<Bucket> {
+        let (mut cached, key) =
+            (self.0.bucket.lock().unwrap_or_else(PoisonError::into_inner), json!([name, settings.connections]));
+        match cached.as_ref().filter(|(known, _)| *known == key) {
+            Some((_, bucket)) => Ok(bucket.clone()),
+            None => Ok(cached.insert((key, open()?)).1.clone()),
+        }
     }
 
     pub(super) fn data_folder(&self) -> PathBuf {

@@ -2,8 +2,8 @@
 
 mod bounds;
 mod catalog;
+mod data_store;
 mod history;
-pub(crate) mod ipc;
 mod locks;
 mod objects;
 mod scan;
@@ -30,3 +30,5 @@ pub(crate) use users::key_hash;
 pub(crate) use vacuum::Reclaimed;
 pub use vault::Vault;
 pub(crate) use writer::{Change, Writer};
+
+pub(crate) use crate::connect::ipc;

@@ -34,8 +34,7 @@ impl Catalog {
 
     /// The text of a JSON object.
     pub fn document(&self, object: &Table) -> Result<String> {
-        let path = self.data_folder().join(object.files.first().map_or("", |file| &file.name));
-        std::fs::read_to_string(&path).map_err(|cause| Error::io("read", &path, cause))
+        self.store()?.text(object.files.first().map_or("", |file| &file.name))
     }
 }
 

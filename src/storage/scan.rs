@@ -15,15 +15,13 @@ use datafusion::datasource::provider_as_source;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::error::Result as DataFusionResult;
-use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableSource, TableType, ident,
 };
-use datafusion::object_store::path::Path as Location;
 use datafusion::parquet::arrow::RowNumber;
 
 use super::{Catalog, Table, bounds};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::operator::Plan;
 
 /// The number of a row in one version of a table, from 0.
@@ -61,13 +59,6 @@ impl StoredTable {
     }
 }
 
-impl Catalog {
-    pub(super) fn location(&self, file: &str) -> Result<Location> {
-        let path = self.data_folder().join(file);
-        Location::from_absolute_path(&path).map_err(|cause| Error::io("use", &path, cause))
-    }
-}
-
 #[async_trait]
 impl TableProvider for StoredTable {
     fn schema(&self) -> SchemaRef {
@@ -94,11 +85,12 @@ impl TableProvider for StoredTable {
             let row = RecordBatch::try_new(self.schema(), vec![text])?;
             return MemTable::try_new(self.schema(), vec![vec![row]])?.scan(session, projection, &[], limit).await;
         }
+        let store = self.catalog.store()?;
         let (mut files, mut rows_before, mut rows) = (Vec::new(), 0, 0);
         for (file, is_wanted) in self.table.files.iter().zip(bounds::may_match(&self.table, filters, session)?) {
             if is_wanted {
                 let mut found = PartitionedFile::new(String::new(), file.bytes);
-                found.object_meta.location = self.catalog.location(&file.name)?;
+                found.object_meta.location = store.location(&file.name)?;
                 found.partition_values =
                     vec![ScalarValue::from(rows_before as i64); self.schema.table_partition_cols().len()];
                 files.push(found);
@@ -110,7 +102,7 @@ impl TableProvider for StoredTable {
             .with_table_parquet_options(session.default_table_options().parquet)
             .with_metadata_size_hint(FOOTER_BYTES);
         let all: &Schema = self.schema.table_schema();
-        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+        let config = FileScanConfigBuilder::new(store.url(session)?, Arc::new(source))
             .with_file_group(FileGroup::new(files))
             .with_statistics(Statistics::new_unknown(all).with_num_rows(Precision::Exact(rows)))
             .with_projection_indices(projection.cloned())?

@@ -77,6 +77,9 @@ impl Snapshot {
     }
 
     pub fn table(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
+        if name.connection.is_some() {
+            return Ok(None);
+        }
         self.read(|transaction, commit| table_at(transaction, name, commit))
     }
 
@@ -84,7 +87,7 @@ impl Snapshot {
         self.read(|transaction, commit| {
             let mut query =
                 transaction.prepare(&format!("SELECT schema, name FROM versions WHERE {VISIBLE} ORDER BY 1, 2"))?;
-            let names = query.query_map([commit], |row| Ok(TableName { schema: row.get(0)?, name: row.get(1)? }))?;
+            let names = query.query_map([commit], |row| Ok(TableName::stored(row.get(0)?, row.get(1)?)))?;
             Ok(names.collect::<Result<_, _>>()?)
         })
     }
@@ -98,6 +101,9 @@ impl Snapshot {
 
     /// Also of a table that has been dropped.
     pub fn earlier(&self, name: &TableName, moment: Moment) -> Result<Arc<Table>> {
+        if name.connection.is_some() {
+            return Err(Error::invalid(format!("`{name}` is in a connection, so it has no earlier versions")));
+        }
         self.lease()?.map(|lease| lease.file.hold_from(0)).transpose()?;
         let (condition, value) = match moment {
             Moment::Version(version) => ("version = ?4", version),

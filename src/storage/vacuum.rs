@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Catalog;
 use super::catalog::now;
 use super::locks::LockFile;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Default)]
 pub(crate) struct Reclaimed {
@@ -23,10 +23,8 @@ impl Catalog {
         }
         let _turn = LockFile::for_writing(self, ["vacuum".to_owned()]).await?;
         // Listed first: the writer of each of these has since committed, or died, or still holds its lease.
-        let folder = self.data_folder();
-        let listed: Vec<_> = std::fs::read_dir(&folder)
-            .and_then(Iterator::collect)
-            .map_err(|cause| Error::io("list", &folder, cause))?;
+        let store = self.store()?;
+        let listed = store.list()?;
         let leases = LockFile::leases(self)?;
         let oldest_held = leases.exclude_before_oldest()?;
         let cutoff = now().saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX));
@@ -44,15 +42,13 @@ impl Catalog {
         })?;
         drop(leases);
         let mut reclaimed = Reclaimed { versions, ..Reclaimed::default() };
-        for entry in listed {
-            let name = entry.file_name().to_string_lossy().into_owned();
+        for (name, bytes) in listed {
             let seen_by_writer = name.split_once('-').and_then(|(commit, _)| commit.parse::<i64>().ok());
-            if seen_by_writer.is_some_and(|commit| commit < oldest_held) && !named.contains(&name) {
-                match entry.metadata().and_then(|found| std::fs::remove_file(entry.path()).map(|()| found.len())) {
-                    Ok(bytes) => (reclaimed.files, reclaimed.bytes) = (reclaimed.files + 1, reclaimed.bytes + bytes),
-                    Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
-                    Err(cause) => return Err(Error::io("remove", &entry.path(), cause)),
-                }
+            if seen_by_writer.is_some_and(|commit| commit < oldest_held)
+                && !named.contains(&name)
+                && store.remove(&name)?
+            {
+                (reclaimed.files, reclaimed.bytes) = (reclaimed.files + 1, reclaimed.bytes + bytes);
             }
         }
         Ok(reclaimed)

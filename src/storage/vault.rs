@@ -16,6 +16,7 @@ const MAX_NAME_CHARACTERS: usize = 255;
 const MAX_VALUE_BYTES: usize = 1 << 20;
 
 type Salt = [u8; 16];
+type Key = [u8; 32];
 
 /// The secrets of a project, of one of its models, or of a graph's scope.
 #[derive(Clone)]
@@ -24,7 +25,7 @@ pub struct Vault {
     /// Empty for the project.
     scope: String,
     /// Deriving a key is slow on purpose. All entries share one salt, so it is done once.
-    derived: Arc<Mutex<Option<(Salt, [u8; 32])>>>,
+    derived: Arc<Mutex<Option<(Salt, Key)>>>,
 }
 
 struct Entry {

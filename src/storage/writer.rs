@@ -1,20 +1,18 @@
 //! Stages files, and makes them part of tables in one commit.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::util::display::array_value_to_string;
-use datafusion::object_store::ObjectStoreExt;
-use datafusion::object_store::local::LocalFileSystem;
 use datafusion::parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use datafusion::parquet::basic::{Compression, LogicalType, Type};
 use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use rusqlite::{Transaction, params};
 
 use super::catalog::{Outcome, now};
+use super::data_store::DataStore;
 use super::history::record_steps;
 use super::locks::LockFile;
 use super::{Catalog, DataFile, Snapshot, StepRecord, Table, bounds, ipc};
@@ -35,6 +33,7 @@ pub(crate) struct Writer {
     /// Taken after the locks, so it has the last versions of their tables.
     pub snapshot: Arc<Snapshot>,
     staged: Mutex<HashSet<String>>,
+    store: OnceLock<Result<DataStore>>,
     locks: Mutex<Option<LockFile>>,
 }
 
@@ -58,7 +57,12 @@ impl Writer {
     pub fn with(locks: Locks, catalog: &Catalog) -> Result<Arc<Self>> {
         let snapshot = Arc::new(Snapshot::of(catalog));
         snapshot.commit()?;
-        Ok(Arc::new(Self { snapshot, staged: Mutex::default(), locks: Mutex::new(Some(locks.0)) }))
+        Ok(Arc::new(Self {
+            snapshot,
+            staged: Mutex::default(),
+            store: OnceLock::new(),
+            locks: Mutex::new(Some(locks.0)),
+        }))
     }
 
     /// Lets other writers in, while what this one has staged may still be read.
@@ -87,16 +91,10 @@ impl Writer {
         bounds: Arc<[u8]>,
     ) -> Result<DataFile> {
         let name = format!("{}-{}.{ending}", self.snapshot.commit()?, uuid::Uuid::new_v4().simple());
-        let catalog = &self.snapshot.catalog;
-        let (path, location) = (catalog.data_folder().join(&name), catalog.location(&name)?);
+        let store = self.store.get_or_init(|| self.snapshot.catalog.store_for_writing()).clone()?;
         let file = DataFile { name: name.clone(), rows, bytes: bytes.len() as u64, bounds };
         self.staged().insert(name);
-        LocalFileSystem::new().put(&location, bytes.into()).await.map_err(|cause| Error::io("write", &path, cause))?;
-        // The store does not sync.
-        let sync = move || {
-            File::open(&path).and_then(|file| file.sync_data()).map_err(|cause| Error::io("sync", &path, cause))
-        };
-        tokio::task::spawn_blocking(sync).await??;
+        store.put(&file.name, bytes).await?;
         Ok(file)
     }
 
@@ -106,11 +104,8 @@ impl Writer {
         let files =
             changes.iter().flat_map(|change| if let Change::Put(table, _) = change { &table.files[..] } else { &[] });
         let files: Vec<_> = files.filter(|file| self.staged().contains(&file.name)).collect();
-        if !files.is_empty() {
-            let folder = catalog.data_folder();
-            File::open(&folder)
-                .and_then(|folder| folder.sync_all())
-                .map_err(|cause| Error::io("sync", &folder, cause))?;
+        if let Some(Ok(store)) = self.store.get().filter(|_| !files.is_empty()) {
+            store.sync()?;
         }
         // A commit that reports a failure may still have reached the disk, so only `vacuum` may judge these.
         for file in files {
@@ -129,9 +124,9 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        for name in self.staged().iter() {
-            // If this fails, `vacuum` removes the file.
-            std::fs::remove_file(self.snapshot.catalog.data_folder().join(name)).ok();
+        if let Some(Ok(store)) = self.store.get() {
+            // If this fails, `vacuum` removes the files.
+            self.staged().iter().try_for_each(|name| store.remove(name).map(drop)).ok();
         }
     }
 }
@@ -183,7 +178,7 @@ impl Commit<'_> {
     }
 
     fn put(&self, table: &Table, operation: &str) -> Outcome<()> {
-        let TableName { schema, name } = &table.name;
+        let TableName { schema, name, .. } = &table.name;
         let documents = table.files.iter().filter(|file| file.name.ends_with(".json")).count();
         if documents != usize::from(table.definition.is_json) || (documents > 0 && table.files.len() > 1) {
             return Err(table.only_replaced().into());
@@ -211,7 +206,7 @@ impl Commit<'_> {
 
     /// Compares and swaps, in case the locks did not hold.
     fn end_version(&self, table: &TableName) -> Outcome<()> {
-        let TableName { schema, name } = table;
+        let TableName { schema, name, .. } = table;
         let newer = "SELECT 1 FROM (SELECT began, ended FROM versions WHERE schema = ?1 AND name = ?2 ORDER BY version DESC LIMIT 1)
                      WHERE coalesce(ended, began) > ?3";
         if self.transaction.prepare_cached(newer)?.exists(params![schema, name, self.seen])? {
@@ -226,7 +221,7 @@ impl Commit<'_> {
     }
 
     /// A file keeps its row if that keeps the order.
-    fn set_files(&self, TableName { schema, name }: &TableName, files: &[DataFile]) -> Outcome<()> {
+    fn set_files(&self, TableName { schema, name, .. }: &TableName, files: &[DataFile]) -> Outcome<()> {
         let mut query = self.transaction.prepare_cached(
             "SELECT position, file FROM files WHERE schema = ? AND name = ? AND ended IS NULL ORDER BY 1",
         )?;

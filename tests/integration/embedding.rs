@@ -9,7 +9,10 @@ use lineal::datafusion::datasource::MemTable;
 use lineal::datafusion::functions::string::upper;
 use lineal::datafusion::functions_aggregate::min_max::max_udaf;
 use lineal::datafusion::functions_window::row_number::row_number_udwf;
-use lineal::{Answer, Client, Engine, ErrorKind, Job, Options, Progress, Role, Rows, Server, ServerOptions, Statement};
+use lineal::{
+    Answer, Client, Engine, ErrorKind, Job, Options, Progress, Role, Rows, RunMode, Server, ServerOptions, Statement,
+    Stored,
+};
 
 use crate::folder::Folder;
 
@@ -21,6 +24,7 @@ crate::tests![
     it_can_be_shared_between_tasks,
     a_default_runtime_takes_the_deepest_queries,
     a_server_gives_out_what_is_registered,
+    a_model_has_storage_and_trial_runs,
 ];
 
 /// With Tokio's default stacks.
@@ -177,5 +181,32 @@ fn a_server_gives_out_what_is_registered() {
         assert_eq!(ask("FROM closed.numbers").await.unwrap_err().kind(), ErrorKind::Denied);
         stop.send(()).unwrap();
         serving.await.unwrap().unwrap();
+    });
+}
+
+fn a_model_has_storage_and_trial_runs() {
+    let folder = Folder::new();
+    folder
+        .write("models/m/model.yaml", "objects: [{model_name: kept, type: sql, sql: 'SELECT n FROM storage.m.kept'}]");
+    let engine = Engine::open(folder.path(""), &Options::default()).unwrap();
+    on_runtime(async move {
+        let (storage, progress) = (engine.storage("m").unwrap(), Progress::default());
+        storage.save_json("state", r#"{"last": 12345678901234567890123}"#).await.unwrap();
+        assert!(
+            matches!(storage.read("state").await.unwrap(), Stored::Json(text) if text.contains("12345678901234567890123"))
+        );
+        assert_eq!(storage.save_query("kept", "VALUES (1), (2)", &progress).await.unwrap(), 2);
+        storage.save_query("kept", "SELECT column1 * 10 AS n FROM storage.m.kept", &progress).await.unwrap();
+        assert_eq!(storage.get_meta("kept").unwrap().unwrap().kind, "parquet");
+        storage.delete("state").await.unwrap();
+        assert_eq!(storage.get_meta("state").unwrap(), None);
+        assert_eq!(engine.vault().of_model("m").get("absent").unwrap(), None);
+
+        let job = engine.compile("m", &Default::default()).unwrap();
+        let trial = engine.run(&job.clone().mode(RunMode::Preview), &progress).await.unwrap();
+        assert_eq!(trial.steps[0].sample.as_ref().unwrap().num_rows(), 2);
+        assert!(engine.query("FROM m", []).await.is_err());
+        engine.run(&job, &progress).await.unwrap();
+        assert_eq!(ask(&engine, "FROM m").await, "n\n10\n20\n");
     });
 }

@@ -275,3 +275,17 @@ def test_output_of_any_size_and_encoding_is_passed_on(project):
     assert json.loads(ran.stdout)["status"] == "success"
     for text in [" byte\n", "x" * 1_000_000, "no line break"]:
         assert text in ran.stderr
+
+
+def test_random_values_are_drawn_once(project):
+    script = """
+        from pyspark.sql import functions as F
+
+        def after_all(df):
+            drawn = df.withColumn("token", F.expr("uuid()")).withColumn("share", F.rand())
+            assert drawn.collect() == drawn.collect()
+            assert drawn.join(drawn.select("token"), "token").count() == df.count() > 0
+            return drawn
+    """
+    project.model(script=script)
+    project.run("run", "m")

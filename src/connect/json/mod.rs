@@ -4,7 +4,7 @@ mod shape;
 
 use std::fmt;
 use std::io::{BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -20,7 +20,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::value::RawValue;
 
 use self::shape::Shape;
-use super::files;
+use super::files::FoundFile;
 use crate::error::{Error, Result, shown_path};
 use crate::operator::{Batches, Monitor, Operator, Plan, Threads, batch_of};
 
@@ -28,16 +28,16 @@ const BATCH_ROWS: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) struct JsonTable {
-    files: Vec<PathBuf>,
+    files: Vec<FoundFile>,
     schema: SchemaRef,
 }
 
 type Objects = Box<dyn Iterator<Item = Result<Box<RawValue>>> + Send>;
 
 /// The records of a file as text, so that no digit of a number is lost. An array is held in memory whole.
-fn objects(path: &Path) -> Result<Objects> {
+fn objects(path: &FoundFile) -> Result<Objects> {
     let content =
-        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(files::open(path)?);
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(path.open()?);
     let file = shown_path(path);
     let values = serde_json::Deserializer::from_reader(BufReader::new(content)).into_iter::<Box<RawValue>>();
     Ok(Box::new(values.flat_map(move |value| {
@@ -53,7 +53,7 @@ fn objects(path: &Path) -> Result<Objects> {
 
 impl JsonTable {
     /// Reads every record, so that no later value can break a type.
-    pub fn inferred(files: Vec<PathBuf>) -> Result<Self> {
+    pub fn inferred(files: Vec<FoundFile>) -> Result<Self> {
         let mut shape = Shape::Object(Vec::new());
         for path in &files {
             for (index, object) in objects(path)?.enumerate() {

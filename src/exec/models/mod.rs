@@ -79,6 +79,12 @@ pub(super) async fn run(
         let (outcome, writer) = watched(model, mode, environment, &monitor, Stop(own, None), progress, &shared).await?;
         match outcome {
             Outcome::Sample(rows) => sample = Some(sample::masked(&rows, &shared.get().secrets)?),
+            Outcome::Table(table) if table.name.connection.is_some() => {
+                let (environment, monitor) = (Arc::clone(environment), Arc::new(monitor.uncounted()));
+                let workspace = Workspace { environment, writer, staged: Staged::new(), monitor };
+                progress.unless_cancelled(workspace.send_table(&table)).await?.commit().await?;
+                written = Some(table);
+            }
             Outcome::Table(table) => {
                 let (report, change) = (
                     StepReport::ended(&model.name, &monitor, started, None),

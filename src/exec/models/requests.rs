@@ -175,6 +175,10 @@ impl Run {
     /// Keeps the frame until the script frees it, and describes it.
     pub fn lend(&mut self, frame: Relation) -> Result<Value> {
         let id = self.spark.add_frame(frame);
+        // Spark fixes the seed when it plans, so each use of a frame sees the same random values.
+        if std::mem::take(&mut self.spark.has_drawn) {
+            self.cache(id)?;
+        }
         let columns = self
             .spark
             .frame(id)?

@@ -81,6 +81,13 @@ impl Run {
     fn steps(&mut self) -> Result<Outcome> {
         let model = Arc::clone(&self.model);
         models::check_target(&model, &self.workspace.names())?;
+        let held = self.workspace.names().stored(&model.table())?;
+        if let Some(held) = held.filter(|held| self.mode == RunMode::Full && held.definition.model.is_none()) {
+            self.workspace.monitor.warn(format!(
+                "the table `{}` was not made by a model, and is replaced; RESTORE brings it back",
+                held.name
+            ));
+        }
         self.start_script()?;
         let mut loaded = Vec::new();
         for object in model.objects() {

@@ -1,6 +1,7 @@
 //! Writes stored tables. Files never change, so every change stages new ones, and a commit names them.
 
 mod constraints;
+mod remote;
 mod rewrite;
 mod statements;
 mod workspace;

@@ -34,6 +34,9 @@ pub(crate) async fn change_tables(
             staged: Staged::new(),
             monitor: Arc::clone(&monitor),
         };
+        if targets.iter().any(|table| table.connection.is_some()) {
+            return workspace.change_remote(command, &targets, text).await;
+        }
         let (changes, rows) = workspace.changes(command, &targets, text).await?;
         if !changes.is_empty() {
             workspace.writer.commit(&changes, None)?;

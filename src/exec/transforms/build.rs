@@ -128,7 +128,7 @@ impl Workspace {
     }
 
     /// Those of the columns that hold only nulls.
-    async fn blank(&self, rows: LogicalPlan, columns: Vec<String>) -> Result<Vec<String>> {
+    pub(super) async fn blank(&self, rows: LogicalPlan, columns: Vec<String>) -> Result<Vec<String>> {
         let (mut blank, input) = (Vec::new(), [("t", rows)]);
         for column in columns {
             if self.example(&format!("SELECT 1 FROM t WHERE {} IS NOT NULL", quoted(&column)), &input).await?.is_none()

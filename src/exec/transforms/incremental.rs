@@ -20,6 +20,16 @@ use crate::storage::{ROW, Table};
 
 impl Workspace {
     pub(super) async fn increment(&self, declared: &Declared, held: &Table) -> Result<Table> {
+        self.merged(declared, held, self.fresh_rows(declared, held).await?).await
+    }
+
+    pub(super) async fn merged(&self, declared: &Declared, held: &Table, fresh: Table) -> Result<Table> {
+        let kept = self.without_keys_of(held, &fresh, &declared.transform.header.key).await?;
+        Ok(Table { cursor: fresh.cursor, ..self.extended(&kept, fresh.files).await? })
+    }
+
+    /// The rows that the table is to gain, with its next cursor.
+    pub(super) async fn fresh_rows(&self, declared: &Declared, held: &Table) -> Result<Table> {
         let (transform, header) = (&declared.transform, &declared.transform.header);
         let saved = match held.cursor.clone().filter(|saved| Window::fits(saved, header)) {
             Some(saved) => Some(saved),
@@ -33,21 +43,19 @@ impl Workspace {
         if !header.key.is_empty() && fresh.rows() > 0 {
             fresh = self.latest_by_key(declared, fresh).await?;
         }
-        let mut kept = held.clone();
         if held.rows() > 0 && fresh.rows() > 0 {
             let seen = window.filter(self.scan(held)?)?;
             if header.key.is_empty() {
                 fresh = self.unseen(declared, &fresh, seen).await?;
             } else {
                 fresh = self.changed(declared, &fresh, seen).await?;
-                kept = self.without_keys_of(held, &fresh, &header.key).await?;
             }
         }
         self.monitor.observed().rows.written = fresh.rows() as u64;
         let cursor = greater(saved, self.greatest_cursor(transform, &fresh).await?)?;
         // What the next run would refuse is refused now.
         Window::after(cursor.as_ref(), transform)?;
-        Ok(Table { cursor, ..self.extended(&kept, fresh.files).await? })
+        Ok(Table { cursor, ..fresh })
     }
 
     async fn greatest_cursor(&self, transform: &Transform, table: &Table) -> Result<Option<RecordBatch>> {
@@ -134,7 +142,7 @@ impl Workspace {
     }
 
     async fn without_keys_of(&self, held: &Table, fresh: &Table, key: &[String]) -> Result<Table> {
-        if fresh.rows() == 0 {
+        if key.is_empty() || held.rows() == 0 || fresh.rows() == 0 {
             return Ok(held.clone());
         }
         let sql =
@@ -145,7 +153,7 @@ impl Workspace {
 }
 
 /// A late row must not take the cursor back.
-fn greater(saved: Option<RecordBatch>, found: Option<RecordBatch>) -> Result<Option<RecordBatch>> {
+pub(super) fn greater(saved: Option<RecordBatch>, found: Option<RecordBatch>) -> Result<Option<RecordBatch>> {
     let (Some(saved), Some(found)) = (&saved, &found) else { return Ok(saved.or(found)) };
     for (old, new) in saved.columns().iter().zip(found.columns()) {
         match make_comparator(&cast(old, new.data_type())?, new, SortOptions::default())?(0, 0) {

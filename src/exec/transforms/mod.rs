@@ -6,6 +6,7 @@ mod compare;
 mod history;
 mod incremental;
 mod keyless;
+mod remote;
 mod schedule;
 mod step;
 mod verify;

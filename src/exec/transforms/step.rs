@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::error::{At, Result};
+use crate::connect::database::Session;
+use crate::error::{At, Error, Result};
 use crate::exec::tables::Workspace;
 use crate::exec::{Environment, Progress, Status, StepReport};
 use crate::job::Job;
@@ -44,11 +45,14 @@ pub(super) struct Built {
     started: Instant,
     monitor: Arc<Monitor>,
     outcome: Result<Version>,
+    /// For a table in a database: all is done there but the commit.
+    session: Option<Box<dyn Session>>,
 }
 
 impl Built {
+    /// Whether others can read it before its commit.
     pub fn is_staged(&self) -> bool {
-        self.outcome.is_ok()
+        self.outcome.is_ok() && self.session.is_none()
     }
 }
 
@@ -66,6 +70,11 @@ impl Run {
     ) -> Result<Self> {
         let targets: BTreeSet<_> =
             job.steps.iter().filter_map(|step| Some(step.transform.clone()?.ok()?.target.clone())).collect();
+        if let Some(remote) = targets.iter().find(|table| job.is_atomic && table.connection.is_some()) {
+            return Err(Error::invalid(format!(
+                "an atomic run covers stored tables only, but `{remote}` is in a connection"
+            )));
+        }
         let writer = if job.is_atomic {
             Some(progress.unless_cancelled(Writer::of(&environment.catalog, &targets)).await?)
         } else {
@@ -99,12 +108,19 @@ impl Run {
             let transform = transform?;
             self.stage(&transform, &monitor).await.at(&transform.span())
         };
-        let outcome = self.progress.unless_cancelled(work).await;
+        let (outcome, session) = match self.progress.unless_cancelled(work).await {
+            Ok((version, session)) => (Ok(version), session),
+            Err(error) => (Err(error), None),
+        };
         self.uncommitted().extend(outcome.iter().map(|version| (position, version.clone())));
-        Built { position, name, started, monitor, outcome }
+        Built { position, name, started, monitor, outcome, session }
     }
 
-    async fn stage(&self, transform: &Arc<Transform>, monitor: &Arc<Monitor>) -> Result<Version> {
+    async fn stage(
+        &self,
+        transform: &Arc<Transform>,
+        monitor: &Arc<Monitor>,
+    ) -> Result<(Version, Option<Box<dyn Session>>)> {
         let (writer, earlier) = match &self.writer {
             Some(writer) => (Arc::clone(writer), self.uncommitted().clone()),
             None => {
@@ -122,20 +138,28 @@ impl Run {
         };
         let (declared, held) =
             (Declared::of(transform, &workspace.names())?, workspace.names().stored(&transform.target)?);
+        let database = workspace.names().database_of(&transform.target)?;
+        if let Some(database) = database {
+            let session = workspace.build_remote(&declared, database, self.is_full_refresh).await?;
+            return Ok((Version { table: None, writer: workspace.writer }, Some(session)));
+        }
         let table = Arc::new(workspace.build(&declared, held.as_deref(), self.is_full_refresh).await?);
         workspace.staged.insert(table.name.clone(), Arc::clone(&table));
         workspace.run_checks(transform).await?;
-        Ok(Version { table: Some(table).filter(|table| held.as_ref() != Some(table)), writer: workspace.writer })
+        Ok((
+            Version { table: Some(table).filter(|table| held.as_ref() != Some(table)), writer: workspace.writer },
+            None,
+        ))
     }
 
     /// Commits the step, unless the run is atomic. `blocked` is its report if what it read was not committed after all.
     pub async fn end(&self, built: Built, blocked: Option<StepReport>) -> StepReport {
-        let Built { position, name, started, monitor, outcome } = built;
+        let Built { position, name, started, monitor, outcome, session } = built;
         let report = |error| StepReport::ended(&name, &monitor, started, error);
         let report = match (blocked, outcome) {
             (Some(skipped), _) => skipped,
             (None, Ok(version)) if self.writer.is_none() => {
-                report(self.commit(version, position, report(None)).await.err())
+                report(self.commit(version, session, position, report(None)).await.err())
             }
             (None, outcome) => report(outcome.err()),
         };
@@ -147,9 +171,19 @@ impl Run {
         report
     }
 
-    async fn commit(&self, Version { table, writer }: Version, position: usize, report: StepReport) -> Result<()> {
+    async fn commit(
+        &self,
+        Version { table, writer }: Version,
+        session: Option<Box<dyn Session>>,
+        position: usize,
+        report: StepReport,
+    ) -> Result<()> {
         // A commit that has begun is not given up, or the report could belie it.
         self.progress.unless_cancelled(async { Ok(()) }).await?;
+        if let Some(session) = session {
+            // The step is recorded when the run ends.
+            return session.commit().await;
+        }
         let (id, changes) = (self.id, Vec::from_iter(table.map(|table| Change::Put(table, "transform"))));
         tokio::task::spawn_blocking(move || writer.commit(&changes, Some((id, &[report.record(position)])))).await?
     }

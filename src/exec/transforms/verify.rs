@@ -51,6 +51,12 @@ pub(crate) fn difference_label(columns: &[String]) -> &'static str {
 
 impl Workspace {
     async fn differences(&self, transform: &Arc<Transform>) -> Result<(u64, u64, LogicalPlan)> {
+        if transform.target.connection.is_some() {
+            return Err(Error::invalid(format!(
+                "`{}` is in a connection, where `verify` is not supported",
+                transform.target
+            )));
+        }
         let (declared, header) = (Declared::of(transform, &self.names())?, &transform.header);
         let held = self.names().stored(&transform.target)?;
         let held = held.ok_or_else(|| {

@@ -5,11 +5,13 @@ mod diagram;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::graph::{Edge, Graph, Spot};
 use super::trace::Role;
 use super::walk::Walk;
 use super::{Focus, openlineage};
+use crate::connect::connections::Connections;
 use crate::error::Result;
 use crate::project::Project;
 
@@ -45,7 +47,13 @@ struct Part<'g> {
 }
 
 impl Graph {
-    pub fn export(&self, focus: &Focus, format: LineageFormat, project: &Project) -> Result<Vec<u8>> {
+    pub fn export(
+        &self,
+        focus: &Focus,
+        format: LineageFormat,
+        project: &Project,
+        connections: &Arc<Connections>,
+    ) -> Result<Vec<u8>> {
         let walks = focus.root.as_ref().map(|root| self.walks(root, focus)).transpose()?;
         let part = || Part::of(self, walks.as_deref());
         Ok(match format {
@@ -60,7 +68,7 @@ impl Graph {
                 let shown: BTreeSet<usize> =
                     part().nodes.iter().flat_map(|(node, _)| &self.nodes[*node].writers).copied().collect();
                 let works = self.works.iter().enumerate().filter(|(work, _)| walks.is_none() || shown.contains(work));
-                openlineage::catalogue(works.map(|(_, work)| work.as_ref()), project).into()
+                openlineage::catalogue(works.map(|(_, work)| work.as_ref()), project, connections).into()
             }
         })
     }

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use datafusion::arrow::datatypes::{FieldRef, Schema};
 use serde_json::{Map, Value, json};
 
+use crate::connect::connections::Connections;
 use crate::lineage::trace::{Input, Origin, Role};
 use crate::lineage::work::{Kind, Output, Work};
 use crate::planner::sql::type_name;
-use crate::project::{Dataset, Project};
+use crate::project::{Dataset, Project, S3_SCHEME, TableName, s3_location};
 
 const PRODUCER: &str = concat!("urn:lineal:", env!("CARGO_PKG_VERSION"));
 
@@ -36,13 +38,14 @@ pub(super) struct Describer {
     root: PathBuf,
     /// The files of each source.
     sources: BTreeMap<String, Vec<String>>,
+    connections: Arc<Connections>,
 }
 
 /// OpenLineage's namespace and name.
-type Name<'n> = (&'n str, String);
+type Name = (String, String);
 
 impl Describer {
-    pub fn of(project: &Project) -> Self {
+    pub fn of(project: &Project, connections: &Arc<Connections>) -> Self {
         let settings = project.settings().unwrap_or_default();
         let namespace = settings.openlineage.as_ref().and_then(|settings| settings.namespace.clone());
         let sources =
@@ -51,6 +54,7 @@ impl Describer {
             namespace: namespace.unwrap_or_else(|| "lineal".to_owned()),
             root: project.root.clone(),
             sources: sources.collect(),
+            connections: Arc::clone(connections),
         }
     }
 
@@ -67,7 +71,7 @@ impl Describer {
         }
         let traces = work.outputs.iter().filter_map(|output| output.traced.as_ref());
         let used: BTreeSet<usize> = traces.flat_map(|(_, trace)| &trace.rows.counted).copied().collect();
-        let mut inputs: BTreeMap<Name<'_>, Value> =
+        let mut inputs: BTreeMap<Name, Value> =
             work.mentions.iter().flat_map(|dataset| self.names(dataset)).map(|name| (name, json!({}))).collect();
         for (_, input) in work
             .inputs
@@ -81,7 +85,7 @@ impl Describer {
                     .map(|name| (name, json!({"schema": schema_facet(&input.schema)}))),
             );
         }
-        let dataset = |((namespace, name), facets): (Name<'_>, Value)| json!({"namespace": namespace, "name": name, "facets": facets});
+        let dataset = |((namespace, name), facets): (Name, Value)| json!({"namespace": namespace, "name": name, "facets": facets});
         let outputs = work
             .outputs
             .iter()
@@ -94,13 +98,37 @@ impl Describer {
         (event, work.outputs.iter().filter(|output| !output.is_view).map(|output| output.sink).collect())
     }
 
-    fn names(&self, dataset: &Dataset) -> Vec<Name<'_>> {
-        let file = |path: &String| ("file", self.root.join(path).to_string_lossy().into_owned());
+    fn names(&self, dataset: &Dataset) -> Vec<Name> {
+        let file = |path: &String| match s3_location(path) {
+            Some((bucket, key)) => {
+                let chosen = self.connections.bucket(bucket).ok().and_then(|bucket| bucket.peer.namespace.clone());
+                (chosen.unwrap_or_else(|| format!("{S3_SCHEME}{bucket}")), key.to_owned())
+            }
+            None => ("file".to_owned(), self.root.join(path).to_string_lossy().into_owned()),
+        };
         match dataset {
             Dataset::File(path) => vec![file(path)],
             Dataset::Source(name) => self.sources.get(name).into_iter().flatten().map(file).collect(),
-            Dataset::Table(_) | Dataset::Exposure(_) => vec![(&self.namespace, dataset.to_string())],
+            Dataset::Table(table) if let Some(name) = self.remote_name(table) => vec![name],
+            Dataset::Table(_) | Dataset::Exposure(_) => vec![(self.namespace.clone(), dataset.to_string())],
         }
+    }
+
+    fn remote_name(&self, TableName { connection, schema, name }: &TableName) -> Option<Name> {
+        let connection = connection.as_ref()?;
+        let (namespace, database) = match (self.connections.database(connection), connection.split_once("://")) {
+            (Ok(known), _) => {
+                let (namespace, database) = known.address();
+                (known.peer().namespace.clone().unwrap_or(namespace), database)
+            }
+            // One that only a graph declares is named by its address.
+            (_, Some((scheme, rest))) => match rest.split_once('/') {
+                Some((server, database)) => (format!("{scheme}://{server}"), Some(database.to_owned())),
+                None => (connection.clone(), None),
+            },
+            _ => return None,
+        };
+        Some((namespace, database.iter().chain([schema, name]).map(String::as_str).collect::<Vec<_>>().join(".")))
     }
 
     fn output_facets(&self, output: &Output, inputs: &[Input]) -> Value {
@@ -114,7 +142,7 @@ impl Describer {
     }
 
     fn input_fields(&self, origin: &Origin, inputs: &[Input]) -> Value {
-        let mut fields: BTreeMap<(Name<'_>, &String), Vec<Value>> = BTreeMap::new();
+        let mut fields: BTreeMap<(Name, &String), Vec<Value>> = BTreeMap::new();
         for link in origin.links.iter().filter(|link| link.role < Role::Rows) {
             for name in self.names(&inputs[link.input].dataset) {
                 let how = json!({"type": link.role.kind(), "subtype": link.role.subtype(), "masking": link.is_masked});

@@ -4,7 +4,7 @@ mod events;
 mod sender;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -12,13 +12,18 @@ use uuid::Uuid;
 use self::events::{Describer, facet, stamped};
 use self::sender::Sender;
 use super::work::{Kind, Work};
+use crate::connect::connections::Connections;
 use crate::error::Result;
 use crate::project::Project;
 use crate::storage::Vault;
 
 /// A `JobEvent` on a line for each transform, model and step of a graph, dated by its file.
-pub(super) fn catalogue<'w>(works: impl Iterator<Item = &'w Work>, project: &Project) -> String {
-    let describer = Describer::of(project);
+pub(super) fn catalogue<'w>(
+    works: impl Iterator<Item = &'w Work>,
+    project: &Project,
+    connections: &Arc<Connections>,
+) -> String {
+    let describer = Describer::of(project, connections);
     let event = |work: &Work| {
         let changed = work.file.as_ref().and_then(|file| project.root.join(file).metadata().ok()?.modified().ok());
         format!("{}\n", stamped(describer.job(work).0, "JobEvent", changed.unwrap_or(std::time::UNIX_EPOCH)))
@@ -36,7 +41,7 @@ pub(crate) struct Emitter {
 
 impl Emitter {
     /// `None` unless `lineal.yaml` names a file or a URL.
-    pub fn of(project: &Project, vault: &Vault) -> Result<Option<Self>> {
+    pub fn of(project: &Project, vault: &Vault, connections: &Arc<Connections>) -> Result<Option<Self>> {
         let sender = project
             .settings()?
             .openlineage
@@ -44,7 +49,7 @@ impl Emitter {
             .map(|settings| Sender::start(settings, &project.root, vault))
             .transpose()?
             .flatten();
-        Ok(sender.map(|sender| Self { describer: Describer::of(project), sender, open: Mutex::default() }))
+        Ok(sender.map(|sender| Self { describer: Describer::of(project, connections), sender, open: Mutex::default() }))
     }
 
     pub fn start(&self, step: usize, work: &Work) {

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::keywords::{
 use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use crate::planner::sql::{Query, checked_tokens, identifier, range_of};
-use crate::project::{DEFAULT_SCHEMA, Dataset, TableName, quoted};
+use crate::project::{Dataset, TableName, quoted};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Style {
@@ -54,8 +54,10 @@ impl Renaming<'_> {
     /// The new table as SQL, and the qualifier that it has without an alias.
     fn new_name(&self) -> (String, Option<String>) {
         match self.new {
-            Dataset::Table(name) if name.schema != DEFAULT_SCHEMA => {
-                (format!("{}.{}", spelled(&name.schema), spelled(&name.name)), Some(spelled(&name.name)))
+            Dataset::Table(name) if !name.is_bare() => {
+                let parts: Vec<String> =
+                    name.connection.iter().chain([&name.schema, &name.name]).map(|part| spelled(part)).collect();
+                (parts.join("."), Some(spelled(&name.name)))
             }
             Dataset::File(path) => (format!("'{}'", path.replace('\'', "''")), None),
             named => (spelled(&named.to_string()), Some(spelled(&named.to_string()))),
@@ -113,7 +115,7 @@ impl Editor<'_> {
 
     fn old_table<'f>(&self, factor: &'f TableFactor) -> Option<(&'f ast::ObjectName, Option<&'f Ident>)> {
         let TableFactor::Table { name, alias, args: None, .. } = factor else { return None };
-        let table = TableName::of(&object_name_to_table_reference(name.clone(), true).ok()?)?;
+        let table = TableName::of(&object_name_to_table_reference(name.clone(), true).ok()?);
         ((self.renaming.is_old)(&table) && !self.ctes.contains(&name.span()))
             .then_some((name, alias.as_ref().map(|alias| &alias.name)))
     }

@@ -104,7 +104,7 @@ impl Origin {
     }
 
     /// Is computed over all the rows of an input.
-    pub(super) fn count(&mut self, rows: &Self) {
+    pub fn count(&mut self, rows: &Self) {
         self.counted.extend(&rows.counted);
         self.reads_data = true;
         self.note(rows.logic);

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{FieldRef, Schema};
+use datafusion::catalog::TableProvider;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::TableScan;
 
 use super::{Input, Link, Origin, Role, Trace, Tracer};
+use crate::connect::database::{Database, Relation, RemoteTable, describe};
 use crate::connect::files::FilePattern;
 use crate::connect::flat::{BadRows, FlatTable, Layout, REJECT_COLUMNS};
 use crate::connect::parquet::ParquetTable;
 use crate::job::SpoolSource;
-use crate::planner::sql::OpaqueTable;
-use crate::project::Dataset;
+use crate::planner::sql::{OpaqueTable, native_outline, native_tables};
+use crate::project::{Dataset, TableName};
 
 impl Tracer<'_> {
     pub(super) fn scan(&mut self, scan: &TableScan) -> Trace {
@@ -41,6 +43,9 @@ impl Tracer<'_> {
         if let Some(table) = provider.downcast_ref::<FlatTable>() {
             return self.flat_file(table);
         }
+        if let Some(table) = provider.downcast_ref::<RemoteTable>() {
+            return self.remote(table);
+        }
         match provider.downcast_ref::<ParquetTable>() {
             Some(table) => self.read(&self.files(&table.files), &schema, false, ""),
             // A function such as `range` shows its arguments so.
@@ -51,6 +56,36 @@ impl Tracer<'_> {
                 &if self.project.is_some() { format!("{provider:?}") } else { String::new() },
             ),
         }
+    }
+
+    fn remote(&mut self, table: &RemoteTable) -> Trace {
+        let schema = table.schema();
+        match &table.relation {
+            Relation::Table(name) => self.read(&[Dataset::Table(name.clone())], &schema, table.source.is_none(), ""),
+            Relation::Query(sql) => self.native(&table.database, sql, schema.fields().len()),
+        }
+    }
+
+    /// Of a query that a server runs. If Lineal cannot plan it, any column of the tables that it names may be used.
+    pub fn native(&mut self, database: &Arc<dyn Database>, sql: &str, columns: usize) -> Trace {
+        if let Some(plan) = native_outline(database, sql).filter(|plan| plan.schema().fields().len() == columns) {
+            return self.plan(&plan);
+        }
+        let mut rows = Origin { reads_data: true, ..Origin::default() };
+        rows.note(sql);
+        for name in native_tables(&database.peer().name, sql) {
+            let (name, schema) = match describe(database, Relation::Table(name.clone())) {
+                Ok(Some(source)) => (source.name.clone().unwrap_or(name), source.schema()),
+                _ if name.schema.is_empty() => {
+                    (TableName { schema: database.default_schema(), ..name }, Arc::new(Schema::empty()))
+                }
+                _ => (name, Arc::new(Schema::empty())),
+            };
+            let table = self.read(&[Dataset::Table(name)], &schema, false, "");
+            rows.count(&table.rows);
+            table.columns.iter().for_each(|column| rows.absorb(column, Role::Unknown));
+        }
+        Trace { columns: vec![Origin { reads_data: true, ..Origin::default() }; columns], rows }
     }
 
     fn files(&self, patterns: &[FilePattern]) -> Vec<Dataset> {

@@ -16,8 +16,9 @@ use self::document::{Document, Graph};
 use self::nodes::{InPort, NodePlanner, OutPort};
 use self::wiring::Wiring;
 use super::sql::Dialect;
+use crate::connect::connections::Connections;
 use crate::error::{At, Error, Result};
-use crate::job::{Job, Step};
+use crate::job::{Job, Step, Target};
 use crate::storage::Vault;
 
 /// A longer chain of plans is cut by a spool, because DataFusion recurses once for each.
@@ -29,9 +30,10 @@ pub(crate) fn compile(
     project: &Path,
     dialect: &Dialect,
     vault: &Vault,
+    connections: &Connections,
 ) -> Result<Job> {
     let document = Document::read(path, parameters, project, vault)?;
-    let job = document.graph(project).and_then(|graph| plan(graph, project, dialect));
+    let job = document.graph(project).and_then(|graph| plan(graph, &document, project, dialect, connections));
     let secrets = document.parameters.secrets();
     let job = job.map_err(|error| secrets.mask_error(error))?;
     document.parameters.check_all_given_are_known()?;
@@ -62,7 +64,13 @@ pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> Vec<(St
     files.into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect()
 }
 
-fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> {
+fn plan(
+    mut graph: Graph<'_>,
+    document: &Document,
+    project: &Path,
+    dialect: &Dialect,
+    connections: &Connections,
+) -> Result<Job> {
     let wiring = Wiring::check(&mut graph)?;
     let phases: Vec<i64> = graph.nodes.iter().map(|node| node.phase).collect();
     let mut job = Job::default();
@@ -85,7 +93,9 @@ fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> 
             attributes: &mut node.attributes,
             inputs: wiring.inputs[index].iter().filter_map(input).collect(),
             outputs: wiring.outputs[index].iter().map(output).collect(),
+            document,
             project,
+            connections,
             dialect,
             is_onebridge: graph.is_onebridge,
             step: &mut job.steps[last],
@@ -101,6 +111,10 @@ fn plan(mut graph: Graph<'_>, project: &Path, dialect: &Dialect) -> Result<Job> 
                 if must_wait || plans::depth(&plan) > MAX_PLAN_DEPTH { planner.spool(plan)? } else { plan },
             );
         }
+    }
+    for step in &mut job.steps {
+        // A transaction begins only once the phase has read all that it needs.
+        step.sinks.sort_by_key(|sink| matches!(&sink.target, Target::Database(target) if target.writes()));
     }
     Ok(job)
 }

@@ -31,6 +31,8 @@ pub(crate) struct Spark {
     pub(super) now: i64,
     /// Whether something has been planned that takes rows in the order in which they come.
     pub sees_order: bool,
+    /// Whether something has been planned that gives other values each time it runs.
+    pub has_drawn: bool,
 }
 
 impl Spark {
@@ -47,6 +49,7 @@ impl Spark {
             udfs: None,
             now,
             sees_order: false,
+            has_drawn: false,
         }
     }
 

@@ -1,25 +1,27 @@
 //! `COPY ... TO`: a query and a file, as a job.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::logical_expr::{Expr, LogicalPlan, cast};
 
+use super::Names;
 use super::file_tables::{self, FileFormat};
+use crate::connect::files::FilePattern;
 use crate::connect::flat::{Delimiter, FieldEnd, FieldLayout, FlatWriter, Layout, Quoting, Spelling, WriteOptions};
 use crate::error::{Error, Result, Span};
 use crate::job::{self, Job, OutputFile, Sink, Step, Target};
 use crate::project::Options;
 use crate::text::{Charset, DatePattern, NumberStyle, Zone};
 
-pub(crate) fn copy_job(plan: LogicalPlan, path: &str, mut options: Options, project: &Path, span: Span) -> Result<Job> {
-    let file = OutputFile {
-        path: project.join(path).components().collect(),
-        append: false,
-        make_folders: true,
-        even_if_empty: true,
-    };
+pub(crate) fn copy_job(
+    plan: LogicalPlan,
+    path: &str,
+    mut options: Options,
+    names: &Names<'_>,
+    span: Span,
+) -> Result<Job> {
+    let file = OutputFile::at(&FilePattern::of(path, &names.project.root, names.connections)?, false, true)?;
     let (plan, target) = match FileFormat::settle(&mut options, path)? {
         FileFormat::Parquet => (plan, Target::Parquet(file)),
         FileFormat::Json => (plan, Target::Json { file, as_lines: false }),

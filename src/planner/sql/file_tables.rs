@@ -12,8 +12,8 @@ use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, TableSource, Union, ident};
 use serde_json::Value;
 
-use super::{Dialect, as_view};
-use crate::connect::files::{FilePattern, is_gzip};
+use super::{Dialect, Names, as_view};
+use crate::connect::files::{FilePattern, FoundFile, is_gzip};
 use crate::connect::flat::{self, CsvOptions, InferredTable, Quoting};
 use crate::connect::json::JsonTable;
 use crate::connect::parquet::ParquetTable;
@@ -70,10 +70,8 @@ impl FileFormat {
 pub(super) fn file_table(
     format: Option<FileFormat>,
     mut options: Options,
-    project: &Path,
+    &Names { project, connections, dialect, untyped, .. }: &Names<'_>,
     quoted: &BTreeSet<String>,
-    dialect: &Dialect,
-    untyped: Option<&BTreeSet<String>>,
 ) -> Result<Arc<dyn TableSource>> {
     let listed = |value: &Value| -> Option<Vec<String>> {
         paths_in(Some(value)).iter().map(|path| path.as_str().map(str::to_owned)).collect()
@@ -81,9 +79,10 @@ pub(super) fn file_table(
     let paths = options.take(&["path"], "a path or a list of paths", listed)?.filter(|paths| !paths.is_empty());
     let paths = paths.ok_or_else(|| Error::invalid("a file table needs a `path`"))?;
     let format = format.map_or_else(|| FileFormat::settle(&mut options, &paths[0]), Ok)?;
-    let patterns: Vec<FilePattern> = paths.iter().map(|path| FilePattern::new(project, path)).collect();
+    let patterns: Vec<FilePattern> =
+        paths.iter().map(|path| FilePattern::of(path, &project.root, connections)).collect::<Result<_>>()?;
     let files = patterns.iter().map(FilePattern::find).collect::<Result<Vec<_>>>()?.concat();
-    if let Some(pipe) = files.iter().find(|file| !file.is_file()) {
+    if let Some(pipe) = files.iter().find(|file| file.is_pipe()) {
         return Err(Error::io(
             "read",
             pipe,
@@ -109,7 +108,7 @@ pub(super) fn file_table(
         FileFormat::Xlsx => {
             let (sheet, csv) = (options.text(&["sheet"])?, table_options(&mut options, quoted, dialect)?);
             options.finish()?;
-            let read = |file: &std::path::PathBuf| {
+            let read = |file: &FoundFile| {
                 let converted = Some(xlsx::sheet_as_text(file, sheet.as_deref())?.into());
                 let numbers = csv.numbers.or(Some(NumberStyle::Point));
                 flat::infer(

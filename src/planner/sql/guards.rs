@@ -9,7 +9,7 @@ use super::{Command, Names, TableCommand};
 use crate::access::{Caller, Confinement, Role};
 use crate::connect::files::FilePattern;
 use crate::error::{Error, Excerpt, Result};
-use crate::project::{DEFAULT_SCHEMA, Dataset, paths_in};
+use crate::project::{DEFAULT_SCHEMA, Dataset, TableName, paths_in, s3_location};
 use crate::storage::Table;
 
 impl Names<'_> {
@@ -20,8 +20,11 @@ impl Names<'_> {
 
     pub fn sees(&self, dataset: &Dataset) -> bool {
         self.caller.is_none_or(|caller| match dataset {
-            Dataset::Table(name) => caller.sees(&name.schema),
+            Dataset::Table(name) => caller.sees_table(name),
             Dataset::Source(_) => caller.sees(DEFAULT_SCHEMA),
+            Dataset::File(path) if let Some(bucket) = self.bucket_of(path) => {
+                bucket.is_ok_and(|bucket| caller.sees_table(&bucket))
+            }
             Dataset::File(_) | Dataset::Exposure(_) => caller.sees_project(),
         })
     }
@@ -30,8 +33,14 @@ impl Names<'_> {
         self.caller.filter(|_| !self.is_in_stored_view)
     }
 
-    pub fn check_schema(&self, schema: &str) -> Result<()> {
-        self.grantee().map_or(Ok(()), |caller| caller.check_schema(schema))
+    pub fn check_table(&self, table: &TableName) -> Result<()> {
+        self.grantee().map_or(Ok(()), |caller| caller.check_table(table))
+    }
+
+    /// For a path in S3. A bucket is granted as a schema of its connection.
+    fn bucket_of(&self, path: &str) -> Option<Result<TableName>> {
+        let bucket = self.connections.bucket(s3_location(path)?.0);
+        Some(bucket.map(|bucket| TableName::remote(&bucket.peer.name, bucket.name.clone(), String::new())))
     }
 
     /// The role, and what the statement writes. What it reads is checked as it is planned.
@@ -56,7 +65,16 @@ impl Names<'_> {
     pub fn check_table_command(&self, command: &TableCommand) -> Result<()> {
         let Some(caller) = self.caller else { return Ok(()) };
         caller.check_role(Role::Analyst)?;
-        schemas_of(command).into_iter().try_for_each(|schema| caller.check_schema(schema))
+        match command {
+            TableCommand::CreateSchema { name, .. } | TableCommand::DropSchema { name, .. } => {
+                caller.check_schema(name)
+            }
+            TableCommand::Drop { names, .. } => names.iter().try_for_each(|name| caller.check_table(name)),
+            TableCommand::Create { name, .. }
+            | TableCommand::Rename { name, .. }
+            | TableCommand::Restore { name, .. }
+            | TableCommand::Alter { name, .. } => caller.check_table(name),
+        }
     }
 
     /// An earlier version of a view reads today's rows, and may have been replaced so as to hide them.
@@ -67,9 +85,13 @@ impl Names<'_> {
 
     pub(super) fn check_read(&self, paths: Option<&Value>) -> Result<()> {
         let Some(caller) = self.caller else { return Ok(()) };
-        self.grantee().map_or(Ok(()), |caller| caller.check_project("read a file by its path"))?;
-        let confinement = Confinement::of(caller, self.project)?;
         for pattern in paths_in(paths).iter().filter_map(Value::as_str) {
+            if let Some(bucket) = self.bucket_of(pattern) {
+                self.check_table(&bucket?)?;
+                continue;
+            }
+            self.grantee().map_or(Ok(()), |caller| caller.check_project("read a file by its path"))?;
+            let confinement = Confinement::of(caller, self.project)?;
             confinement.check_pattern(pattern)?;
             // The reader reports a file that is missing.
             for file in FilePattern::new(&self.project.root, pattern).find().unwrap_or_default() {
@@ -81,6 +103,9 @@ impl Names<'_> {
 
     fn check_write(&self, caller: &Caller, path: &str) -> Result<()> {
         caller.check_role(Role::Analyst)?;
+        if let Some(bucket) = self.bucket_of(path) {
+            return caller.check_table(&bucket?);
+        }
         caller.check_project("write a file")?;
         let file = Confinement::of(caller, self.project)?.check(Path::new(path), path)?;
         // Any other name could be that of a script which someone runs.
@@ -91,16 +116,5 @@ impl Names<'_> {
             ))
             .with_hint(format!("choose from: {endings}"))
         })
-    }
-}
-
-fn schemas_of(command: &TableCommand) -> Vec<&String> {
-    match command {
-        TableCommand::CreateSchema { name, .. } | TableCommand::DropSchema { name, .. } => vec![name],
-        TableCommand::Drop { names, .. } => names.iter().map(|name| &name.schema).collect(),
-        TableCommand::Create { name, .. }
-        | TableCommand::Rename { name, .. }
-        | TableCommand::Restore { name, .. }
-        | TableCommand::Alter { name, .. } => vec![&name.schema],
     }
 }

@@ -24,7 +24,7 @@ impl Names<'_> {
         let outside = settings.sources.keys().map(|name| TableName::bare(name)).chain(registered.iter().cloned());
         let system = system_tables::names()
             .filter(|name| self.check_system_table(name).is_ok())
-            .map(|name| (TableName { schema: SYSTEM_SCHEMA.to_owned(), name: name.to_owned() }, Provenance::System));
+            .map(|name| (TableName::stored(SYSTEM_SCHEMA.to_owned(), name.to_owned()), Provenance::System));
         let all = stored.chain(outside.map(|name| (name, Provenance::Outside))).chain(system);
         Ok(all.filter(|(name, _)| self.sees(&Dataset::Table(name.clone()))).collect())
     }

@@ -16,6 +16,7 @@ mod order;
 mod outline;
 mod parameters;
 mod registered;
+mod remote;
 mod rewrite;
 mod script;
 mod statement;
@@ -34,6 +35,7 @@ pub(crate) use names::{Names, Staged, is_path, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};
 pub(crate) use outline::{OpaqueTable, Outline};
 pub(crate) use parameters::parameter_types;
+pub(crate) use remote::{native_outline, native_tables};
 pub use script::Statement;
 pub(crate) use script::{MAX_STATEMENT_BYTES, check_depth, check_size, checked_tokens, range_of, span};
 pub(crate) use statement::{

@@ -13,10 +13,11 @@ use datafusion::logical_expr::{Expr, LogicalPlan, TableSource};
 use super::file_tables::{FileFormat, file_table};
 use super::{Dialect, OpaqueTable, Outline, Query, Tables, as_view};
 use crate::access::Caller;
+use crate::connect::connections::Connections;
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
 use crate::project::transforms::{Transform, name_of};
-use crate::project::{DEFAULT_SCHEMA, Dataset, Options, Project, SYSTEM_SCHEMA, Settings, TableName};
+use crate::project::{Dataset, Options, Project, SYSTEM_SCHEMA, Settings, TableName};
 use crate::storage::{Definition, Moment, Snapshot, StoredTable, Table, declared_schema};
 
 const MAX_VIEW_NESTING: usize = 256;
@@ -27,6 +28,7 @@ pub(crate) type Staged = HashMap<TableName, Arc<Table>>;
 #[derive(Clone)]
 pub(crate) struct Names<'n> {
     pub project: &'n Project,
+    pub connections: &'n Connections,
     pub dialect: &'n Dialect,
     pub snapshot: &'n Snapshot,
     /// These hide the snapshot's tables.
@@ -68,7 +70,7 @@ impl Names<'_> {
     pub fn dataset(&self, name: &TableName) -> Dataset {
         let settings = self.settings().unwrap_or_default();
         match settings.source(&name.name) {
-            _ if name.schema != DEFAULT_SCHEMA => Dataset::Table(name.clone()),
+            _ if !name.is_bare() => Dataset::Table(name.clone()),
             _ if is_path(&name.name) => Dataset::File(self.project.file_name(&name.name)),
             Some((source, _)) if !matches!(self.stored(name), Ok(Some(_))) => Dataset::Source(source.clone()),
             _ => Dataset::Table(name.clone()),
@@ -77,19 +79,21 @@ impl Names<'_> {
 
     /// The columns of a table, a view or a source.
     pub fn schema_of(&self, name: &TableName) -> Result<SchemaRef> {
-        let found = self.table(&TableReference::partial(name.schema.as_str(), name.name.as_str()), &BTreeSet::new())?;
+        let found = self.table(&name.reference(), &BTreeSet::new())?;
         found.map(|table| table.schema()).ok_or_else(|| Error::invalid(format!("unknown table `{name}`")))
     }
 
     /// Refuses a name that means something other than a stored table.
     pub fn check_free(&self, name: &TableName) -> Result<()> {
-        let reason = if name.schema == SYSTEM_SCHEMA {
+        let reason = if name.connection.is_some() {
+            return Ok(());
+        } else if name.schema == SYSTEM_SCHEMA {
             "its schema is Lineal's own"
         } else if name.name.is_empty() || name.name.starts_with('#') {
             "it is empty or starts with #"
-        } else if name.schema == DEFAULT_SCHEMA && is_path(&name.name) {
+        } else if name.is_bare() && is_path(&name.name) {
             "it would be taken for a file"
-        } else if name.schema == DEFAULT_SCHEMA && self.settings()?.source(&name.name).is_some() {
+        } else if name.is_bare() && self.settings()?.source(&name.name).is_some() {
             "a source in lineal.yaml has that name"
         } else if self.dialect.registered.tables.get(name).is_some() {
             "the program has registered a table of that name"
@@ -153,7 +157,7 @@ impl Names<'_> {
             self.check_read(options.peek("path"))?;
         }
         let (paths, text) = (self.project.file_names(options.peek("path")), options.to_json());
-        let read = || file_table(format, options, &self.project.root, quoted, self.dialect, self.untyped);
+        let read = || file_table(format, options, self, quoted);
         let Some(outline) = self.outline else { return read() };
         let cased: Vec<&String> = quoted.iter().filter(|name| name.contains(char::is_uppercase)).collect();
         let schema = outline.remembered(format!("{format:?} {text} {cased:?} {:?}", self.untyped), || {
@@ -206,7 +210,14 @@ pub(crate) fn is_path(name: &str) -> bool {
 
 impl Tables for Names<'_> {
     fn table(&self, reference: &TableReference, quoted: &BTreeSet<String>) -> Result<Option<Arc<dyn TableSource>>> {
-        let Some(name) = TableName::of(reference) else { return Ok(None) };
+        let name = TableName::of(reference);
+        if name.connection.is_some() {
+            self.check_table(&name)?;
+            return match (self.staged.get(&name), self.database_of(&name)?) {
+                (Some(table), _) => self.source_of(Arc::clone(table)).map(Some),
+                (None, database) => database.map(|database| self.remote_table(&name, database)).transpose(),
+            };
+        }
         if let Some((_, plan)) = self.inputs.iter().find(|input| input.0 == name.name) {
             return Ok(Some(as_view(plan.clone())));
         }
@@ -218,11 +229,11 @@ impl Tables for Names<'_> {
             return Ok(Some(provider_as_source(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))));
         }
         let mut options = Options::new(&format!("the source `{name}`"));
-        if name.schema == DEFAULT_SCHEMA && is_path(&name.name) {
+        if name.is_bare() && is_path(&name.name) {
             options.insert("path", name.name.into())?;
             return self.file_source(None, options, None, quoted).map(Some);
         }
-        self.check_schema(&name.schema)?;
+        self.check_table(&name)?;
         if let Some(table) = self.dialect.registered.tables.get(&name) {
             let in_outline = self.outline.map(|_| opaque(Dataset::Table(name), table.schema()));
             return Ok(Some(in_outline.unwrap_or_else(|| provider_as_source(table))));
@@ -234,7 +245,7 @@ impl Tables for Names<'_> {
             return self.source_of(table).map(Some);
         }
         let settings = self.settings()?;
-        let Some((source, given)) = settings.source(&name.name).filter(|_| name.schema == DEFAULT_SCHEMA) else {
+        let Some((source, given)) = settings.source(&name.name).filter(|_| name.is_bare()) else {
             return Ok(None);
         };
         given.iter().try_for_each(|(option, value)| options.insert(option, value.clone()))?;
@@ -254,12 +265,12 @@ impl Tables for Names<'_> {
         let version = options.take(&["version"], "a whole number", |value| value.as_i64().map(Moment::Version))?;
         let time = options
             .take(&["timestamp"], "a time such as '2026-10-01 12:00:00'", |value| Moment::time(value.as_str()?))?;
-        let (Some(table), Some(moment)) = (TableName::of(reference), version.xor(time)) else {
+        let (table, Some(moment)) = (TableName::of(reference), version.xor(time)) else {
             let known = FileFormat::NAMES.iter().map(|(format, _)| format!("read_{format}"));
             return Err(Error::invalid(format!("unknown table function `{name}`")).suggesting(&name, known));
         };
         options.finish()?;
-        self.check_schema(&table.schema)?;
+        self.check_table(&table)?;
         let earlier = self.snapshot.earlier(&table, moment)?;
         self.check_earlier(&earlier)?;
         self.source_of(earlier)

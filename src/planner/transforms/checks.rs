@@ -9,7 +9,7 @@ use super::declare::{VALID_TO, column_named};
 use crate::error::{At, Error, Excerpt, Result};
 use crate::planner::sql::{Names, Query, is_path};
 use crate::project::transforms::{Check, Materialize, Transform};
-use crate::project::{DEFAULT_SCHEMA, TableName, quoted, quoted_list};
+use crate::project::{TableName, quoted, quoted_list};
 
 pub(super) fn tables_of_check(transform: &Transform, check: &Check) -> Result<BTreeSet<TableName>> {
     Ok(match check {
@@ -71,10 +71,8 @@ pub(crate) fn plan_check(transform: &Transform, check: &Check, names: &Names<'_>
             if to.len() != column.len() {
                 return Err(transform.place_of(other).error("`column` and `to` differ in length"));
             }
-            let other = referenced(other).map_or_else(
-                || quoted(other),
-                |name| if name.schema == DEFAULT_SCHEMA { quoted(&name.name) } else { name.sql() },
-            );
+            let other = referenced(other)
+                .map_or_else(|| quoted(other), |name| if name.is_bare() { quoted(&name.name) } else { name.sql() });
             let equal: Vec<String> =
                 column.iter().zip(to.iter()).map(|(own, to)| format!("t.{} = o.{}", quoted(own), quoted(to))).collect();
             format!(

@@ -6,7 +6,8 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
 use datafusion::logical_expr::LogicalPlan;
 
 use super::{Node, Transforms, window};
-use crate::error::{At, Error, Result};
+use crate::connect::database::{Source, held_schema};
+use crate::error::{At, Error, ErrorKind, Result};
 use crate::planner::in_parallel;
 use crate::planner::sql::{Names, Staged};
 use crate::project::transforms::{Materialize, Transform};
@@ -19,6 +20,8 @@ pub(crate) const VALID_TO: &str = "valid_to";
 pub(crate) struct Declared {
     pub transform: Arc<Transform>,
     pub plan: LogicalPlan,
+    /// Of a query in a connection's own dialect, as its server describes it.
+    pub native: Option<Source>,
     /// As a first run makes it, but with no rows.
     pub table: Table,
 }
@@ -26,11 +29,25 @@ pub(crate) struct Declared {
 impl Declared {
     pub fn of(transform: &Arc<Transform>, names: &Names<'_>) -> Result<Self> {
         let Transform { name, target, header, query, .. } = &**transform;
-        names.check_schema(&target.schema).and_then(|()| names.check_free(target)).at(&transform.place_of("target"))?;
-        let (plan, table) = if header.materialize == Materialize::View {
+        names.check_table(target).and_then(|()| names.check_free(target)).at(&transform.place_of("target"))?;
+        let (database, mut native) = (names.database_of(target).at(&transform.place_of("target"))?, None);
+        let (plan, table) = if header.materialize == Materialize::View && database.is_none() {
             names.declare_view(target, query, &[]).at(&transform.span())?
         } else {
-            let plan = names.dialect.plan_text(query, names)?;
+            let plan = match header.connection.as_ref().map(|name| (name, names.native_query(name, query))) {
+                None => names.dialect.plan_text(query, names)?,
+                Some((_, Ok(table))) => {
+                    native.clone_from(&table.source);
+                    table.into_plan()?
+                }
+                Some((name, Err(error))) => {
+                    let foreseen = names
+                        .outline
+                        .filter(|_| error.kind() != ErrorKind::Denied)
+                        .and_then(|_| names.foreseen_query(name, query));
+                    foreseen.ok_or(error).at(&transform.span())?
+                }
+            };
             let mut fields = plan.schema().fields().to_vec();
             for column in header.cursor.iter().chain(header.key.iter()) {
                 let field = column_named(transform, &fields, column)?;
@@ -41,11 +58,15 @@ impl Declared {
             if header.materialize == Materialize::History {
                 fields.extend(validity(&fields).at(&transform.span())?);
             }
-            (plan, Table::empty(target.clone(), stored_schema(&fields).at(&transform.span())?))
+            let schema = stored_schema(&fields).and_then(|schema| match &database {
+                Some(database) => held_schema(database, &schema),
+                None => Ok(schema),
+            });
+            (plan, Table::empty(target.clone(), schema.at(&transform.span())?))
         };
         let (writer, materialize) = (Some(name.clone()), Some(header.materialize.as_str().to_owned()));
         let definition = Definition { transform: writer, materialize, key: header.key.to_vec(), ..table.definition };
-        Ok(Self { transform: Arc::clone(transform), plan, table: Table { definition, ..table } })
+        Ok(Self { transform: Arc::clone(transform), plan, native, table: Table { definition, ..table } })
     }
 
     /// The query's columns.

@@ -9,10 +9,9 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::checks::tables_of_check;
 use crate::error::{Error, Excerpt, Result, Source, shown_path};
 use crate::planner::in_parallel;
-use crate::planner::sql::{Query, tables_in};
+use crate::planner::sql::{Names, Query, native_tables, tables_in};
+use crate::project::TableName;
 use crate::project::transforms::{Transform, name_of, target_of};
-use crate::project::{Project, TableName};
-use crate::storage::Snapshot;
 
 pub(crate) struct Transforms {
     /// Each comes after those that it reads.
@@ -39,7 +38,10 @@ impl Node {
         let target = transform.as_ref().map_or_else(|_| target_of(&path), |transform| transform.target.clone());
         let parsed = transform.and_then(|transform| {
             // Parsed again for planning: that costs less than the memory of a large project's syntax trees.
-            let mut reads = Query::parse(&transform.query)?.tables();
+            let mut reads = match &transform.header.connection {
+                Some(connection) => native_tables(connection, &transform.query),
+                None => Query::parse(&transform.query)?.tables(),
+            };
             for check in &transform.header.checks {
                 reads.extend(tables_of_check(&transform, check)?);
             }
@@ -64,21 +66,33 @@ impl Node {
 }
 
 impl Transforms {
-    pub fn load(project: &Project, snapshot: &Snapshot) -> Result<Self> {
-        Self::of(&project.transform_files()?, Transform::read, snapshot)
+    pub fn load(names: &Names<'_>) -> Result<Self> {
+        Self::of(&names.project.transform_files()?, Transform::read, names)
     }
 
     pub fn of(
         files: &[PathBuf],
         read: impl Fn(&Path) -> Result<Transform> + Sync,
-        snapshot: &Snapshot,
+        &Names { snapshot, connections, .. }: &Names<'_>,
     ) -> Result<Self> {
         let mut nodes = in_parallel(files, |path| Node::new(path.clone(), read(path)));
         refuse_clashes(&mut nodes, |node| format!("are named `{}`", node.name.to_lowercase()));
         refuse_clashes(&mut nodes, |node| format!("write the table `{}`", node.target));
         let mut writers: HashMap<TableName, Vec<usize>> = HashMap::new();
         nodes.iter().enumerate().for_each(|(index, node)| writers.entry(node.target.clone()).or_default().push(index));
+        let remote: Vec<&TableName> = writers.keys().filter(|table| table.connection.is_some()).collect();
         for (index, node) in nodes.iter_mut().enumerate() {
+            let connection = node.transform.as_ref().ok().and_then(|transform| transform.header.connection.as_ref());
+            if let Some(schema) = connection.and_then(|name| Some(connections.database(name).ok()?.default_schema())) {
+                let meant = |read: &TableName| {
+                    let read = TableName {
+                        schema: if read.schema.is_empty() { &schema } else { &read.schema }.clone(),
+                        ..read.clone()
+                    };
+                    TableName::clone(remote.iter().find(|table| read.may_be(table)).unwrap_or(&&read))
+                };
+                node.reads = node.reads.iter().map(meant).collect();
+            }
             let (mut seen, mut waiting) = (node.reads.clone(), Vec::from_iter(node.reads.iter().cloned()));
             while let Some(table) = waiting.pop() {
                 if let Some(writers) = writers.get(&table) {

@@ -50,20 +50,24 @@ impl Window {
 
     /// Rows with a null cursor stay, for the policy to judge.
     pub fn filter(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        let Some((cursor, _)) = self.start.first() else { return Ok(plan) };
-        let column = |schema: &DFSchema, name: &str| schema.qualified_field_with_unqualified_name(name).map(Expr::from);
+        let Some(condition) = self.condition(plan.schema())? else { return Ok(plan) };
+        Ok(LogicalPlanBuilder::new(plan).filter(condition)?.build()?)
+    }
+
+    /// `None` for all rows.
+    pub fn condition(&self, schema: &DFSchema) -> Result<Option<Expr>> {
+        let Some((cursor, _)) = self.start.first() else { return Ok(None) };
+        let column = |name: &str| schema.qualified_field_with_unqualified_name(name).map(Expr::from);
         let mut condition: Option<Expr> = None;
         for (name, start) in self.start.iter().rev() {
-            let (value, start) = (column(plan.schema(), name)?, lit(start.clone()));
+            let (value, start) = (column(name)?, lit(start.clone()));
             condition = Some(match condition {
                 Some(later) => value.clone().gt_eq(start.clone()).and(value.gt(start).or(later)),
                 None if self.ties == Ties::Strict => value.gt(start),
                 None => value.gt_eq(start),
             });
         }
-        let condition =
-            condition.into_iter().fold(column(plan.schema(), cursor)?.is_null(), |null, later| later.or(null));
-        Ok(LogicalPlanBuilder::new(plan).filter(condition)?.build()?)
+        Ok(Some(condition.into_iter().fold(column(cursor)?.is_null(), |null, later| later.or(null))))
     }
 }
 

@@ -10,6 +10,8 @@ use crate::error::shown_value;
 pub(crate) struct Header {
     pub materialize: Materialize,
     pub target: Option<String>,
+    /// The query is in this connection's own dialect, and runs there.
+    pub connection: Option<String>,
     pub cursor: Option<String>,
     pub key: Names,
     /// An interval or a number, as the cursor's type has it.

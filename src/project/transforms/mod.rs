@@ -78,7 +78,14 @@ impl Transform {
             let unfit = || transform.place_of("target").error("expected TABLE or SCHEMA.TABLE");
             transform.target = TableName::parse(target).ok_or_else(unfit)?;
         }
-        Ok(transform)
+        let (source, target) =
+            (transform.header.connection.as_ref().map(|name| name.to_lowercase()), &transform.target.connection);
+        let problem = match transform.header.materialize {
+            Materialize::History if target.is_some() => "a history is kept only in a stored table",
+            Materialize::View if source != *target => "a view in a connection needs that `connection`, and the reverse",
+            _ => return Ok(transform),
+        };
+        Err(transform.place_of("materialize").error(problem))
     }
 
     /// Where the header has this text, or else the start of the query.

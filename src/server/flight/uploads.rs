@@ -96,7 +96,7 @@ fn target(command: CommandStatementIngest) -> Result<Ingest, Refusal> {
     let options = command.table_definition_options.unwrap_or_default();
     let schema = command.schema.filter(|schema| !schema.is_empty()).unwrap_or_else(|| DEFAULT_SCHEMA.to_owned());
     Ok(Ingest {
-        table: TableName { schema, name: command.table },
+        table: TableName::stored(schema, command.table),
         may_create: options.if_not_exist() != TableNotExistOption::Fail,
         if_exists: match options.if_exists() {
             TableExistsOption::Append => IfExists::Append,

@@ -5,7 +5,7 @@ mod sample;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
@@ -13,7 +13,7 @@ use datafusion::arrow::datatypes::DataType;
 use self::sample::Sample;
 use self::types::Guess;
 use super::{Delimiter, FieldEnd, FieldLayout, FlatTable, Layout, Quoting, ReadOptions, Spelling};
-use crate::connect::files::FilePattern;
+use crate::connect::files::FoundFile;
 use crate::error::{Error, Result, shown_path};
 use crate::text::{Charset, DatePattern, NumberStyle};
 
@@ -48,7 +48,7 @@ pub(crate) struct InferredTable {
     pub has_rows: bool,
 }
 
-pub(crate) fn infer(files: &[PathBuf], options: &CsvOptions) -> Result<InferredTable> {
+pub(crate) fn infer(files: &[FoundFile], options: &CsvOptions) -> Result<InferredTable> {
     let rows = options.sample_rows.unwrap_or((20_000 / files.len()).max(200));
     let (mut described, mut has_rows) = (Vec::new(), false);
     for path in files {
@@ -106,8 +106,7 @@ pub(crate) fn infer(files: &[PathBuf], options: &CsvOptions) -> Result<InferredT
             quoting: options.quote.unwrap_or(Quoting::AsNeeded(b'"')),
             charset: options.charset.unwrap_or(Charset::UTF_8),
         };
-        let (signature, file) =
-            (format!("{layout:?} {}", sample.skipped), FilePattern::new(Path::new(""), &path.to_string_lossy()));
+        let (signature, file) = (format!("{layout:?} {}", sample.skipped), path.pattern());
         match parts.last_mut() {
             Some((last, table)) if *last == signature => table.files.push(file),
             _ => {

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
-use std::path::Path;
 
 use super::CsvOptions;
 use super::types::looks_like_value;
-use crate::connect::files;
+use crate::connect::files::FoundFile;
 use crate::connect::flat::{Delimiter, Quoting};
 use crate::error::{Error, Result, shown_path};
 use crate::text::Charset;
@@ -36,16 +35,13 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub fn read(path: &Path, rows: usize, options: &CsvOptions) -> Result<Self> {
+    pub fn read(path: &FoundFile, rows: usize, options: &CsvOptions) -> Result<Self> {
         let (mut bytes, most) = (Vec::new(), (rows as u64).saturating_mul(BYTES_PER_ROW).max(1 << 20));
         match &options.converted {
             Some(text) => bytes.extend_from_slice(text),
-            None => drop(
-                files::open(path)?
-                    .take(most)
-                    .read_to_end(&mut bytes)
-                    .map_err(|cause| Error::io("read", path, cause))?,
-            ),
+            None => {
+                drop(path.open()?.take(most).read_to_end(&mut bytes).map_err(|cause| Error::io("read", path, cause))?)
+            }
         }
         let (charset, mark) = encoding_rs::Encoding::for_bom(&bytes)
             .map_or((options.charset.unwrap_or(Charset::UTF_8), 0), |(found, length)| (Charset::Other(found), length));

@@ -1,7 +1,7 @@
 //! Cuts files into blocks of UTF-8 that probably end where a record does.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
@@ -9,7 +9,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding};
 use super::ReadOptions;
 use super::columns::PADDING;
 use super::tokenizer::{Input, Tokenizer};
-use crate::connect::files;
+use crate::connect::files::FoundFile;
 use crate::connect::flat::{Delimiter, FieldEnd, Layout};
 use crate::error::{Error, Result, shown_path};
 use crate::text::Charset;
@@ -29,7 +29,7 @@ pub(super) struct Block {
 }
 
 pub(super) struct Blocks {
-    files: std::vec::IntoIter<PathBuf>,
+    files: std::vec::IntoIter<FoundFile>,
     current: Option<OpenFile>,
     layout: Arc<Layout>,
     tokenizer: Tokenizer,
@@ -55,7 +55,7 @@ enum Decoding {
 }
 
 impl Blocks {
-    pub fn new(files: Vec<PathBuf>, layout: Arc<Layout>, options: &ReadOptions, block_bytes: usize) -> Self {
+    pub fn new(files: Vec<FoundFile>, layout: Arc<Layout>, options: &ReadOptions, block_bytes: usize) -> Self {
         Self {
             files: files.into_iter(),
             current: None,
@@ -99,10 +99,10 @@ impl Blocks {
         Ok(Some(block))
     }
 
-    fn start(&mut self, path: &Path) -> Result<OpenFile> {
+    fn start(&mut self, path: &FoundFile) -> Result<OpenFile> {
         let content = match self.converted.take() {
             Some(text) => Box::new(std::io::Cursor::new(text)),
-            None => files::open(path)?,
+            None => path.open()?,
         };
         let mut file = OpenFile::new(path, content, self.layout.charset)?;
         self.skip_records(&mut file, self.skip_per_file)?;

@@ -66,7 +66,7 @@ impl Operator for FlatScan {
     fn estimated_rows(&self) -> Option<usize> {
         const BYTES_PER_CELL: usize = 10;
         let files = self.table.files.iter().flat_map(|pattern| pattern.find().unwrap_or_default());
-        let bytes: u64 = files.filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum();
+        let bytes: u64 = files.map(|file| file.bytes()).sum();
         Some(bytes as usize / (BYTES_PER_CELL * self.table.layout.fields.len()) + 1)
     }
 
@@ -78,7 +78,7 @@ impl Operator for FlatScan {
             .map(FilePattern::find)
             .collect::<Result<_>>()
             .map_err(|error| self.placed(error))?;
-        let reads_pipe = files.iter().flatten().any(|file| !file.is_file());
+        let reads_pipe = files.iter().flatten().any(|file| file.is_pipe());
         let blocks = Blocks::new(files.concat(), Arc::clone(&self.table.layout), &self.table.options, self.block_bytes);
         let scan = Arc::clone(&self);
         let parsed = Threads::of(&context)

@@ -1,6 +1,7 @@
 //! A `.grf` file in either dialect to nodes and edges.
 
 mod attributes;
+mod connections;
 mod metadata;
 mod parameters;
 mod xml;
@@ -163,6 +164,12 @@ impl Document {
         Ok(Node { id, node_type, phase, attributes })
     }
 
+    /// For a node that names some itself.
+    pub fn metadata(&self, name: &Excerpt, project: &Path) -> Result<Rc<Metadata>> {
+        let (nodes, read) = Default::default();
+        EdgeReader { document: self, project, nodes, metadata: self.metadata_elements()?, read }.metadata(name)
+    }
+
     fn metadata_elements(&self) -> Result<BTreeMap<String, &Element>> {
         let (mut found, mut pending) =
             (BTreeMap::new(), globals(&self.root).collect::<std::collections::VecDeque<_>>());
@@ -257,6 +264,11 @@ pub(super) fn local_path(url: &Excerpt) -> Result<&str> {
     let text = url.trim();
     match text.split_once(':') {
         Some(("file", path)) => Ok(path.strip_prefix("//").unwrap_or(path)),
+        Some(("s3", rest))
+            if rest.starts_with("//") && !rest[2..].split('/').next().unwrap_or_default().contains([':', '@']) =>
+        {
+            Ok(text)
+        }
         // Only the scheme is quoted: the rest may hold a password.
         Some((scheme, rest)) if rest.starts_with("//") || ["zip", "gzip", "tar", "port", "dict"].contains(&scheme) => {
             Err(url

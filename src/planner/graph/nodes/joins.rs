@@ -26,8 +26,11 @@ struct Settings {
     keeps_duplicates: bool,
 }
 
+/// Of a row that was looked up: the number of the master's row that it was found for.
+pub(super) const OWNER: &str = "#owner";
+
 /// The column that numbers the rows of an input. It is null where an outer join found no row.
-fn ordinal(port: usize) -> String {
+pub(super) fn ordinal(port: usize) -> String {
     format!("#row{port}")
 }
 
@@ -116,6 +119,17 @@ pub(super) fn merge(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
     let by_key =
         key_values.into_iter().zip(directions).map(|(value, direction)| plans::sort_key(value, Some(direction)));
     finish(node, &settings, joined, by_key.filter(|_| settings.kind == Kind::Full).collect())
+}
+
+/// `master` is input 0, numbered. Input 1 has the rows that were found for it.
+pub(super) fn looked_up(node: &mut NodePlanner<'_, '_>, master: LogicalPlan) -> Result<Vec<LogicalPlan>> {
+    let kind = if node.attributes.flag(&["leftOuterJoin"])? == Some(true) { Kind::Left } else { Kind::Inner };
+    let settings = Settings { keys: JoinKeys::default(), kind, keeps_duplicates: true };
+    let fields =
+        node.inputs[1].metadata.record.fields.iter().map(|field| ident(&field.name).alias(prefix(1) + &field.name));
+    let slave = job::project(numbered(node, 1)?, fields.chain([ident(ordinal(1)), ident(OWNER)]))?;
+    let joined = settings.join(node, slave, prefixed(node, 0, master)?, vec![(ident(OWNER), ident(ordinal(0)))])?;
+    finish(node, &settings, joined, Vec::new())
 }
 
 /// The last port varies fastest.
@@ -209,7 +223,7 @@ impl Settings {
     }
 }
 
-fn numbered(node: &NodePlanner<'_, '_>, port: usize) -> Result<LogicalPlan> {
+pub(super) fn numbered(node: &NodePlanner<'_, '_>, port: usize) -> Result<LogicalPlan> {
     plans::numbered(node.inputs[port].plan.clone(), &ordinal(port), &node.span())
 }
 

@@ -1,6 +1,7 @@
 //! The node types, and what each may use while it is planned.
 
 mod aggregate;
+mod databases;
 mod flow;
 mod joins;
 mod readers;
@@ -13,9 +14,10 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 
-use super::document::{Attributes, Metadata};
+use super::document::{Attributes, Document, Metadata};
 use super::keys::Key;
 use super::plans;
+use crate::connect::connections::Connections;
 use crate::error::{Excerpt, Result, Span};
 use crate::job::{Direction, RunRules, Runs, Sink, SpoolId, SpoolSource, Step, Target};
 use crate::planner::sql::Dialect;
@@ -82,6 +84,10 @@ const KINDS: &[NodeKind] = &[
     kind(&["HASH_JOIN", "EXT_HASH_JOIN"], JOINED, ports(1, 2), Shape::RejectsMaster, joins::hash),
     kind(&["MERGE_JOIN", "EXT_MERGE_JOIN"], JOINED, ports(1, 2), Shape::RejectsMaster, joins::merge),
     kind(&["CROSS_JOIN"], ports(1, JOINED.most), ONE, Shape::Concatenated, joins::cross),
+    kind(&["DATABASE_READER", "DB_INPUT_TABLE"], NONE, ANY, Shape::Own, databases::reader),
+    kind(&["DATABASE_WRITER", "DB_OUTPUT_TABLE", "POSTGRESQL_DATA_WRITER"], ONE, NONE, Shape::Own, databases::writer),
+    kind(&["DB_JOIN", "DBJOIN"], ONE, ports(1, 2), Shape::RejectsMaster, databases::join),
+    kind(&["DB_EXECUTE"], NONE, NONE, Shape::Own, databases::execute),
     kind(&["SQL"], ports(0, MOST_PORTS), ANY, Shape::Own, sql::query),
 ];
 
@@ -102,12 +108,6 @@ const UNSUPPORTED: &[&str] = &[
     "SPREADSHEET_READER",
     "SPREADSHEET_WRITER",
     "RAW_WRITER",
-    "DATABASE_READER",
-    "DATABASE_WRITER",
-    "POSTGRESQL_DATA_WRITER",
-    "DB_INPUT_TABLE",
-    "DB_OUTPUT_TABLE",
-    "DB_EXECUTE",
 ];
 
 impl NodeKind {
@@ -141,7 +141,9 @@ pub(super) struct NodePlanner<'p, 'd> {
     pub attributes: &'p mut Attributes<'d>,
     pub inputs: Vec<InPort<'p>>,
     pub outputs: Vec<OutPort<'p>>,
+    pub document: &'p Document,
     pub project: &'p Path,
+    pub connections: &'p Connections,
     pub dialect: &'p Dialect,
     pub is_onebridge: bool,
     pub step: &'p mut Step,

@@ -10,7 +10,7 @@ use super::NodePlanner;
 use crate::connect::files::FilePattern;
 use crate::connect::flat::{BadRows, FlatTable, REJECT_COLUMNS, ReadOptions};
 use crate::connect::parquet::ParquetTable;
-use crate::error::Result;
+use crate::error::{At, Result};
 use crate::job::Reader;
 use crate::planner::graph::document::{TextOptions, local_path};
 use crate::planner::graph::plans;
@@ -41,7 +41,7 @@ fn files(node: &mut NodePlanner<'_, '_>) -> Result<Vec<FilePattern>> {
     let files: Vec<_> = urls
         .items(&[';'])
         .iter()
-        .map(|url| Ok(FilePattern::new(node.project, local_path(url)?)))
+        .map(|url| FilePattern::of(local_path(url)?, node.project, node.connections).at(&url.span()))
         .collect::<Result<_>>()?;
     if files.is_empty() { Err(urls.error("`fileURL` names no file")) } else { Ok(files) }
 }

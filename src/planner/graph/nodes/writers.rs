@@ -3,8 +3,9 @@ use std::sync::Arc;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
 
 use super::NodePlanner;
+use crate::connect::files::FilePattern;
 use crate::connect::flat::{FlatWriter, WriteOptions};
-use crate::error::{Excerpt, Result};
+use crate::error::{At, Excerpt, Result};
 use crate::job::{self, OutputFile, Target};
 use crate::planner::graph::document::{TextOptions, local_path};
 use crate::planner::graph::keys;
@@ -87,10 +88,11 @@ fn rows_to_write(node: &mut NodePlanner<'_, '_>, append: bool) -> Result<(Output
 }
 
 fn output_file(node: &NodePlanner<'_, '_>, url: &Excerpt, append: bool, make_folders: bool) -> Result<OutputFile> {
-    let path: std::path::PathBuf = node.project.join(local_path(url)?).components().collect();
+    let place = FilePattern::of(local_path(url)?, node.project, node.connections).at(&url.span())?;
+    let path = place.path();
     if let Some(other) = node.step.sinks.iter().find(|sink| sink.target.file().is_some_and(|file| file.path == path)) {
         let error = url.error(format!("`{}` and `{}` both write {url} in one phase", other.name, node.id));
         return Err(error.with_hint("gather their rows into one writer, or put one of them in a later phase"));
     }
-    Ok(OutputFile { path, append, make_folders, even_if_empty: true })
+    OutputFile::at(&place, append, make_folders).at(&url.span())
 }

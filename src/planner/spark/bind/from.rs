@@ -111,7 +111,7 @@ impl Binder<'_> {
         let (typed, whole) = (reference(parts)?, parts.join("."));
         // The script may have saved an object since the run began.
         let latest = Snapshot::of(&self.names.snapshot.catalog);
-        let owner = TableName::of(&typed).and_then(|name| name.model().map(str::to_owned));
+        let owner = TableName::of(&typed).model().map(str::to_owned);
         if owner.as_ref().is_some_and(|owner| *owner != self.spark.model) {
             return Err(Error::denied(format!("`{whole}` is not an object of the model `{}`", self.spark.model)));
         }

@@ -166,8 +166,9 @@ pub(super) fn among<'a>(attributes: &'a [Attribute], parts: &[&str]) -> Result<O
             && each.qualifier.as_ref().is_some_and(|own| is_same_name(own, parts[0]))
             && is_same_name(&each.name, parts[1])
     };
+    type Test<'t> = Box<dyn Fn(&Attribute) -> bool + 't>;
     // From the most exact test to the least.
-    let tests: Vec<(Box<dyn Fn(&Attribute) -> bool + '_>, usize)> = match reference(parts[0]) {
+    let tests: Vec<(Test<'_>, usize)> = match reference(parts[0]) {
         Some((frame, position, origin)) => vec![
             (Box::new(move |each| each.joined_as.contains(&frame) && each.frames.contains(&(frame, position))), 1),
             (Box::new(move |each| each.origin == origin && each.frames.contains(&(frame, position))), 1),

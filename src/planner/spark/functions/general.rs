@@ -57,8 +57,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
                 .shown(""))
         }),
     ),
-    ("uuid() -> string", Native("uuid")),
-    ("rand|random()", Typed(|_, all| borrowed(&NATIVE, "random", all, DataType::Float64))),
+    ("uuid()", Typed(|scope, _| drawn(scope, "uuid", DataType::Utf8))),
+    ("rand|random()", Typed(|scope, _| drawn(scope, "random", DataType::Float64))),
     ("xxhash64(any, any...) -> bigint", Library("xxhash64")),
     ("string(any)", Typed(|_, all| named_cast(all, "string"))),
     ("int(any)", Typed(|_, all| named_cast(all, "int"))),
@@ -123,4 +123,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn named_cast(mut all: Vec<Value>, to: &str) -> crate::error::Result<Value> {
     all.remove(0).cast(&parse_type(to)?)
+}
+
+fn drawn(scope: &mut super::Scope<'_, '_>, function: &str, data_type: DataType) -> crate::error::Result<Value> {
+    scope.binder.spark.has_drawn = true;
+    borrowed(&NATIVE, function, Vec::new(), data_type)
 }

@@ -40,8 +40,10 @@ enum Body {
     Typed(fn(&mut Scope<'_, '_>, Vec<Value>) -> Result<Value>),
 }
 
+type Overload = (&'static str, Signature, Body);
+
 /// By each name in lower case, in the order in which they are tried.
-static FUNCTIONS: LazyLock<HashMap<String, Vec<(&'static str, Signature, Body)>>> = LazyLock::new(|| {
+static FUNCTIONS: LazyLock<HashMap<String, Vec<Overload>>> = LazyLock::new(|| {
     let mut found: HashMap<_, Vec<_>> = HashMap::new();
     for (written, body) in
         [general::FUNCTIONS, math::FUNCTIONS, strings::FUNCTIONS, dates::FUNCTIONS, collections::FUNCTIONS]

@@ -80,7 +80,9 @@ pub(crate) fn tables_in(text: &Excerpt) -> BTreeSet<TableName> {
             Token::EOF => return tables,
             Token::Word(word) if matches!(word.keyword, Keyword::FROM | Keyword::JOIN) => {
                 let name = parser.try_parse(|parser| parser.parse_object_name(false)).ok();
-                tables.extend(name.and_then(|name| TableName::of(&object_name_to_table_reference(name, true).ok()?)));
+                tables.extend(
+                    name.and_then(|name| Some(TableName::of(&object_name_to_table_reference(name, true).ok()?))),
+                );
             }
             _ => {}
         }
@@ -130,7 +132,7 @@ impl Visitor for Mentions {
         };
         match object_name_to_table_reference(name.clone(), true) {
             Ok(reference) if is_cte(&reference) => self.ctes.push(name.span()),
-            reference => self.tables.extend(reference.ok().as_ref().and_then(TableName::of)),
+            reference => self.tables.extend(reference.ok().as_ref().map(TableName::of)),
         }
         ControlFlow::Continue(())
     }

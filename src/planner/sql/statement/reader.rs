@@ -89,10 +89,7 @@ impl Reader<'_> {
     pub fn table_name(&mut self) -> Parsed<TableName> {
         let first = self.parser.peek_token();
         let reference = object_name_to_table_reference(self.parser.parse_object_name(false)?, true).ok();
-        reference
-            .as_ref()
-            .and_then(TableName::of)
-            .map_or_else(|| self.parser.expected("TABLE or SCHEMA.TABLE", first), Ok)
+        reference.as_ref().map(TableName::of).map_or_else(|| self.parser.expected("TABLE or SCHEMA.TABLE", first), Ok)
     }
 
     /// Items parted by commas.

@@ -42,7 +42,7 @@ impl TableCommand {
 
 pub(crate) enum Content {
     Json(String),
-    Empty(Columns),
+    Empty(Box<Columns>),
     /// With new names for the first columns.
     Rows(Box<Query>, Vec<String>),
     View(Excerpt, Vec<String>),
@@ -58,7 +58,7 @@ pub(crate) struct Columns {
 pub(crate) enum Alteration {
     Insert(Insert),
     Modify(Box<Modify>),
-    AddColumn(Columns),
+    AddColumn(Box<Columns>),
     Truncate,
     Compact,
     /// One after the other, in one commit.
@@ -125,7 +125,7 @@ impl Reader<'_> {
         let content = if self.is_at_bracket() && !only_names && !is_view {
             let mut columns = Columns::default();
             self.bracketed(|reader| reader.column_or_constraint(&mut columns))?;
-            Content::Empty(columns)
+            Content::Empty(Box::new(columns))
         } else {
             let names = self.column_names()?;
             self.expect("as")?;
@@ -208,7 +208,7 @@ impl Reader<'_> {
         }
         let mut columns = Columns::default();
         self.column_or_constraint(&mut columns)?;
-        Ok(TableCommand::Alter { name, alteration: Alteration::AddColumn(columns) })
+        Ok(TableCommand::Alter { name, alteration: Alteration::AddColumn(Box::new(columns)) })
     }
 
     fn restore(&mut self) -> Parsed<TableCommand> {

@@ -58,7 +58,7 @@ pub(super) fn tables(asked: &CommandGetTables, names: Option<&Names<'_>>) -> Res
     let (mut described, outline) = (asked.clone().into_builder(), Outline::default());
     for row in 0..listed.num_rows() {
         let [schema, table, kind] = [1, 2, 3].map(|column| listed.column(column).as_string::<i32>().value(row));
-        let name = TableName { schema: schema.to_owned(), name: table.to_owned() };
+        let name = TableName::stored(schema.to_owned(), table.to_owned());
         let not_null = names.stored(&name)?.map(|table| table.definition.not_null.clone()).unwrap_or_default();
         let column = |field: &FieldRef| described_column(field, &name).with_nullable(!not_null.contains(field.name()));
         let columns: Vec<Field> =

@@ -1,4 +1,4 @@
-//! The catalog keeps schemas and typed values as Arrow IPC streams, which hold every type exactly.
+//! Schemas and cursors are stored as Arrow IPC streams, which hold every type exactly.
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::ipc::MetadataVersion;
@@ -16,7 +16,7 @@ pub(crate) fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<RecordBatch> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<RecordBatch> {
     let mut reader = StreamReader::try_new(bytes, None)?;
     Ok(reader.next().transpose()?.unwrap_or_else(|| RecordBatch::new_empty(reader.schema())))
 }

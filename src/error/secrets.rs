@@ -1,6 +1,10 @@
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use crate::error::Error;
+use regex::Regex;
+
+use super::Error;
 
 /// A shorter piece of a secret would be found all over the text.
 const LEAST_PIECE_BYTES: usize = 4;
@@ -17,7 +21,16 @@ impl Secrets {
     pub fn add(&mut self, secret: &str) {
         let path: PathBuf = Path::new(secret).components().collect();
         let escaped = secret.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r").replace('\t', r"\t");
-        let quoted = [escaped.replace('\'', r"\'"), escaped.replace('"', "\\\""), secret.replace('\'', "''"), escaped];
+        let in_json = escaped.replace('"', "\\\"");
+        let as_ascii =
+            |unit: u16| if unit < 0x80 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
+        let quoted = [
+            escaped.replace('\'', r"\'"),
+            in_json.encode_utf16().map(as_ascii).collect(),
+            in_json,
+            secret.replace('\'', "''"),
+            escaped,
+        ];
         let pieces =
             secret.split(['\n', '\r']).map(str::trim).chain(path.to_str()).chain(quoted.iter().map(String::as_str));
         let all =
@@ -53,6 +66,23 @@ impl Secrets {
     pub fn mask_error(&self, error: Error) -> Error {
         error.map_texts(|text| self.mask(text))
     }
+}
+
+/// A file of settings with stars for the passwords that are written into it, byte for byte, so that places still hold.
+pub(super) fn without_passwords<'t>(text: &'t str, file: &str) -> Cow<'t, str> {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let setting = r#"(?:passw\w*|pwd|secret_\w*key|token)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)|'([^'\n]*)|(\$\{[^}\n]*\}|[^\n]*))"#;
+        Regex::new(&format!(r"(?i){setting}|://[^\s:/@]*:(\S*)@")).expect("the pattern is fixed")
+    });
+    if ![".yaml", ".grf", ".cfg", ".properties"].iter().any(|ending| file.ends_with(ending)) {
+        return text.into();
+    }
+    let mut masked = text.to_owned();
+    let values = PASSWORD.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
+    for value in values.filter(|value| !value.as_str().starts_with("${")) {
+        masked.replace_range(value.range(), &"*".repeat(value.len()));
+    }
+    masked.into()
 }
 
 fn mask_word(text: &str, word: &str) -> String {
