@@ -148,6 +148,8 @@ def race(contenders: Sequence[Contender], runs: int, reference: Contender) -> Re
     results: dict[str, list[Sample]] = {contender.name: [] for contender in contenders}
     for number in range(runs + 1):
         entrants = [contender for contender in contenders if number or contender.warm_up]
+        if not entrants:
+            continue
         samples = {contender.name: run_once(contender) for contender in entrants}
         times = "; ".join(f"{name} {sample.seconds:.3f} s" for name, sample in samples.items())
         progress(f"Run {number} of {runs}: {times}" if number else f"Warm-up: {times}")

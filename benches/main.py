@@ -14,6 +14,7 @@ import fetch
 import lineage
 import merge
 import model
+import postgres
 import startup
 import transforms
 from harness import CACHE, BenchError, Setup, build_lineal
@@ -27,15 +28,18 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "fetch": fetch.run,
     "clients": clients.run,
     "model": model.run,
+    "postgres": postgres.run,
 }
-RUNS = {"startup": 100, "fetch": 3}
+RUNS = {"startup": 100, "fetch": 3, "postgres": 3}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--scale", type=float, default=1.0, help="TPC-H scale factor (default: 1)")
-    parser.add_argument("--runs", type=int, help="timed runs of each engine (default: 5; startup: 100; fetch: 3)")
+    parser.add_argument(
+        "--runs", type=int, help="timed runs of each engine (default: 5; startup: 100; fetch, postgres: 3)"
+    )
     parser.add_argument("--seconds", type=float, default=60.0, help="how long clients lasts (default: 60)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="Lineal to time (default: build a release)")
     parser.add_argument(
