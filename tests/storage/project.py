@@ -7,8 +7,9 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 TIMEOUT = 120
 
@@ -42,8 +43,12 @@ class Project:
     # With one thread, a command makes its calls in the same order each time.
     threads: int = 1
 
-    def copy(self, root: Path) -> "Project":
-        return Project(shutil.copytree(self.root, root), self.threads)
+    def create(self) -> Self:
+        self.root.mkdir()
+        return self
+
+    def copy(self, root: Path) -> Self:
+        return replace(self, root=shutil.copytree(self.root, root))
 
     def write_transforms(self, transforms: dict[str, str]) -> None:
         (self.root / "transforms").mkdir(parents=True)

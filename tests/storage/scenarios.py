@@ -5,13 +5,12 @@ import random
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from project import TIMEOUT, Project, results, script
-from shim import Shim
 
 SEED = 1
 
@@ -61,8 +60,10 @@ def comparable(row: dict[str, object]) -> str:
 class Trial:
     """A scenario's project before the command, and what a clean run of the command does."""
 
-    def __init__(self, scenario: Scenario, folder: Path, shim: Shim) -> None:
-        self.scenario, self.folder, self.before = scenario, folder, Project(folder / "before")
+    def __init__(self, scenario: Scenario, empty: Project, trace: Callable[[Project, list[str]], list]) -> None:
+        """`trace` runs a command, and gives the calls at which a fault can strike."""
+        folder = empty.root.parent
+        self.scenario, self.folder, self.before = scenario, folder, empty
         self.before.write_transforms(scenario.transforms)
         if scenario.setup:
             changed, deleted = random.Random(SEED).sample(range(10), 2)
@@ -75,7 +76,7 @@ class Trial:
                 "INSERT INTO source VALUES (10, 4), (11, 8)",
             )
         self.after = self.before.copy(folder / "after")
-        self.calls = shim.trace(self.after, scenario.command)
+        self.calls = trace(self.after, scenario.command)
         self.old = self.inspect(self.before.copy(folder / "old"))[0]
         self.new = self.inspect(self.after.copy(folder / "new"))[0]
         assert all(self.old.get(table) != self.new[table] for table in scenario.tables)
@@ -113,7 +114,8 @@ class Trial:
         assert {"status": "running"} not in runs
 
         # Reruns are slow, and most interruptions leave the same as another but for the random part of file names.
-        files = sorted(re.sub("[0-9a-f]{32}", "", path.name) for path in project.root.glob(".lineal/**/*"))
+        paths = [*project.root.glob(".lineal/**/*"), *map(Path, project.data_files())]
+        files = sorted(re.sub("[0-9a-f]{32}", "", path.name) for path in paths)
         left = repr((state, runs, files))
         if left not in self.rerun_from:
             self.rerun_from.add(left)
@@ -124,4 +126,5 @@ class Trial:
         project.run(self.scenario.command)
         assert self.inspect(project, "VACUUM")[0] == self.new, "the rerun differs from a clean run"
         [named] = project.sql("SELECT path FROM lineal.files")
-        assert project.data_files() == {file["path"] for file in named}, "vacuum leaves a stray file"
+        found = {Path(path).name for path in project.data_files()}
+        assert found == {Path(file["path"]).name for file in named}, "vacuum leaves a stray file"

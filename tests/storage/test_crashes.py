@@ -22,7 +22,10 @@ each_scenario = pytest.mark.parametrize("name", SCENARIOS)
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory, shim):
-    return functools.cache(lambda name: Trial(SCENARIOS[name], tmp_path_factory.mktemp(name), shim))
+    def trial(name: str) -> Trial:
+        return Trial(SCENARIOS[name], Project(tmp_path_factory.mktemp(name) / "before"), shim.trace)
+
+    return functools.cache(trial)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from project import TIMEOUT, Project, in_parallel
@@ -16,11 +17,13 @@ CHAIN = {"a": "FROM source", "b": KEYED.replace("source", "a"), "c": "FROM b", "
 RUN = ["run", "--json"]
 FAULTS = 10
 
+on_the_disk = pytest.mark.parametrize("project", ["disk"], indirect=True)
+
 
 @pytest.fixture
-def chain(tmp_path):
+def chain(project):
     """Each table is at `ts` 0, and the source at 1."""
-    project = Project(tmp_path / "chain", threads=2)
+    project = replace(project, threads=2)
     project.write_transforms(CHAIN)
     project.sql("CREATE TABLE source AS SELECT 1 AS id, 0 AS ts", "RUN TRANSFORMS", "UPDATE source SET ts = 1")
     return project
@@ -61,6 +64,7 @@ def at_spread_calls(chain: Project, shim, interrupt) -> None:
     assert committed - {0, len(CHAIN)}, "no interruption fell between two commits"
 
 
+@on_the_disk
 def test_a_kill_leaves_no_table_ahead_of_its_input(chain, shim):
     def kill(project: Project, index: int) -> None:
         with shim.stopped(project, RUN, index) as process:
@@ -71,6 +75,7 @@ def test_a_kill_leaves_no_table_ahead_of_its_input(chain, shim):
     at_spread_calls(chain, shim, kill)
 
 
+@on_the_disk
 def test_a_failed_write_leaves_no_table_ahead_of_its_input(chain, shim):
     def fail(project: Project, index: int) -> None:
         statuses = list(

@@ -4,22 +4,26 @@ import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
+from bucket_project import BucketProject
 from project import TIMEOUT, Project, finish, in_parallel, script
 from scenarios import APPENDED, HISTORY, KEYED, SEED
 
 
-@pytest.fixture
-def project(tmp_path):
-    (tmp_path / "project").mkdir()
-    return Project(tmp_path / "project")
-
-
-def first_on_data_file(shim, project: Project, arguments: list[str], name: str) -> int:
-    """The index of a call at which the command has staged work, and leaves the catalog free for others."""
+def stopped_while_staging(shim, project: Project, arguments: list[str], name: str = "sync"):
+    """A process that has staged work, leaves the catalog free for others, and waits for SIGCONT."""
+    if isinstance(project, BucketProject):
+        return project.stopped_after_upload(arguments)
     calls = shim.trace(project.copy(project.root.with_name("traced")), arguments)
-    return next(index for index, call in enumerate(calls) if call.is_on_data_file and call.name == name)
+    index = next(index for index, call in enumerate(calls) if call.is_on_data_file and call.name == name)
+    return shim.stopped(project, arguments, index)
+
+
+def test_the_catalog_tells_other_programs_where_the_files_are(project):
+    [named] = project.sql("CREATE TABLE t AS SELECT 1 AS n", "SELECT path FROM lineal.files")
+    assert {file["path"] for file in named} == project.data_files()
 
 
 def test_no_update_is_lost_from_the_first_write_on(project):
@@ -32,7 +36,7 @@ def test_no_update_is_lost_from_the_first_write_on(project):
 def test_runs_of_one_transform_double_no_rows(project, flags):
     transforms = {"keyed": KEYED, "appended": APPENDED, "history": HISTORY}
     project.write_transforms(transforms)
-    project = Project(project.root, threads=2)
+    project = replace(project, threads=2)
     for rows in (10, 20):
         project.sql(f"CREATE OR REPLACE TABLE source AS SELECT value AS id, value AS ts FROM range({rows})")
         in_parallel(lambda _: project.run(["run", *flags]), range(3), workers=3)
@@ -88,11 +92,11 @@ def test_vacuum_spares_what_a_reader_has_yet_to_open(project):
     assert not project.data_files()
 
 
-@pytest.mark.parametrize("call", ["write", "sync"])
+@pytest.mark.parametrize(("project", "call"), [("disk", "write"), ("disk", "sync"), ("s3", "")], indirect=["project"])
 def test_vacuum_spares_what_a_writer_has_staged(project, shim, call):
     project.sql("CREATE TABLE t AS SELECT 1 AS n")
     update = script("UPDATE t SET n = n + 1")
-    with shim.stopped(project, update, first_on_data_file(shim, project, update, call)) as writer:
+    with stopped_while_staging(shim, project, update, call) as writer:
         assert project.sql("VACUUM", "VACUUM", "FROM t")[-1] == [{"n": 1}]
         writer.send_signal(signal.SIGCONT)
         finish(writer)
@@ -102,8 +106,7 @@ def test_vacuum_spares_what_a_writer_has_staged(project, shim, call):
 def test_writers_that_wait_go_on_when_the_holder_is_killed(project, shim):
     project.sql("CREATE TABLE t AS SELECT 0 AS n")
     update = script("UPDATE t SET n = n + 1")
-    index = first_on_data_file(shim, project, update, "sync")
-    with shim.stopped(project, update, index) as holder, ExitStack() as stack:
+    with stopped_while_staging(shim, project, update) as holder, ExitStack() as stack:
         others = [stack.enter_context(project.start(update)) for _ in range(2)]
         assert project.sql("FROM t") == [[{"n": 0}]]
         holder.kill()
@@ -133,7 +136,7 @@ def test_the_cursor_never_passes_the_rows_of_a_growing_source(project, shim, tra
     grow()
     project.run(["run"])
     grow()
-    with shim.stopped(project, ["run"], first_on_data_file(shim, project, ["run"], "sync")) as run:
+    with stopped_while_staging(shim, project, ["run"]) as run:
         read = list(rows)
         grow()
         run.send_signal(signal.SIGCONT)
