@@ -82,6 +82,10 @@ impl Caller {
         self.has(OWN_CATALOG, Grant::ALL)
     }
 
+    pub fn has_any_of(&self, connection: &str) -> bool {
+        self.role == Role::Admin || self.grants.iter().any(|grant| grant.covers(connection, &grant.schema))
+    }
+
     fn has(&self, connection: &str, schema: &str) -> bool {
         self.role == Role::Admin || self.grants.iter().any(|grant| grant.covers(connection, schema))
     }

@@ -87,7 +87,9 @@ impl Connections {
             "clickhouse" => Connection::Database(database::clickhouse(peer, &mut options, root)?),
             "odbc" => Connection::Database(database::odbc(peer, &mut options)?),
             "s3" => Connection::S3(Arc::new(Endpoint::read(peer, &mut options)?)),
-            _ => return Err(peer.invalid("`type` must be postgres, clickhouse, odbc or s3")),
+            other => {
+                return Err(peer.invalid(format!("`type` must be postgres, clickhouse, odbc or s3, not `{other}`")));
+            }
         };
         options.finish().map(|()| connection)
     }

@@ -135,8 +135,12 @@ impl Engine {
                     ("data_type", texts(fields.iter().map(|field| type_name(field.data_type())))),
                 ])?)
             }
-            Command::ShowTables => {
-                let tables = texts(names.listing()?.iter().map(|(name, _)| name.to_string()));
+            Command::ShowTables(connection) => {
+                let tables = match connection {
+                    Some(connection) => names.remote_listing(&connection)?,
+                    None => names.listing()?.into_iter().map(|(name, _)| name).collect(),
+                };
+                let tables = texts(tables.iter().map(ToString::to_string));
                 Prepared::Constant(RecordBatch::try_from_iter([("table_name", tables)])?)
             }
             Command::Table(command) => Prepared::Tables(Box::new(command)),

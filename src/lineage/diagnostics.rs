@@ -62,7 +62,7 @@ impl Graph {
             if node.kind == "file"
                 && node.writers.is_empty()
                 && node.incoming.is_empty()
-                && crate::project::s3_location(&node.name).is_none()
+                && !node.name.starts_with(crate::project::S3_SCHEME)
                 && let Err(error) = FilePattern::new(&project.root, &node.name).find()
             {
                 add("missing", &node.name, error.to_string(), &[position]);

@@ -87,7 +87,8 @@ def test_a_long_value_is_never_cut(project, db):
     query, login = "SELECT length(essay) FROM erp.public.t", {"user": "etl", "password": PASSWORD}
     project.configure(erp=through_odbc(db, **login))
     assert says(project.refuses(query), "essay", "max_value_bytes")
-    project.configure(erp=through_odbc(db, **login, max_value_bytes=1000000))
+    wide = through_odbc(db, **login, max_value_bytes=1000000)
+    project.configure(erp={**wide, "url": wide["url"].rstrip(";") + ";MaxLongVarcharSize=250000"})
     assert project.rows(query) == [(200000,)]
 
 

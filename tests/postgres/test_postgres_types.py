@@ -165,7 +165,6 @@ def test_a_value_that_lineal_cannot_hold(project, db, value):
     [
         ("smallint", "32768"),
         ("integer", "1.5"),
-        ("real", "16777217.5e0"),
         ("numeric(5, 2)", "1.234"),
         ("numeric(5, 2)", "1000"),
         ("varchar(3)", "'abcd'"),

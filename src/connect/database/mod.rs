@@ -179,9 +179,15 @@ pub(crate) fn held_schema(database: &Arc<dyn Database>, schema: &Schema) -> Resu
     })
 }
 
-/// Blocks. With the nearest name, if the server lists its tables.
+/// Blocks, for planners.
+pub(crate) fn tables(database: &Arc<dyn Database>) -> Result<Vec<TableName>> {
+    network::wait(Arc::clone(database).tables())
+}
+
+/// Blocks. With the nearest name in the same schema, which takes no other grant.
 pub(crate) fn unknown_table(database: &Arc<dyn Database>, name: &TableName) -> Error {
-    let known = network::wait(Arc::clone(database).tables()).unwrap_or_default();
+    let mut known = tables(database).unwrap_or_default();
+    known.retain(|known| known.schema.eq_ignore_ascii_case(&name.schema));
     let error = Error::invalid(format!("unknown table `{name}`"));
     match known.iter().find(|known| *known != name && known.to_string().eq_ignore_ascii_case(&name.to_string())) {
         Some(known) => error.with_hint(format!("letter case counts: write {}", known.sql())),

@@ -157,9 +157,8 @@ impl Database for Odbc {
         .await
     }
 
-    /// The driver's own error names a table that is missing.
     async fn tables(self: Arc<Self>) -> Result<Vec<TableName>> {
-        Ok(Vec::new())
+        Err(self.peer.invalid("the tables of an ODBC connection cannot be listed"))
     }
 
     async fn describe(self: Arc<Self>, relation: Relation) -> Result<Option<Source>> {

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{FieldRef, SchemaRef};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef, TimeUnit};
+use datafusion::logical_expr::{LogicalPlan, ident};
+use datafusion::sql::sqlparser::ast;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Workspace;
 use crate::connect::database::{Database, Load, Manner, Relation, Rows, Session, unknown_table};
 use crate::error::{Error, Excerpt, Result};
 use crate::exec::query::consume;
+use crate::job;
 use crate::operator::Batches;
-use crate::planner::sql::{Alteration, Content, IfExists, Insert, InsertedRows, TableCommand, renamed};
+use crate::planner::sql::{Alteration, Content, IfExists, Insert, InsertedRows, Query, TableCommand, renamed};
 use crate::project::TableName;
 use crate::storage::{Definition, Table, declared_schema};
 
@@ -41,8 +43,7 @@ impl Workspace {
         let database =
             self.names().database_of(&table.name)?.ok_or_else(|| Error::internal("a stored table is sent"))?;
         let load = Load::plain(&table.name, Arc::clone(&table.schema), Manner::Replace);
-        let rows =
-            crate::job::project(self.scan(table)?, table.columns().into_iter().map(datafusion::logical_expr::ident))?;
+        let rows = job::project(self.scan(table)?, table.columns().into_iter().map(ident))?;
         let mut session = self.load_result(&database, &load, &rows).await?;
         session.prepare().await.map(|()| session)
     }
@@ -129,38 +130,40 @@ impl Workspace {
         insert: &Insert,
         text: &Excerpt,
     ) -> Result<Box<dyn Session>> {
-        let whole = Table::empty(name.clone(), schema);
-        let named = match &insert.rows {
-            InsertedRows::Query { query, by_name: true } => {
-                let query = crate::planner::sql::Query { ast: (**query).clone(), text: text.clone() };
-                self.environment
+        let (whole, mut named) = (Table::empty(name.clone(), schema), insert.columns.clone());
+        let is_default = |value: &ast::Expr| matches!(value, ast::Expr::Identifier(word) if word.value.eq_ignore_ascii_case("default"));
+        let given = match &insert.rows {
+            InsertedRows::Query { query, by_name } => {
+                let plan = self
+                    .environment
                     .dialect
-                    .plan(&query, &self.names())?
-                    .schema()
-                    .fields()
-                    .iter()
-                    .map(|field| field.name().clone())
-                    .collect()
+                    .plan(&Query { ast: (**query).clone(), text: text.clone() }, &self.names())?;
+                if *by_name {
+                    named = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+                }
+                plan.schema().fields().to_vec()
             }
-            InsertedRows::Values(rows)
-                if !rows.iter().flatten().any(|value| value.to_string().eq_ignore_ascii_case("default")) =>
-            {
-                insert.columns.clone()
-            }
-            InsertedRows::Query { .. } => insert.columns.clone(),
+            InsertedRows::Values(rows) if !rows.iter().flatten().any(is_default) => Vec::new(),
             _ => {
                 return Err(Error::invalid(format!("Lineal does not know the defaults of `{name}`"))
                     .with_hint("leave those columns out"));
             }
         };
         let positions = named.iter().map(|column| whole.position_of(column)).collect::<Result<Vec<_>>>()?;
-        let table = if named.is_empty() {
-            whole
-        } else {
-            Table::empty(name.clone(), Arc::new(whole.schema.project(&positions)?))
+        let schema = if named.is_empty() { whole.schema } else { Arc::new(whole.schema.project(&positions)?) };
+        // The planner's casts round, so values keep types that hold them until they meet the server's column.
+        let roomy = |(position, field): (usize, &FieldRef)| {
+            let data_type = match (given.get(position), field.data_type()) {
+                (Some(given), _) => given.data_type().clone(),
+                (None, exact) if exact.is_integer() || exact.is_decimal() => DataType::Decimal256(76, 38),
+                (None, DataType::Date32) => DataType::Timestamp(TimeUnit::Microsecond, None),
+                (None, other) => other.clone(),
+            };
+            field.as_ref().clone().with_data_type(data_type)
         };
-        let plan = self.names().plan_insert(&table, insert, text)?;
-        self.load_result(database, &Load::plain(name, table.schema, Manner::Insert), &plan).await
+        let roomy = Schema::new(schema.fields().iter().enumerate().map(roomy).collect::<Vec<_>>());
+        let plan = self.names().plan_insert(&Table::empty(name.clone(), Arc::new(roomy)), insert, text)?;
+        self.load_result(database, &Load::plain(name, schema, Manner::Insert), &plan).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::concat_batches;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{LogicalPlan, ident};
 use futures::TryStreamExt;
@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::exec::tables::Workspace;
 use crate::job;
 use crate::lineage::{Origin, cursor_warning};
-use crate::planner::transforms::{Blank, Declared, Window, evolved};
+use crate::planner::transforms::{Blank, Declared, Window, evolved, retyped};
 use crate::project::transforms::Materialize;
 use crate::storage::Table;
 
@@ -90,7 +90,7 @@ impl Workspace {
         let saved = target.saved_cursor().await?;
         let mut sieve = None;
         if header.materialize == Materialize::Incremental {
-            target.settle_columns(&Blank::default())?;
+            target.settle_columns(Blank::default())?;
             let window = Window::after(saved.as_ref(), &declared.transform)?;
             let on = |source: &Source| target.window_sql(&window, source);
             let window = target.held.as_ref().and_then(|held| on(query).zip(on(&held.source)));
@@ -121,10 +121,10 @@ impl Workspace {
         let (mut stand_in, has_checks) = (declared.table.clone(), !transform.header.checks.is_empty());
         let mut blank = Blank::default();
         if let Some(held) = &target.held {
-            let retyped = crate::planner::transforms::retyped(&declared.table.schema, &held.source.schema());
+            let retyped = retyped(&declared.table.schema, &held.source.schema());
             blank.in_query = self.blank(declared.plan.clone(), retyped).await?;
         }
-        stand_in.schema = target.settle_columns(&blank)?;
+        stand_in.schema = target.settle_columns(blank)?;
         stand_in.cursor = target.saved_cursor().await?;
         if let Some(held) = target.held.as_ref().filter(|held| held.has_rows) {
             let relation = Relation::Table(declared.table.name.clone());
@@ -154,9 +154,17 @@ impl Workspace {
 
 impl Target<'_> {
     /// The columns that the table has after the run. Drift fails here, before any write.
-    fn settle_columns(&mut self, blank: &Blank) -> Result<SchemaRef> {
+    fn settle_columns(&mut self, mut blank: Blank) -> Result<SchemaRef> {
         let Some(held) = &self.held else { return Ok(Arc::clone(&self.load.schema)) };
-        let schema = evolved(&Table::empty(self.load.table.clone(), held.source.schema()), self.declared, blank)?;
+        // Such a column holds any decimal, whatever scale it is read with. So the finer of the two types stands.
+        for column in held.source.columns.iter().filter(|column| column.native == "numeric") {
+            let wanted = self.declared.table.schema.field_with_name(column.name()).map(|field| field.data_type());
+            if let (DataType::Decimal128(_, old), Ok(DataType::Decimal128(_, new))) = (column.field.data_type(), wanted)
+            {
+                if old < new { &mut blank.in_table } else { &mut blank.in_query }.push(column.name().clone());
+            }
+        }
+        let schema = evolved(&Table::empty(self.load.table.clone(), held.source.schema()), self.declared, &blank)?;
         let positions =
             self.declared.columns().iter().map(|name| schema.index_of(name)).collect::<Result<Vec<_>, _>>()?;
         self.load.schema = Arc::new(schema.project(&positions)?);

@@ -51,7 +51,7 @@ impl Names<'_> {
             | Command::Explain { .. }
             | Command::ExplainLineage(_)
             | Command::Describe(_)
-            | Command::ShowTables => Ok(()),
+            | Command::ShowTables(_) => Ok(()),
             Command::Copy { path, .. } => self.check_write(caller, path),
             Command::Table(command) => self.check_table_command(command),
             Command::Transform(_) => caller.check_role(Role::Analyst),

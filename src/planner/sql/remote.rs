@@ -12,7 +12,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::{Dialect, Names, OpaqueTable, Query, Tables, checked_tokens, tables_in};
 use crate::access::Grant;
-use crate::connect::database::{Database, Relation, RemoteTable, describe, split_statements, unknown_table};
+use crate::connect::database::{Database, Relation, RemoteTable, describe, split_statements, tables, unknown_table};
 use crate::error::{Error, Excerpt, Result};
 use crate::project::{Dataset, TableName};
 use crate::storage::declared_schema;
@@ -31,6 +31,16 @@ impl Names<'_> {
         };
         let schema = outline.remembered(name.sql(), || Ok(source()?.schema()))?;
         Ok(Arc::new(OpaqueTable { datasets: vec![Dataset::Table(name.clone())], schema, options: String::new() }))
+    }
+
+    pub fn remote_listing(&self, connection: &str) -> Result<Vec<TableName>> {
+        if let Some(caller) = self.caller.filter(|caller| !caller.has_any_of(connection)) {
+            return Err(Error::denied(format!("`{}` has no grant for the connection `{connection}`", caller.name)));
+        }
+        let mut tables = tables(&self.connections.database(connection)?)?;
+        tables.retain(|table| self.sees(&Dataset::Table(table.clone())));
+        tables.sort();
+        Ok(tables)
     }
 
     /// The server says what columns the query has, and runs it whole.

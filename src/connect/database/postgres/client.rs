@@ -21,8 +21,10 @@ const BLOCK_BYTES: usize = 4 << 20;
 const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const TRAILER: &[u8] = b"\xff\xff";
 
-/// With that setting, which came in version 14, the server stops a query whose client has gone.
+/// Quoting and the text of floats must not depend on the server's defaults. With the last setting, which came in version
+/// 14, the server stops a query whose client has gone.
 const GREETING: &str = "SELECT current_setting('server_encoding'), \
+    set_config('standard_conforming_strings', 'on', false), set_config('extra_float_digits', '3', false), \
     CASE WHEN current_setting('client_connection_check_interval', true) = '0' AND version() LIKE '%linux%' \
     THEN set_config('client_connection_check_interval', '1s', false) END";
 

@@ -11,7 +11,7 @@ use super::types::Typed;
 use crate::connect::database::{
     Column, Load, Loaded, Manner, Rows, Sieve, Source, conformed, qualified, schema_of, unfit,
 };
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, shown_value};
 use crate::operator::{Batches, Threads};
 use crate::project::{quoted, quoted_list};
 
@@ -37,10 +37,10 @@ impl Shape {
     /// A column of the staging table `s`, in the table's type. A cast to `varchar(n)` would cut what an assignment refuses.
     pub fn value(typed: &Typed) -> String {
         let (name, native) = (quoted(typed.column.name()), &typed.column.native);
-        if native.starts_with("character") || native.starts_with("bit") {
-            format!("s.{name}")
-        } else {
-            format!("s.{name}::{native}")
+        match native.split(['(', ' ', '[']).next() {
+            Some("character") => format!("s.{name}"),
+            Some("bit") => format!("s.{name}::varbit{}", if native.ends_with("[]") { "[]" } else { "" }),
+            _ => format!("s.{name}::{native}"),
         }
     }
 
@@ -204,15 +204,21 @@ impl Transaction {
         Ok(Loaded { staged: Some((fresh.clone(), whole.unwrap_or(fresh))), ..loaded })
     }
 
-    /// The server would round a number or a time to the column's type.
+    /// The server would round a number or a time, or cut blanks, to fit the column's type.
     async fn check_fit(&self, staging: &str, new: &Column, kept: &Column) -> Result<()> {
         let (from, to) = (new.field.data_type(), kept.field.data_type());
-        if (from.is_numeric() || from.is_temporal()) && !to.is_floating() && !to.is_string() {
+        let may_round = (from.is_numeric() || from.is_temporal()) && !to.is_floating() && !to.is_string();
+        if may_round || (kept.native.starts_with("character") && kept.native.ends_with(')')) {
             let (name, own, other) = (quoted(new.name()), &new.native, &kept.native);
-            let sql = format!("SELECT {name}::text FROM {staging} WHERE {name}::{other}::{own} <> {name} LIMIT 1");
+            let differs = if may_round {
+                format!("{name}::{other}::{own} <> {name}")
+            } else {
+                format!("{name}::{other} <> {name}::{}", if other.contains("varying") { "text" } else { "bpchar" })
+            };
+            let sql = format!("SELECT {name}::text FROM {staging} WHERE {differs} LIMIT 1");
             let named = |error: Error| error.map_message(|cause| unfit(new.name(), cause).message().to_owned());
             if let Some(value) = self.client.value::<String>(&sql, &[]).await.map_err(named)? {
-                return Err(unfit(new.name(), format!("{value} is not of type {other}")));
+                return Err(unfit(new.name(), format!("{other} cannot hold {}", shown_value(&value))));
             }
         }
         Ok(())

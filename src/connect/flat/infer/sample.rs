@@ -40,7 +40,7 @@ impl Sample {
         match &options.converted {
             Some(text) => bytes.extend_from_slice(text),
             None => {
-                drop(path.open()?.take(most).read_to_end(&mut bytes).map_err(|cause| Error::io("read", path, cause))?)
+                path.open()?.take(most).read_to_end(&mut bytes).map_err(|cause| Error::io("read", path, cause))?;
             }
         }
         let (charset, mark) = encoding_rs::Encoding::for_bom(&bytes)

@@ -22,6 +22,8 @@ pub(crate) enum Quotes {
     None,
     Script,
     Sql,
+    /// As ClickHouse has it.
+    SqlWithBackslashes,
 }
 
 #[derive(Default)]
@@ -285,7 +287,7 @@ enum Context {
 
 impl Context {
     fn after(mut self, text: &str, quotes: Quotes) -> Self {
-        let line_comment = if quotes == Quotes::Sql { "--" } else { "//" };
+        let line_comment = if quotes == Quotes::Script { "//" } else { "--" };
         let mut characters = text.char_indices().filter(|_| quotes != Quotes::None);
         while let Some((at, character)) = characters.next() {
             self = match (self, character) {
@@ -294,7 +296,7 @@ impl Context {
                 (Self::Code, _) if text[at..].starts_with("/*") => Self::Comment("*/"),
                 (Self::Comment(end), _) if text[..at + character.len_utf8()].ends_with(end) => Self::Code,
                 (Self::Literal(quote), _) if character == quote => Self::Code,
-                (Self::Literal(_), '\\') if quotes == Quotes::Script => characters.next().map_or(self, |_| self),
+                (Self::Literal(_), '\\') if quotes != Quotes::Sql => characters.next().map_or(self, |_| self),
                 _ => self,
             };
         }
@@ -312,7 +314,7 @@ impl Context {
                     .replace(quote, &format!("\\{quote}"))
                     .replace('\n', "\\n")
                     .replace('\r', "\\r");
-                if quote == '`' { escaped.replace('$', "\\$") } else { escaped }
+                if quote == '`' && quotes == Quotes::Script { escaped.replace('$', "\\$") } else { escaped }
             }
         }
     }

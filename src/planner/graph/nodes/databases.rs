@@ -27,15 +27,17 @@ fn database(node: &mut NodePlanner<'_, '_>) -> Result<Arc<dyn Database>> {
 }
 
 /// In the attribute, or in a file.
-fn sql(node: &mut NodePlanner<'_, '_>) -> Result<Option<Excerpt>> {
+fn sql(node: &mut NodePlanner<'_, '_>, database: &dyn Database) -> Result<Option<Excerpt>> {
+    let escapes = database.parser_dialect().supports_string_literal_backslash_escape();
+    let quotes = if escapes { Quotes::SqlWithBackslashes } else { Quotes::Sql };
     let charset =
         node.attributes.text(&["charset"])?.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
     let Some(url) = node.attributes.text(&["url"])? else {
-        return node.attributes.code(&["sqlQuery", "query", "dbSQL", "SQLCode"], Quotes::Sql);
+        return node.attributes.code(&["sqlQuery", "query", "dbSQL", "SQLCode"], quotes);
     };
     let source = Source::read(&node.project.join(local_path(&url)?), |_| charset.unwrap_or(encoding_rs::UTF_8))
         .at(&url.span())?;
-    node.attributes.parameters.fill_in(&Excerpt::whole(&source), Quotes::Sql).map(Some)
+    node.attributes.parameters.fill_in(&Excerpt::whole(&source), quotes).map(Some)
 }
 
 fn table(node: &mut NodePlanner<'_, '_>, database: &dyn Database) -> Result<Option<TableName>> {
@@ -69,7 +71,7 @@ fn stored(node: &NodePlanner<'_, '_>, record: &Record) -> Result<Vec<Expr>> {
 pub(super) fn reader(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     let (database, metadata) = (database(node)?, node.outputs[0].metadata);
     node.attributes.only(&["dataPolicy"], &["strict"])?;
-    let relation = match (sql(node)?, table(node, &*database)?) {
+    let relation = match (sql(node, &*database)?, table(node, &*database)?) {
         (None, Some(table)) => Relation::Table(table),
         (sql, _) => Relation::Query(node.attributes.present(sql, "sqlQuery")?.to_string()),
     };
@@ -96,7 +98,7 @@ pub(super) fn writer(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>>
         }
     }
     let mut fields = fields.unwrap_or_else(|| record.fields.iter().map(|field| field.name.clone()).collect());
-    let action = match (sql(node)?, table(node, &*database)?) {
+    let action = match (sql(node, &*database)?, table(node, &*database)?) {
         (Some(sql), _) => {
             let (template, mut unnamed) = (Template::parse(&sql), std::mem::take(&mut fields).into_iter());
             for name in &template.names {
@@ -133,7 +135,8 @@ fn numbered_fields(fields: &[String]) -> impl Iterator<Item = Expr> {
 }
 
 pub(super) fn execute(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
-    let (database, sql) = (database(node)?, sql(node)?);
+    let database = database(node)?;
+    let sql = sql(node, &*database)?;
     let delimiter =
         node.attributes.text(&["sqlStatementDelimiter"])?.map_or_else(|| ";".to_owned(), |text| text.to_string());
     let action = Action::Execute(split_statements(&node.attributes.present(sql, "sqlQuery")?, &delimiter));
@@ -142,7 +145,8 @@ pub(super) fn execute(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>
 }
 
 pub(super) fn join(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
-    let (database, sql) = (database(node)?, sql(node)?);
+    let database = database(node)?;
+    let sql = sql(node, &*database)?;
     let (sql, key) = (node.attributes.present(sql, "sqlQuery")?, node.attributes.required(&["joinKey"])?);
     let key: Vec<String> = keys::list(&key, node.input().1)?.into_iter().map(|key| key.name).collect();
     let query = Template::parse(&sql);

@@ -6,6 +6,7 @@ use datafusion::logical_expr::Expr;
 use super::Body::{Library, Native, Nulls, Rows, Sql, Typed};
 use super::{Function, NATIVE, borrowed, by_rows, gives};
 use crate::error::Error;
+use crate::planner::spark::bind::Scope;
 use crate::planner::spark::kernels::{Cell, Work, json, text};
 use crate::planner::spark::parse_type;
 use crate::planner::spark::types::ddl;
@@ -121,11 +122,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ),
 ];
 
-fn named_cast(mut all: Vec<Value>, to: &str) -> crate::error::Result<Value> {
+fn named_cast(mut all: Vec<Value>, to: &str) -> Result<Value, Error> {
     all.remove(0).cast(&parse_type(to)?)
 }
 
-fn drawn(scope: &mut super::Scope<'_, '_>, function: &str, data_type: DataType) -> crate::error::Result<Value> {
+fn drawn(scope: &mut Scope<'_, '_>, function: &str, data_type: DataType) -> Result<Value, Error> {
     scope.binder.spark.has_drawn = true;
     borrowed(&NATIVE, function, Vec::new(), data_type)
 }

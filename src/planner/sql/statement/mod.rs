@@ -25,15 +25,28 @@ use crate::project::Options;
 
 pub(crate) enum Command {
     Query(Query),
-    Explain { query: Query, analyze: bool },
+    Explain {
+        query: Query,
+        analyze: bool,
+    },
     ExplainLineage(Query),
     Describe(Query),
-    Copy { query: Query, path: String, options: Options },
-    ShowTables,
+    Copy {
+        query: Query,
+        path: String,
+        options: Options,
+    },
+    /// Of a connection, or of the project.
+    ShowTables(Option<String>),
     Table(TableCommand),
     Transform(TransformCommand),
-    RunModel { name: String, settings: serde_json::Map<String, serde_json::Value> },
-    Vacuum { keep: Duration },
+    RunModel {
+        name: String,
+        settings: serde_json::Map<String, serde_json::Value>,
+    },
+    Vacuum {
+        keep: Duration,
+    },
 }
 
 impl Command {
@@ -84,7 +97,7 @@ impl Command {
 impl Reader<'_> {
     fn command(&mut self) -> Parsed<Command> {
         Ok(if self.take("show tables") {
-            Command::ShowTables
+            Command::ShowTables(if self.take("from") || self.take("in") { Some(self.name()?) } else { None })
         } else if self.take("describe") || self.take("desc") {
             Command::Describe(self.table_or_query()?)
         } else if self.take("explain lineage") {
