@@ -8,11 +8,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use datafusion::catalog::Session;
 use datafusion::execution::object_store::ObjectStoreUrl;
+use futures::stream::FuturesUnordered;
 use futures::{StreamExt, TryStreamExt};
 use object_store::aws::AmazonS3Builder;
 use object_store::client::SpawnedReqwestConnector;
 use object_store::path::Path as Key;
-use object_store::{ClientOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart};
+use object_store::{ClientOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 
 use super::network;
 use super::peer::Peer;
@@ -21,6 +22,7 @@ use crate::project::{Options, S3_SCHEME};
 
 /// Of an upload. S3 takes 10,000 parts, so a larger file has larger ones.
 const PART_BYTES: u64 = 8 << 20;
+const PARTS_AT_ONCE: usize = 4;
 /// A request has a time limit, so a long file is read in several.
 const RANGE_BYTES: u64 = 8 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -178,18 +180,25 @@ impl Bucket {
         if bytes <= part_bytes {
             return self.store.put(key, next_part()?.into()).await.map(drop).map_err(failed);
         }
-        let upload = self.store.put_multipart(key).await.map_err(failed)?;
-        let mut upload = WriteMultipart::new_with_chunk_size(upload, part_bytes as usize);
-        for _ in 0..bytes.div_ceil(part_bytes) {
-            match upload.wait_for_capacity(4).await.map_err(failed).and_then(|()| next_part()) {
-                Ok(part) => upload.put(part),
-                Err(error) => {
-                    upload.abort().await.ok();
-                    return Err(error);
+        let mut upload = self.store.put_multipart(key).await.map_err(failed)?;
+        let mut parts = FuturesUnordered::new();
+        let send = async {
+            for _ in 0..bytes.div_ceil(part_bytes) {
+                if parts.len() == PARTS_AT_ONCE {
+                    parts.try_next().await.map_err(failed)?;
                 }
+                parts.push(upload.put_part(next_part()?.into()));
             }
+            parts.by_ref().try_collect::<()>().await.map_err(failed)?;
+            upload.complete().await.map(drop).map_err(failed)
+        };
+        let outcome = send.await;
+        if outcome.is_err() {
+            // The parts of an upload that is left open are kept, and paid for. One still on its way would outlive the abort.
+            parts.count().await;
+            upload.abort().await.ok();
         }
-        upload.finish().await.map(drop).map_err(failed)
+        outcome
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::catalog::Session;
@@ -19,6 +19,8 @@ use crate::project::{Project, s3_location, with_variables};
 
 /// Under `.lineal/`. It holds the URL of the project's folder in S3, and is absent while the files are local.
 const RECORD: &str = "storage";
+/// Beside it: the path of the `.lineal` that made the folder in S3, by which a copy of the project knows that it is one.
+const ORIGIN: &str = "storage-origin";
 
 #[derive(Debug, Clone)]
 pub(super) enum DataStore {
@@ -49,7 +51,26 @@ impl Catalog {
         Ok(DataStore::S3(bucket.clone(), bucket.key(prefix)?))
     }
 
-    /// As [`Self::store`], once that agrees with `storage:` in `lineal.yaml`.
+    /// As [`Self::store`], unless the original of this copy still uses it: each would remove the other's files.
+    pub(super) fn own_store(&self) -> Result<DataStore> {
+        let record = |folder: &Path| std::fs::read_to_string(folder.join(RECORD)).ok();
+        if let Ok(origin) = std::fs::read_to_string(self.folder().join(ORIGIN)).map(PathBuf::from)
+            && origin.canonicalize().is_ok_and(|origin| origin != self.folder())
+            && record(&origin).is_some_and(|url| Some(url) == record(self.folder()))
+        {
+            let error = Error::invalid(format!(
+                "this project is a copy of {}, and shares its files in S3",
+                shown_path(&origin)
+            ));
+            return Err(error.with_hint(format!(
+                "copy them to a new folder, and write its URL into {}",
+                shown_path(&self.folder().join(RECORD))
+            )));
+        }
+        self.store()
+    }
+
+    /// As [`Self::own_store`], once that agrees with `storage:` in `lineal.yaml`.
     pub(super) fn store_for_writing(&self) -> Result<DataStore> {
         let Some(project) = self.project() else { return self.store() };
         let (record, settings) = (self.folder().join(RECORD), project.settings()?);
@@ -76,6 +97,7 @@ impl Catalog {
                 );
             }
             let write = || {
+                std::fs::write(self.folder().join(ORIGIN), self.folder().as_os_str().as_encoded_bytes())?;
                 let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
                 writeln!(file, "{own}").and_then(|()| file.as_file().sync_all())?;
                 // Of two first writers, one wins.
@@ -86,7 +108,7 @@ impl Catalog {
             };
             write().map_err(|cause| Error::io("write", &record, cause))?;
         }
-        let store = self.store()?;
+        let store = self.own_store()?;
         if let DataStore::S3(bucket, prefix) = &store
             && let url = bucket.url_of(prefix)
             && url.rsplit_once('/').map(|parts| parts.0) != wanted
@@ -107,6 +129,14 @@ impl DataStore {
                 Location::from_absolute_path(folder.join(file)).map_err(|cause| Error::io("use", folder, cause))
             }
             Self::S3(_, prefix) => Ok(prefix.clone().join(file)),
+        }
+    }
+
+    /// As users see it.
+    pub fn folder_name(&self) -> String {
+        match self {
+            Self::Folder(_) => ".lineal/data".to_owned(),
+            Self::S3(bucket, prefix) => bucket.url_of(prefix),
         }
     }
 

@@ -103,7 +103,7 @@ pub(crate) const SYSTEM_TABLES: &[SystemTable] = &[
         columns: &[
             ("schema_name", Text, "schema"),
             ("table_name", Text, "name"),
-            ("path", Text, "'.lineal/data/' || file"),
+            ("path", Text, "DATA_FOLDER || '/' || file"),
             ("rows", Number, "rows"),
             ("bytes", Number, "bytes"),
         ],
@@ -117,6 +117,12 @@ impl Snapshot {
         self.catalog.close_abandoned_runs()?;
         let expressions: Vec<&str> = table.columns.iter().map(|column| column.2).collect();
         let query = format!("SELECT {}, ?1 FROM {}", expressions.join(", "), table.from.replace("VISIBLE", VISIBLE));
+        let query = match query.contains("DATA_FOLDER") {
+            true => {
+                query.replace("DATA_FOLDER", &format!("'{}'", self.catalog.store()?.folder_name().replace('\'', "''")))
+            }
+            false => query,
+        };
         let values = |row: &rusqlite::Row<'_>| (0..table.columns.len()).map(|column| row.get(column)).collect();
         let rows: Vec<Vec<Value>> = self.read(|transaction, commit| {
             Ok(transaction.prepare(&query)?.query_map([commit], values)?.collect::<Result<_, _>>()?)

@@ -23,7 +23,7 @@ impl Catalog {
         }
         let _turn = LockFile::for_writing(self, ["vacuum".to_owned()]).await?;
         // Listed first: the writer of each of these has since committed, or died, or still holds its lease.
-        let store = self.store()?;
+        let store = self.own_store()?;
         let listed = store.list()?;
         let leases = LockFile::leases(self)?;
         let oldest_held = leases.exclude_before_oldest()?;

@@ -61,6 +61,16 @@ def test_a_project_may_move_on_the_disk(stored, tmp_path_factory):
     assert moved.sql("INSERT INTO t VALUES (2)", "VACUUM", "FROM t ORDER BY n")[-1] == [(1,), (2,)]
 
 
+def test_a_copy_of_a_project_leaves_the_original_its_files(stored, tmp_path_factory):
+    stored.sql("CREATE TABLE t AS SELECT 1 AS n")
+    copy = RemoteProject.make(tmp_path_factory.mktemp("copy"))
+    shutil.copytree(stored.root, copy.root, dirs_exist_ok=True)
+    assert "is a copy" in copy.refuses("INSERT INTO t VALUES (2)")
+    copy.sql("DROP TABLE t")
+    assert "is a copy" in copy.refuses("VACUUM")
+    assert stored.sql("FROM t")[-1] == [(1,)]
+
+
 def test_a_project_with_data_is_told_where_to_move_it(project, bucket):
     project.sql("CREATE TABLE t AS SELECT 1 AS n")
     files = project.data_files()

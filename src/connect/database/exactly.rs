@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListArray, RecordBatch};
 use datafusion::arrow::compute::kernels::cmp::distinct;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{DataType, Field, SchemaRef, TimeUnit};
+use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef, TimeUnit};
 use datafusion::arrow::util::display::array_value_to_string;
 
 use super::unfit;
@@ -51,6 +51,15 @@ fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         _ => {}
     }
     let cast = strictly(values, to)?;
+    if let (Some(wide), Some(narrow)) =
+        (values.as_primitive_opt::<Float64Type>(), cast.as_primitive_opt::<Float32Type>())
+        && let Some((Some(value), _)) = wide
+            .iter()
+            .zip(narrow)
+            .find(|(wide, narrow)| wide.is_some_and(f64::is_finite) && narrow.is_some_and(f32::is_infinite))
+    {
+        return Err(Error::data(format!("{value:e} would become infinity")));
+    }
     let drops_nanoseconds = matches!(
         (from, to),
         (Timestamp(TimeUnit::Nanosecond, _), Timestamp(TimeUnit::Microsecond, _)) | (Time64(_), Time64(_))

@@ -12,10 +12,10 @@ use super::types::{self, Type};
 use super::{ClickHouse, escaped, native, qualified, quoted};
 use crate::connect::database::statements::without_terminator;
 use crate::connect::database::{
-    Column, Database, Held, Load, Loaded, Manner, Relation, Rows, Session, Source, conformed, schema_of,
+    Column, Database, Held, Load, Loaded, Manner, Relation, Rows, Session, Source, conformed, schema_of, unfit,
 };
 use crate::connect::network;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, shown_value};
 use crate::operator::{Batches, Threads};
 use crate::project::TableName;
 
@@ -73,7 +73,7 @@ impl Staging {
         }
     }
 
-    /// Gives the staging table, and the number of rows.
+    /// Gives a query for the rows, in the columns' types, and their number.
     async fn upload(&mut self, beside: &TableName, columns: &[Column], mut batches: Batches) -> Result<(String, u64)> {
         let types: Vec<Type> = columns.iter().map(|column| Type::parse(&column.native).plain()).collect();
         let plain: Vec<Column> =
@@ -92,9 +92,42 @@ impl Staging {
                     .await?;
             }
             if batch.is_none() {
-                return Ok((table, rows));
+                break;
             }
         }
+        let mut values = Vec::new();
+        for (column, plain) in columns.iter().zip(&types) {
+            let (own, name) = (Type::parse(&column.native), quoted(column.name()));
+            if own == *plain {
+                values.push(name);
+            } else {
+                self.check_conversion(&table, column.name(), &own).await?;
+                values.push(own.converted(&name));
+            }
+        }
+        Ok((format!("SELECT {} FROM {table}", values.join(", ")), rows))
+    }
+
+    /// The server would wrap a wide number, or take null for a bad UUID. So the value must read back as its text.
+    async fn check_conversion(&self, staging: &str, column: &str, own: &Type) -> Result<()> {
+        let name = quoted(column);
+        let [before, after] = [name.clone(), own.readable(&own.converted(&name), 0)].map(|text| own.normalised(&text));
+        let sql = format!(
+            "SELECT toString({name}) FROM {staging} WHERE {name} IS NOT NULL AND ifNull({before} != {after}, 1) LIMIT 1"
+        );
+        match self.server.text(&sql).await.map_err(|error| unfit(column, error.message()))? {
+            Some(value) => Err(unfit(column, format!("{own} would not read back as {}", shown_value(&value)))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a column of numbers must take the wider type to hold the selected values. It costs a rewrite of the column.
+    async fn must_widen(&self, selection: &str, old: &Column, wide: &Column) -> bool {
+        let (name, old, wide) = (quoted(old.name()), &old.native, &wide.native);
+        let sql =
+            format!("SELECT 'misfit' FROM ({selection}) WHERE CAST(CAST({name} AS {old}) AS {wide}) != {name} LIMIT 1");
+        // A cast that overflows is an error.
+        !matches!(self.server.text(&sql).await, Ok(None))
     }
 
     /// Whether the engine of an existing table keeps one row for each of this key, and all rows where there is none.
@@ -103,6 +136,7 @@ impl Staging {
             return Ok(key.is_empty() && ["MergeTree", "SharedMergeTree", "ReplicatedMergeTree"].contains(&engine));
         }
         let order = self.server.property(table, "sorting_key").await?.unwrap_or_default();
+        let order = order.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(&order);
         let mut order: Vec<&str> = order.split(", ").map(|column| column.trim_matches('`')).collect();
         let mut key: Vec<&str> = key.iter().map(String::as_str).collect();
         order.sort_unstable();
@@ -141,13 +175,13 @@ impl Staging {
             self.create(&load.table, &given, &engine).await?
         };
         let columns = kept.unwrap_or(given);
-        let (from, rows) = match rows {
+        let (selection, rows) = match rows {
             Rows::Batches(batches) => {
-                self.upload(&load.table, &columns, batches).await.map(|(from, rows)| (from, Some(rows)))?
+                self.upload(&load.table, &columns, batches).await.map(|(selection, rows)| (selection, Some(rows)))?
             }
-            Rows::Query(query, _) => (query.from, None),
+            Rows::Query(query, _) => (format!("SELECT {} FROM {}", names(&columns), query.from), None),
         };
-        self.server.command(format!("INSERT INTO {next} ({0}) SELECT {0} FROM {from}", names(&columns)), None).await?;
+        self.server.command(format!("INSERT INTO {next} ({}) {selection}", names(&columns)), None).await?;
         let rows = match rows {
             Some(rows) => rows,
             None => self
@@ -195,6 +229,16 @@ impl Staging {
                     return Err(error.suggesting(new.name(), held.columns.iter().map(Column::name)));
                 }
                 None => alterations.push(format!("ADD COLUMN {} {}", quoted(new.name()), new.native)),
+                Some(old)
+                    if load.manner == Manner::Extend
+                        && !load.key.contains(old.name())
+                        && old.field != new.field
+                        && old.field.data_type().is_numeric() =>
+                {
+                    let wide = Type::of(&new.field, true, old.native.starts_with("Nullable"))?;
+                    columns.push(types::column(new.name(), wide.to_string()));
+                    continue;
+                }
                 Some(old) => {
                     columns.push(old.clone());
                     continue;
@@ -202,7 +246,14 @@ impl Staging {
             }
             columns.push(new);
         }
-        let (staging, rows) = self.upload(&load.table, &columns, batches).await?;
+        let (selection, rows) = self.upload(&load.table, &columns, batches).await?;
+        for (old, wide) in
+            held.columns.iter().filter_map(|old| Some((old, columns.iter().find(|new| new.name() == old.name())?)))
+        {
+            if old.native != wide.native && self.must_widen(&selection, old, wide).await {
+                alterations.push(format!("MODIFY COLUMN {} {}", quoted(wide.name()), wide.native));
+            }
+        }
         self.publication
             .extend((!alterations.is_empty()).then(|| format!("ALTER TABLE {table} {}", alterations.join(", "))));
         // Whatever part of them arrives, no row is missing below the table's greatest cursor.
@@ -212,9 +263,8 @@ impl Staging {
         } else {
             format!(" ORDER BY {}", list(order, |column| quoted(column)))
         };
-        self.publication.extend(
-            (rows > 0).then(|| format!("INSERT INTO {table} ({0}) SELECT {0} FROM {staging}{order}", names(&columns))),
-        );
+        self.publication
+            .extend((rows > 0).then(|| format!("INSERT INTO {table} ({}) {selection}{order}", names(&columns))));
         Ok(Loaded { rows, ..Loaded::default() })
     }
 }

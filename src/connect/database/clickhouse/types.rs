@@ -118,8 +118,41 @@ impl Type {
         }
     }
 
+    /// SQL for a value of this type, from one of its [`Self::plain`] type.
+    pub fn converted(&self, value: &str) -> String {
+        let Self::Nullable(inner) = self else {
+            return if self.to_string() == "UUID" {
+                format!("toUUID({value})")
+            } else {
+                format!("CAST({value} AS {self})")
+            };
+        };
+        // Old servers convert what lies under a null too, so that must be valid.
+        let name = inner.to_string();
+        let filler = match name.split_once('(') {
+            _ if name == "UUID" => format!("'{}'", uuid::Uuid::nil()),
+            Some(("Enum8" | "Enum16", labels)) => {
+                labels.split_once("' = ").map_or_else(String::new, |(first, _)| format!("{first}'"))
+            }
+            _ => return format!("CAST({value} AS {self})"),
+        };
+        format!("if({value} IS NULL, NULL, {})", inner.converted(&format!("assumeNotNull(ifNull({value}, {filler}))")))
+    }
+
+    /// SQL for the text of a value, less what two spellings of one value may differ in.
+    pub fn normalised(&self, text: &str) -> String {
+        match self {
+            Self::Nullable(inner) => inner.normalised(text),
+            Self::Other(name) if name == "UUID" => format!("lower({text})"),
+            Self::Other(name) if name.starts_with("Decimal") => {
+                format!(r"replaceRegexpOne({text}, '(\\.\\d*[1-9])0+$|\\.0*$', '\\1')")
+            }
+            _ => text.to_owned(),
+        }
+    }
+
     /// SQL for a value as numbers, text and arrays. Dates and times are their numbers in Arrow, so no zone comes into it.
-    fn readable(&self, value: &str, depth: usize) -> String {
+    pub fn readable(&self, value: &str, depth: usize) -> String {
         match self {
             Self::Nullable(inner) => inner.readable(value, depth),
             Self::Array(item) => match item.readable(&format!("item{depth}"), depth + 1) {
