@@ -140,6 +140,14 @@ def test_a_graph_reads_and_writes(project, server, source, reader, writer):
     assert names(event["inputs"] + event["outputs"]) == [(namespace, "d.source"), (namespace, "d.t")]
 
 
+def test_a_parameter_stays_text_in_a_query(project):
+    nodes = """<Node id="read" type="DATABASE_READER" dbConnection="ch" sqlQuery="SELECT 1, '${NAME}'"/>
+        <Node id="write" type="FLAT_FILE_WRITER" fileURL="out.txt"/>"""
+    project.write({"g.grf": graph(METADATA, nodes, "read:0 write:0 m")})
+    project.run("run", "g.grf", "-p", "NAME=a\\' OR 'b")
+    assert (project.root / "out.txt").read_text() == "1,a\\' OR 'b\n"
+
+
 def test_a_failed_phase_writes_no_rows(project, server, source):
     nodes = """<Node id="read" type="FLAT_FILE_READER" fileURL="in.txt"/>
         <Node id="write" type="DB_OUTPUT_TABLE" dbConnection="ch" dbTable="d.source"/>"""

@@ -8,7 +8,7 @@ from modelling import FILES
 SECRET = "plum-jam-1987"
 AWKWARD = "quince'\"\\\npâté"
 PRINTING = """
-import os, subprocess, sys
+import json, os, subprocess, sys
 from pyspark.sql import functions as F
 
 def after_all(df, app, spark):
@@ -22,7 +22,7 @@ def after_all(df, app, spark):
         spark.range(1)
     print("short", app.vault.get("pin"), "but 1420")
     awkward = app.vault.get("awkward")
-    print("awkward", awkward, [awkward])
+    print("awkward", awkward, [awkward], json.dumps(awkward))
     marked = df.filter(df.code != token).filter(df.code != awkward).select("id", F.lit(token).alias("mark"))
     marked.show()
     marked.explain()
@@ -57,7 +57,7 @@ def runs(project):
 
 
 def assert_masked(text):
-    for part in [SECRET, "quince", "pâté"]:
+    for part in [SECRET, "quince", "pâté", r"p\u00e2t"]:
         assert part not in text
 
 

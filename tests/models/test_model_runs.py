@@ -22,6 +22,13 @@ def test_a_model_is_run_by_name_or_path(project, target):
     assert project.rows("SELECT run_id, status, rows FROM lineal.runs") == [(report["run_id"], "success", 3)]
 
 
+def test_replacing_a_table_that_no_model_made_is_a_warning(project):
+    project.run("sql", "CREATE TABLE m AS SELECT 1 AS n")
+    project.model()
+    assert "RESTORE" in project.run("run", "m").stderr
+    assert "RESTORE" not in project.run("run", "m").stderr
+
+
 def test_each_full_run_is_a_version_and_may_change_the_columns(project):
     project.model()
     project.run("run", "m")

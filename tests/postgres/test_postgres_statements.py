@@ -24,6 +24,12 @@ def test_create_insert_truncate_and_drop(project, db):
     assert not db.exists("stock.parts")
 
 
+def test_show_tables(project, db):
+    db.run(f"{ORDERS} CREATE SCHEMA stock; CREATE VIEW stock.parts AS TABLE orders")
+    assert project.rows("SHOW TABLES FROM shop") == [("shop.public.orders",), ("shop.stock.parts",)]
+    assert says(project.refuses("SHOW TABLES FROM shpo"), "shpo")
+
+
 def test_an_insert_takes_defaults_and_is_whole_or_nothing(project, db):
     db.run("CREATE TABLE t (id serial PRIMARY KEY, item text NOT NULL DEFAULT 'pin')")
     project.sql("INSERT INTO shop.public.t (item) VALUES ('bolt'), ('nut'); INSERT INTO shop.public.t (id) VALUES (3)")

@@ -157,6 +157,16 @@ def test_types_of_cursors(job, db, kind, first, second):
     assert (job.run(), job.rows()) == (1, [BOLT, NUT])
 
 
+@each_mode
+def test_a_numeric_without_a_scale_keeps_its_digits(job, db, mode):
+    db.run("ALTER TABLE orders ADD price numeric DEFAULT 1.25")
+    job.define(**MODES[mode])
+    job.run()
+    db.run("INSERT INTO orders VALUES (3, 'pin', '2026-01-03', 0.0000001)")
+    job.run()
+    assert db.rows("SELECT price FROM marts.copy ORDER BY id") == [(Decimal("1.25"),)] * 2 + [(Decimal("1e-7"),)]
+
+
 def test_letter_case_counts(job, db):
     columns = 'id AS "ID", item, at AS "UPDATED_AT"'
     job.define(columns, materialize="incremental", cursor="UPDATED_AT", key="id")
@@ -238,6 +248,19 @@ def test_a_file_is_merged_into_a_table(project, db):
     project.write({"in-2.csv": "id,total,at\n1,100.125,2026-01-03\n"})
     assert [project.written(), project.written()] == [1, 0]
     assert db.rows("SELECT id, total FROM marts.copy ORDER BY id") == [(1, Decimal("100.125")), (2, Decimal("2.5"))]
+
+
+def test_a_model_reads_and_replaces_tables(project, db):
+    db.run(ORDERS)
+    project.model("""
+        target: shop.marts.copy
+        objects: [{model_name: o, type: table, table: shop.public.orders}]
+        sql: SELECT ID AS id, item FROM o
+    """)
+    project.run("run", "m", "--mode", "preview")
+    assert not db.exists("marts.copy")
+    assert (project.written("m"), project.written("m")) == (2, 2)
+    assert (db.rows("TABLE marts.copy ORDER BY id"), project.tables()) == ([BOLT, NUT], [])
 
 
 def test_what_a_target_in_a_connection_does_not_support(project, db):
