@@ -12,12 +12,13 @@ use crate::error::{Error, Result, Secrets};
 use crate::project::{OWN_CATALOG, Options, Project, STORAGE_CATALOG, with_variables};
 
 type Secret = dyn Fn(&str) -> Result<String> + Send + Sync;
+type Settings = Map<String, Value>;
 
 pub(crate) struct Connections {
     project: Arc<Project>,
     secret: Box<Secret>,
     /// With the settings that each was made from, so that an edit counts at once.
-    open: Mutex<HashMap<String, (Map<String, Value>, Connection)>>,
+    open: Mutex<HashMap<String, (Settings, Connection)>>,
 }
 
 #[derive(Debug, Clone)]
@@ -78,7 +79,7 @@ impl Connections {
     }
 
     /// Also for a connection that a graph declares.
-    pub fn configure(&self, name: &str, settings: Map<String, Value>, secrets: Secrets) -> Result<Connection> {
+    pub fn configure(&self, name: &str, settings: Settings, secrets: Secrets) -> Result<Connection> {
         let mut options = Options::new(&format!("the connection `{name}`"));
         settings.into_iter().try_for_each(|(setting, value)| options.insert(&setting, value))?;
         let (peer, root) = (Peer::read(name, secrets, &mut options)?, &self.project.root);

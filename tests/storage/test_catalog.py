@@ -49,8 +49,8 @@ def test_version_1_migrates_and_keeps_its_runs(project):
 
 def test_version_2_migrates_and_keeps_its_tables(project):
     project.sql("RUN TRANSFORMS", "UPDATE t SET n = 2")
-    # Version 3 only adds these.
-    execute(project, "DROP TABLE users; DROP TABLE grants; DROP TABLE keys; PRAGMA user_version = 2")
+    added_since = ["users", "grants", "keys", "secrets", "models"]
+    execute(project, "".join(f"DROP TABLE {table}; " for table in added_since) + "PRAGMA user_version = 2")
     assert in_parallel(project.sql, ["FROM t"] * 4, workers=4) == [[[{"n": 2}]]] * 4
     project.run(["user", "add", "ann"])
     assert project.sql("FROM t VERSION AS OF 1") == [[{"n": 1}]]
