@@ -6,6 +6,7 @@ mod bind;
 mod coercion;
 mod functions;
 mod kernels;
+mod membership;
 mod relation;
 mod session;
 mod syntax;
