@@ -6,7 +6,6 @@ mod bind;
 mod coercion;
 mod functions;
 mod kernels;
-mod membership;
 mod relation;
 mod session;
 mod syntax;

@@ -7,7 +7,6 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Sort, SortExpr, cast, ident};
 
-use super::membership::as_filter;
 use super::types::{INTERVAL, of_arrow};
 use super::unsupported;
 use super::value::Value;
@@ -146,7 +145,7 @@ impl Relation {
     }
 
     pub(super) fn filtered(self, condition: Expr) -> Result<Self> {
-        Ok(Self { plan: LogicalPlan::Filter(Filter::try_new(as_filter(condition), Arc::new(self.plan))?), ..self })
+        Ok(Self { plan: LogicalPlan::Filter(Filter::try_new(condition, Arc::new(self.plan))?), ..self })
     }
 
     /// These values become the columns, and `order`, if any, the order.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::logical_expr::{self, Case, Expr, LogicalPlan, lit};
+use datafusion::logical_expr::{self, Case, Expr, LogicalPlan, lit, not};
 use datafusion::sql::sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr as Tree, UnaryOperator};
 
 use super::literals::{literal, number};
@@ -13,12 +13,11 @@ use crate::error::{Error, Result};
 use crate::job::project;
 use crate::planner::spark::coercion::{Texts, widest};
 use crate::planner::spark::functions::member;
-use crate::planner::spark::membership::{is_among, opposite};
 use crate::planner::spark::unsupported;
 use crate::planner::spark::value::{Value, exprs_of, names_of, unified};
 
 fn negated(test: Value, is_negated: bool) -> Value {
-    if is_negated { Value::boolean(opposite(test.expr)).shown(format!("(NOT {})", test.name)) } else { test }
+    if is_negated { Value::boolean(not(test.expr)).shown(format!("(NOT {})", test.name)) } else { test }
 }
 
 impl Scope<'_, '_> {
@@ -89,7 +88,8 @@ impl Scope<'_, '_> {
                 let tested = self.value(expr)?;
                 let (plan, found) = self.one_column(subquery, Some(&tested.of))?;
                 let (shown, tested) = (format!("({} IN (listquery()))", tested.name), tested.cast(&found.of)?.expr);
-                negated(Value::boolean(is_among(tested, plan)).shown(shown), *is_negated)
+                let test = if *is_negated { logical_expr::not_in_subquery } else { logical_expr::in_subquery };
+                Value::boolean(test(tested, plan)).shown(if *is_negated { format!("(NOT {shown})") } else { shown })
             }
             Tree::Exists { subquery, negated: is_negated } => {
                 let plan = Arc::new(project(
