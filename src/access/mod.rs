@@ -56,6 +56,13 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
+    /// The holder of a server's own admin key, who is in no catalog.
+    pub const ADMIN: &str = "admin";
+
+    pub fn admin() -> Self {
+        Self { name: Self::ADMIN.to_owned(), role: Role::Admin, grants: Vec::new(), secret_files: Vec::new() }
+    }
+
     /// The system tables hold only what their reader sees.
     pub fn sees(&self, schema: &str) -> bool {
         schema == SYSTEM_SCHEMA || self.has(OWN_CATALOG, schema)

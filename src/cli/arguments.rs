@@ -56,13 +56,17 @@ impl Arguments {
         let is_sql = matches!(
             self.command,
             None | Some(
-                Command::Sql { .. } | Command::Runs { .. } | Command::Diagnostics { .. } | Command::Vacuum { .. }
+                Command::Sql { .. }
+                    | Command::Runs { .. }
+                    | Command::Diagnostics { .. }
+                    | Command::Vacuum { .. }
+                    | Command::Schedules { .. }
+                    | Command::Cancel { .. }
             )
         );
         match &self.connection {
-            Connection { connect: Some(_), .. } => {
-                (!is_sql).then_some("--connect goes with the shell, sql, runs, diagnostics and vacuum")
-            }
+            Connection { connect: Some(_), .. } => (!is_sql)
+                .then_some("--connect goes with the shell, sql, runs, schedules, cancel, diagnostics and vacuum"),
             Connection { user: None, tls_ca: None, .. } => None,
             _ => Some("--user and --tls-ca go with --connect"),
         }
@@ -86,14 +90,34 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
-    /// Run transforms, a graph or a model
+    /// Run transforms, a pipeline, a graph or a model
     Run {
         #[command(flatten)]
         job: JobArguments,
         #[command(flatten)]
         manner: RunArguments,
     },
-    /// Type-check transforms, a graph, a model or the whole project, without running anything
+    /// Run the pipeline of an earlier run again, with its parameters
+    Retry {
+        run: i64,
+        /// Leave out the steps that had succeeded
+        #[arg(long)]
+        resume: bool,
+        /// Another value for a parameter
+        #[arg(short = 'p', long = "param", value_name = "NAME=VALUE", value_parser = parameter, conflicts_with = "resume")]
+        parameters: Vec<(String, String)>,
+        /// Print the outcome as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop a run, whichever process has it
+    Cancel { run: i64 },
+    /// List the schedules, with their next ticks
+    Schedules {
+        #[arg(long, value_enum, default_value = "table")]
+        format: Format,
+    },
+    /// Type-check transforms, a pipeline, a graph, a model or the whole project, without running anything
     Check {
         #[command(flatten)]
         job: JobArguments,
@@ -101,7 +125,7 @@ pub enum Command {
         #[arg(long)]
         connections: bool,
     },
-    /// Show the plans of transforms, a graph or a model
+    /// Show the plans of transforms, a graph or a model, or the edges of a pipeline
     Explain {
         #[command(flatten)]
         job: JobArguments,
@@ -137,7 +161,7 @@ pub enum Command {
     Storage(super::storage::StorageCommand),
     /// Set, list and delete secrets
     Vault(super::vault::VaultArguments),
-    /// Serve the project over Arrow Flight SQL
+    /// Serve the project over HTTP and Arrow Flight SQL, and run its schedules
     Serve(ServeArguments),
     /// Manage who may use the project over the network
     #[command(subcommand)]

@@ -62,10 +62,22 @@ pub fn explain(engine: &Engine, arguments: &JobArguments) -> Outcome {
 }
 
 pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manner: &RunArguments) -> Outcome {
+    let job = |engine: &Engine| {
+        Ok(compile(engine, arguments)?.full_refresh(manner.full_refresh).atomic(manner.atomic).mode(manner.mode))
+    };
+    run_job(engine, job, &arguments.targets().join(" "), manner.json).await
+}
+
+/// `target` stands in the JSON for a job that does not compile.
+pub async fn run_job(
+    engine: lineal::Result<Engine>,
+    compile: impl FnOnce(&Engine) -> lineal::Result<Job>,
+    target: &str,
+    as_json: bool,
+) -> Outcome {
     let result = async {
         let (engine, progress) = (engine?, Progress::default());
-        let job =
-            compile(&engine, arguments)?.full_refresh(manner.full_refresh).atomic(manner.atomic).mode(manner.mode);
+        let job = compile(&engine)?;
         if job.steps().next().is_none() {
             terminal::warn("there is nothing to run: a transform is a file transforms/NAME.sql");
         }
@@ -75,7 +87,7 @@ pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manne
     let result = result.await;
     if let Ok(report) = &result {
         for sample in report.steps.iter().filter_map(|step| step.sample.clone()) {
-            match manner.json {
+            match as_json {
                 true => table::print(sample.into(), Style::Markdown, &mut std::io::stderr()).await?,
                 false => sql::print(sample.into(), Format::Table).await?,
             }
@@ -83,11 +95,7 @@ pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manne
         tell(report);
     }
     // A closed stdout must not hide a failed run.
-    let printed = if manner.json {
-        writeln!(std::io::stdout(), "{}", to_json(&result, &arguments.targets().join(" ")))
-    } else {
-        Ok(())
-    };
+    let printed = if as_json { writeln!(std::io::stdout(), "{}", to_json(&result, target)) } else { Ok(()) };
     if result?.status == Status::Success { Ok(printed?) } else { Err(Failure::Reported) }
 }
 
@@ -98,6 +106,7 @@ fn tell(report: &RunReport) {
         match (&step.error, &step.reason) {
             (Some(error), _) => terminal::show_error(error),
             (None, Some(reason)) => terminal::say(format_args!("{}: {}: {reason}", step.name, step.status.as_str())),
+            (None, None) if let Some(code) = step.branch => terminal::say(format_args!("{}: branch {code}", step.name)),
             (None, None) if report.steps.len() > 1 => {
                 terminal::say(format_args!(
                     "{}: {} row(s) in {:.2} s",
@@ -125,7 +134,11 @@ fn to_json(result: &lineal::Result<RunReport>, target: &str) -> serde_json::Valu
             let steps: Vec<_> = report
                 .steps
                 .iter()
-                .map(|done| step(&done.name, done.status, done.rows.written, done.reason.clone()))
+                .map(|done| {
+                    let mut told = step(&done.name, done.status, done.rows.written, done.reason.clone());
+                    done.branch.iter().for_each(|code| told["branch"] = (*code).into());
+                    told
+                })
                 .collect();
             json!({"run_id": report.run_id, "status": report.status.as_str(), "steps": steps})
         }

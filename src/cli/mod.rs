@@ -109,6 +109,18 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
             sql::run_script(&session.await?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
         }
         Command::Run { job, manner } => jobs::run(open(job.targets().first().copied()), job, manner).await,
+        Command::Retry { run, resume, parameters, json } => {
+            let job = |engine: &Engine| {
+                Ok(engine.compile_retry(*run, &parameters.iter().cloned().collect())?.resume(*resume))
+            };
+            jobs::run_job(open(None), job, &format!("run {run}"), *json).await
+        }
+        Command::Cancel { run } => {
+            sql::run_script(&session.await?, "sql", &format!("CANCEL RUN {run}"), sql::Format::Table).await
+        }
+        Command::Schedules { format } => {
+            sql::run_script(&session.await?, "sql", "FROM lineal.schedules", *format).await
+        }
         Command::Check { connections: true, .. } => jobs::check_connections(&open(None)?).await,
         Command::Check { job, .. } => jobs::check(&open(job.targets().first().copied())?, job),
         Command::Explain { job } => jobs::explain(&open(job.targets().first().copied())?, job),

@@ -11,11 +11,18 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::arguments::memory_size;
 use super::{Outcome, terminal};
 
+const DEFAULT_HTTP: &str = "127.0.0.1:8470";
 const LEAST_KEY_LENGTH: usize = 16;
 
 #[derive(Args)]
 pub struct ServeArguments {
-    /// Where Flight SQL listens [default: 127.0.0.1:50051]
+    /// Where the HTTP API listens [default: 127.0.0.1:8470, unless only --flight is given]
+    #[arg(long, value_name = "HOST:PORT")]
+    http: Option<String>,
+    /// Do not run the project's schedules
+    #[arg(long)]
+    no_scheduler: bool,
+    /// Where Flight SQL listens [default: 127.0.0.1:50051, unless only --http is given]
     #[arg(long, value_name = "HOST:PORT")]
     flight: Option<String>,
     /// Take only TLS connections, with this certificate chain in PEM
@@ -30,7 +37,7 @@ pub struct ServeArguments {
     /// How long a statement may take, with the sending of its rows [default: 3600]
     #[arg(long, value_name = "SECONDS")]
     query_timeout: Option<NonZeroU32>,
-    /// The largest message that a client may send [default: 64MB]
+    /// The largest message or body that a client may send [default: 64MB]
     #[arg(long, value_name = "SIZE", value_parser = memory_size)]
     max_message_size: Option<usize>,
     /// How long running statements may go on after SIGTERM or Ctrl-C [default: 30]
@@ -41,7 +48,15 @@ pub struct ServeArguments {
 impl ServeArguments {
     fn options(&self) -> ServerOptions {
         let seconds = |count: u32| Duration::from_secs(count.into());
-        let mut options = self.flight.iter().fold(ServerOptions::default(), ServerOptions::flight);
+        let mut options = match (&self.http, &self.flight) {
+            (None, None) => ServerOptions::default().http(DEFAULT_HTTP),
+            (None, Some(flight)) => ServerOptions::default().flight(flight),
+            (Some(http), None) => ServerOptions::default().http(http).without_flight(),
+            (Some(http), Some(flight)) => ServerOptions::default().http(http).flight(flight),
+        };
+        if !self.no_scheduler {
+            options = options.scheduler(terminal::warn);
+        }
         options = self
             .tls_cert
             .iter()
@@ -84,15 +99,18 @@ pub async fn run(engine: &Engine, arguments: &ServeArguments) -> Outcome {
     let signals = network.spawn(async { Signals::listen().and_then(|first| Ok((first, Signals::listen()?))) });
     let (mut first, mut second) = signals.await.map_err(lineal::Error::from)??;
     let server = Server::bind(engine, &admin_key.iter().fold(arguments.options(), ServerOptions::admin_key)).await?;
-    let (address, has_tls) = (server.flight_address(), arguments.tls_cert.is_some());
+    let (flight, http) = (Some(server.flight_address()).filter(|address| address.port() != 0), server.http_address());
+    let has_tls = arguments.tls_cert.is_some();
     if admin_key.is_some_and(|key| key.len() < LEAST_KEY_LENGTH) {
         terminal::warn(&format!("LINEAL_ADMIN_KEY has fewer than {LEAST_KEY_LENGTH} characters, and may be guessed"));
     }
-    if !has_tls && !address.ip().is_loopback() {
+    if !has_tls && flight.iter().chain(&http).any(|address| !address.ip().is_loopback()) {
         terminal::warn("without --tls-cert, keys and rows cross the network unencrypted");
     }
     server.first_admin_key().iter().for_each(|key| terminal::say(format_args!("admin key (shown once): {key}")));
-    terminal::say(format_args!("Flight SQL listens on grpc{}://{address}", if has_tls { "+tls" } else { "" }));
+    let [web, grpc] = if has_tls { ["https", "grpc+tls"] } else { ["http", "grpc"] };
+    http.iter().for_each(|address| terminal::say(format_args!("HTTP listens on {web}://{address}")));
+    flight.iter().for_each(|address| terminal::say(format_args!("Flight SQL listens on {grpc}://{address}")));
     let stop = async move {
         first.next().await;
         terminal::say("stopping once the running statements have ended; a second signal stops at once");

@@ -1,6 +1,6 @@
 //! Finds what is wrong in a project without running anything.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Engine, on_deep_stack};
 use crate::error::{At, Error, Result, shown_path};
@@ -12,13 +12,16 @@ use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
 use crate::planner::{graph, in_parallel};
 use crate::project::Dataset;
+use crate::project::definitions::Kind;
+use crate::project::params::Given;
+use crate::project::pipelines::Pipeline;
 use crate::project::transforms::Materialize;
 
 /// What [`Engine::check`] found.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Findings {
-    /// How many graphs, transforms and models it looked at.
+    /// How many graphs, transforms, models and pipelines it looked at.
     pub definitions: usize,
     /// What would make a run fail.
     pub errors: Vec<Error>,
@@ -26,12 +29,31 @@ pub struct Findings {
     pub warnings: Vec<String>,
 }
 
+impl Findings {
+    /// A transform's fault is told once, however many pipelines run it.
+    fn add(&mut self, Self { definitions, mut errors, mut warnings }: Self) {
+        let known: HashSet<String> = self.errors.iter().map(ToString::to_string).chain(self.warnings.clone()).collect();
+        errors.retain(|error| !known.contains(&error.to_string()));
+        warnings.retain(|warning| !known.contains(warning));
+        self.definitions += definitions;
+        self.errors.extend(errors);
+        self.warnings.extend(warnings);
+    }
+}
+
 impl Engine {
     /// Type-checks what [`Engine::compile_all`] would compile. No target stands for the whole project.
     pub fn check(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Findings> {
+        let given = Given::texts(parameters);
+        if let Some(path) = on_deep_stack(|| self.pipeline_among(targets))? {
+            return on_deep_stack(|| {
+                let project = Definitions::of_project(&self.0.names(&self.0.snapshot()))?;
+                Ok(self.check_pipeline(Pipeline::read(&path), &given, &project))
+            });
+        }
         let job = self.compile_all(targets, parameters)?;
         if targets.is_empty() || job.has_transforms() {
-            return on_deep_stack(|| self.check_transforms(self.transforms()?, targets));
+            return on_deep_stack(|| self.check_transforms(self.transforms_with(&given)?, targets));
         }
         // Optimising finds what lowering alone does not, such as a type error in a query.
         let mut errors = Vec::from_iter(self.explain(&job).err());
@@ -107,7 +129,7 @@ impl Engine {
         Ok(findings)
     }
 
-    /// Graphs, models, `lineal.yaml` and stored views.
+    /// Graphs, models, pipelines, `lineal.yaml` and stored views.
     fn check_the_rest(&self, definitions: &Definitions, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
         for (path, job) in &definitions.graphs {
             if job.as_ref().is_err_and(graph::lacks_parameter) {
@@ -126,6 +148,12 @@ impl Engine {
             let plans = |model| self.model_plans(model, models::declare(model, names)?);
             findings.errors.extend(model.as_ref().map_err(Clone::clone).and_then(plans).err());
         }
+        for path in names.project.pipeline_files()? {
+            let is_alone = names.project.pipeline(&Kind::Pipeline.name_of(&path));
+            let own = self.check_pipeline(is_alone.and_then(|_| Pipeline::read(&path)), &Given::default(), definitions);
+            findings.add(own);
+        }
+        self.check_cards(findings)?;
         let graph = Graph::of(definitions, names)?;
         for (_, error) in graph.violations(definitions) {
             if findings.errors.iter().all(|known| !error.message().ends_with(known.message())) {
@@ -136,7 +164,23 @@ impl Engine {
         Ok(())
     }
 
-    fn check_declared(&self, declared: &Declared, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
+    /// Numbers that two definitions have, and the schedules of models. Neither stops a run.
+    fn check_cards(&self, findings: &mut Findings) -> Result<()> {
+        for kind in Kind::SCHEDULED {
+            let (noun, mut ids) = (kind.as_str(), BTreeMap::new());
+            for card in self.0.project.cards(kind)? {
+                if let Some((id, other)) = card.id.and_then(|id| Some((id, ids.insert(id, card.name.clone())?))) {
+                    findings.warnings.push(format!("the {noun}s `{other}` and `{}` both have the id {id}", card.name));
+                }
+                if let (Kind::Model, Err(error)) = (kind, &card.schedule) {
+                    findings.warnings.push(format!("the model `{}` is not scheduled: {error}", card.name));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_declared(&self, declared: &Declared, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
         let transform = &declared.transform;
         let checks = transform.header.checks.iter().map(|check| plan_check(transform, check, names));
         for plan in [Ok(declared.plan.clone())].into_iter().chain(checks) {

@@ -6,11 +6,12 @@ use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::logical_expr::LogicalPlan;
 
 use super::Engine;
+use super::runs::pipeline_rows;
 use super::sql::{Prepared, reclaimed_rows};
 use super::transforms::step_rows;
 use crate::error::{At, ErrorKind, Result};
 use crate::planner::sql::{
-    Alteration, Command, Content, Names, Statement, TableCommand, TransformCommand, parameter_types,
+    Alteration, Command, Content, Names, RunCommand, Statement, TableCommand, TransformCommand, parameter_types,
 };
 use crate::storage::Reclaimed;
 
@@ -35,7 +36,8 @@ impl Engine {
         let none = || Arc::new(Schema::empty());
         let (has_effects, planned) = match command {
             Command::Vacuum { .. } => (true, Ok((reclaimed_rows(&Reclaimed::default())?.schema(), None))),
-            Command::RunModel { .. } => (true, Ok((none(), None))),
+            Command::RunModel { .. } | Command::Run(RunCommand::Cancel { .. }) => (true, Ok((none(), None))),
+            Command::Run(_) => (true, Ok((pipeline_rows(0, &[])?.schema(), None))),
             Command::Transform(TransformCommand::Run { .. }) => (true, Ok((step_rows(&[])?.schema(), None))),
             Command::Transform(TransformCommand::Verify { name }) => (false, Ok((self.verified_columns(&name)?, None))),
             Command::Copy { .. } | Command::Table(_) | Command::Transform(_) if unbound == 0 => {

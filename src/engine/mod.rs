@@ -1,14 +1,19 @@
 //! The public facade. Whatever the command line can do, an embedding program can do.
 
 mod check;
+mod definitions;
 mod describe;
+mod editing;
 mod ingest;
 mod lineage;
 mod models;
 mod options;
+mod pipelines;
 mod register;
 mod replace;
 mod rows;
+mod runs;
+mod scheduler;
 mod sql;
 mod stack;
 mod storage;
@@ -20,12 +25,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use check::Findings;
+pub(crate) use definitions::Definition;
 pub(crate) use describe::Description;
+pub(crate) use editing::{Draft, Saved, write_file};
 pub(crate) use ingest::Ingest;
 pub use lineage::{Changes, Lineage};
 pub use options::Options;
 pub use replace::Replacement;
 pub use rows::Rows;
+pub use scheduler::{Scheduler, Ticks};
 pub use sql::Answer;
 pub use storage::{Storage, Stored};
 pub use transforms::Verification;
@@ -38,6 +46,8 @@ use crate::planner::graph;
 use crate::planner::transforms::Transforms;
 use crate::project::Project;
 use crate::project::models::{Model, model_name};
+use crate::project::params::Given;
+use crate::project::pipelines::Pipeline;
 use crate::project::transforms::{Transform, name_of, target_of};
 use crate::storage::Catalog;
 
@@ -67,16 +77,20 @@ impl Engine {
         crate::project::init(folder.as_ref())
     }
 
-    /// Compiles a graph, given by its path or its name, with values for its parameters; a model; or the transforms of a selector.
+    /// Compiles a graph, given by its path or its name, with values for its parameters; a pipeline; a model; or the transforms of a selector.
     pub fn compile(&self, target: &str, parameters: &BTreeMap<String, String>) -> Result<Job> {
         self.compile_all(&[target], parameters)
     }
 
-    /// Compiles one graph, one model, or the transforms of any number of selectors: `name`, `+name`, `name+` and `tag:x`. No target
+    /// Compiles one graph, model or pipeline, or the transforms of any number of selectors: `name`, `+name`, `name+` and `tag:x`. No target
     /// stands for all transforms.
     pub fn compile_all(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Job> {
         let Environment { project, dialect, connections, .. } = &*self.0;
         let graph = |target| project.graph(target).filter(|_| project.model_at(target).is_none());
+        let given = Given::texts(parameters);
+        if let Some(path) = on_deep_stack(|| self.pipeline_among(targets))? {
+            return on_deep_stack(|| self.compile_pipeline(Pipeline::read(&path)?, &given));
+        }
         on_deep_stack(|| match targets.iter().find_map(|target| Some((target, graph(target)?))) {
             Some((_, path)) if targets.len() == 1 => {
                 graph::compile(&path, parameters, &project.root, dialect, &self.vault(), connections)
@@ -93,19 +107,42 @@ impl Engine {
                     None => Ok(Job::of_model(Arc::new(Model::read(&path)?))),
                 }
             }
-            None => {
-                let job = self.transforms()?.job(targets).map_err(|error| self.suggesting_others(error, targets))?;
-                let unknown =
-                    |name| Err(Error::invalid(format!("transforms take no parameters, but `{name}` is given")));
-                parameters.keys().next().map_or(Ok(job), unknown)
-            }
+            None => self.transform_job(targets, &given).map_err(|error| self.suggesting_others(error, targets)),
         })
+    }
+
+    /// By its path, or by a name that no graph, model or transform has.
+    fn pipeline_among(&self, targets: &[&str]) -> Result<Option<PathBuf>> {
+        let project = &self.0.project;
+        for target in targets {
+            let Some(path) = project.pipeline(target)? else { continue };
+            let is_by_name = name_of(&path).to_lowercase() == target.to_lowercase();
+            let is_taken = || {
+                project.graph(target).is_some()
+                    || self.model_file(target).is_some()
+                    || self.transforms().is_ok_and(|transforms| transforms.select(&[target]).is_ok())
+            };
+            match targets.len() {
+                _ if is_by_name && is_taken() => {}
+                1 => return Ok(Some(path)),
+                _ => return Err(Error::invalid(format!("`{target}` is a pipeline, which runs on its own"))),
+            }
+        }
+        Ok(None)
+    }
+
+    fn transform_job(&self, selectors: &[&str], given: &Given) -> Result<Job> {
+        let transforms = self.transforms_with(given)?;
+        let job = transforms.job(selectors)?;
+        transforms.check_given(&job, given)?;
+        Ok(Job { given: given.clone(), ..job })
     }
 
     /// The optimised plans of a job, as text for people.
     pub fn explain(&self, job: &Job) -> Result<String> {
         on_deep_stack(|| match &job.model {
             Some(model) => self.explain_model(model),
+            None if let Some(pipeline) = &job.pipeline => Ok(Self::explain_pipeline(pipeline)),
             None if job.has_transforms() => self.explain_transforms(job),
             None => exec::explain(job, &self.0.sessions),
         })
@@ -118,11 +155,15 @@ impl Engine {
 
     /// Those whose tables the caller sees.
     fn transforms(&self) -> Result<Transforms> {
+        self.transforms_with(&Given::default())
+    }
+
+    fn transforms_with(&self, given: &Given) -> Result<Transforms> {
         let mut files = self.0.project.transform_files()?;
         if let Some(caller) = self.0.caller.as_ref().filter(|caller| !caller.sees_project()) {
             files.retain(|path| caller.sees_table(&target_of(path)));
         }
-        Transforms::of(&files, Transform::read, &self.0.names(&self.0.snapshot()))
+        Transforms::of(&files, Transform::read, given, &self.0.names(&self.0.snapshot()))
     }
 
     /// As [`on_deep_stack`], but the runtime's thread is free meanwhile.
@@ -136,7 +177,10 @@ impl Engine {
 
     fn suggesting_others(&self, error: Error, targets: &[&str]) -> Error {
         let project = &self.0.project;
-        let files = [project.transform_files(), project.graph_files()].into_iter().flatten().flatten();
+        let files = [project.transform_files(), project.graph_files(), project.pipeline_files()]
+            .into_iter()
+            .flatten()
+            .flatten();
         let models = project.model_files().into_iter().flatten().map(|path| model_name(&path));
         match targets {
             [target] if error.message().contains(&format!("no file `{target}`")) => {

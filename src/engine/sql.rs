@@ -14,7 +14,7 @@ use crate::exec::{self, Progress};
 use crate::job::Job;
 use crate::lineage::{Definitions, explain_lineage};
 use crate::planner::sql::{
-    Command, Names, Outline, Statement, TableCommand, Tables, TransformCommand, copy_job, type_name,
+    Command, Names, Outline, RunCommand, Statement, TableCommand, Tables, TransformCommand, copy_job, type_name,
 };
 use crate::storage::{Reclaimed, Snapshot};
 
@@ -37,6 +37,7 @@ pub(super) enum Prepared {
     /// It is planned once it holds its locks.
     Tables(Box<TableCommand>),
     Transforms(TransformCommand),
+    Run(RunCommand),
     Model(String, serde_json::Map<String, serde_json::Value>),
     Vacuum(Duration),
 }
@@ -103,6 +104,7 @@ impl Engine {
                 Ok(exec::change_tables(&command, text, &self.0, progress).await?.map_or(Answer::Done, Answer::Written))
             }
             Prepared::Transforms(command) => self.transform_statement(command, progress).await,
+            Prepared::Run(command) => self.run_statement(command, progress).await,
             Prepared::Model(name, settings) => self.run_model(&name, &settings, progress).await,
             Prepared::Vacuum(keep) => Ok(Answer::Rows(Rows::of(reclaimed_rows(&self.0.catalog.vacuum(keep).await?)?))),
         }
@@ -145,6 +147,7 @@ impl Engine {
             }
             Command::Table(command) => Prepared::Tables(Box::new(command)),
             Command::Transform(command) => Prepared::Transforms(command),
+            Command::Run(command) => Prepared::Run(command),
             Command::RunModel { name, settings } => Prepared::Model(name, settings),
             Command::Vacuum { keep } => Prepared::Vacuum(keep),
         })

@@ -1,7 +1,6 @@
 //! Making, explaining and verifying transforms.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
@@ -9,15 +8,15 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use serde_json::{Map, Value};
 
 use super::sql::texts;
-use super::{Answer, Engine, Rows, on_deep_stack, polled_deeply};
+use super::{Answer, Engine, Rows, on_deep_stack, polled_deeply, write_file};
 use crate::error::{Error, Result, Source, shown_path};
 use crate::exec::{self, Difference, Progress, StepReport};
 use crate::job::{Job, Step};
 use crate::planner::sql::{IfExists, TransformCommand, TransformQuery};
-use crate::planner::transforms::{Blank, Declared, Transforms, Window, evolved};
+use crate::planner::transforms::{Blank, Declared, Window, evolved};
+use crate::project::definitions::Kind;
 use crate::project::transforms::{Transform, name_of};
 use crate::project::{Options, quoted_list};
-use crate::storage::StagedFile;
 
 /// How a transform's table differs from a rebuild. A changed row counts as both missing and extra.
 #[derive(Debug)]
@@ -61,7 +60,7 @@ impl Engine {
 
     /// An incremental plan shows the filter of the next run.
     pub(super) fn explain_transforms(&self, job: &Job) -> Result<String> {
-        let (transforms, snapshot, mut text) = (self.transforms()?, self.0.snapshot(), String::new());
+        let (transforms, snapshot, mut text) = (self.transforms_with(&job.given)?, self.0.snapshot(), String::new());
         let chosen = transforms.select(&job.steps().collect::<Vec<_>>())?;
         for (declared, is_chosen) in
             transforms.declare(&chosen, &self.0.names(&snapshot), |_, declared| declared).0.into_iter().zip(chosen)
@@ -120,22 +119,10 @@ impl Engine {
 
     /// The file is written only if the project, with it, would pass `check` for that transform.
     async fn create_transform(&self, name: &str, if_exists: IfExists, text: &str, progress: &Progress) -> Result<()> {
-        if name.is_empty() || !name.chars().all(|character| character.is_alphanumeric() || "_-".contains(character)) {
-            return Err(Error::invalid(
-                "the name of a transform is that of its file: it may hold letters, digits, _ and -",
-            ));
-        }
-        let project = &self.0.project;
-        if !project.has_definitions {
-            return Err(Error::invalid("an engine with no project has no transforms"));
-        }
+        let (project, kind) = (&self.0.project, Kind::Transform);
+        let (fresh, _lock) = (project.path_for(kind, name)?, self.0.catalog.lock_edits().await?);
         let is_named = |path: &PathBuf| name_of(path).to_lowercase() == name.to_lowercase();
-        let path = project
-            .transform_files()?
-            .into_iter()
-            .find(is_named)
-            .unwrap_or_else(|| project.transforms_folder().join(format!("{name}.sql")));
-        let mut file = StagedFile::acquire(StagedFile::resolve(&path, true)?).await?;
+        let path = project.transform_files()?.into_iter().find(is_named).unwrap_or(fresh);
         if path.exists() && on_deep_stack(|| self.transforms())?.position(name).is_none() {
             return Err(Error::denied(format!(
                 "the name `{name}` is taken by a transform of a schema without a grant"
@@ -148,30 +135,13 @@ impl Engine {
             }
             _ => {}
         }
-        let findings = on_deep_stack(|| {
-            let mut files = project.transform_files()?;
-            files.extend((!files.contains(&path)).then(|| path.clone()));
-            let read = |file: &Path| {
-                if file == path {
-                    Transform::parse(name, &Source::new(shown_path(file), text))
-                } else {
-                    Transform::read(file)
-                }
-            };
-            let snapshot = self.0.snapshot();
-            let names = self.0.names(&snapshot);
-            let transforms = Transforms::of(&files, read, &names)?;
-            // First, because the fault of a transform that it reads would be told.
-            let own = transforms.nodes.iter().filter(|node| node.path == path);
-            own.flat_map(|node| node.reads.iter().chain([&node.target]))
-                .try_for_each(|table| names.check_table(table))?;
-            self.check_transforms(transforms, &[name])
-        })?;
+        let findings =
+            on_deep_stack(|| self.check_transform_draft(&path, &Source::new(shown_path(&path), text), None))?;
         findings.errors.into_iter().next().map_or(Ok(()), Err)?;
         progress.warn(findings.warnings);
-        file.begin(false)?;
-        file.write_all(text.as_bytes()).map_err(|cause| Error::io("write", &path, cause))?;
-        StagedFile::publish(vec![file])
+        let name = name_of(&path);
+        self.note_saver(kind, &name, path.exists().then_some(&name))?;
+        write_file(&path, text).await
     }
 
     /// A step that fails is the statement's error, so that a script stops there.

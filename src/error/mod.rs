@@ -38,6 +38,10 @@ pub enum ErrorKind {
     Denied,
     /// A fault in Lineal.
     Internal,
+    /// There is no such definition or run, or none that the user may see.
+    NotFound,
+    /// A definition or a run is not in the state that the request assumes.
+    Conflict,
 }
 
 /// A failure, with its place and a hint where they are known.
@@ -50,11 +54,13 @@ struct Details {
     message: String,
     span: Option<Span>,
     hint: Option<String>,
+    /// The setting of a definition or a request that is at fault, as in `steps.mart.after`.
+    field: Option<String>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), span: None, hint: None }))
+        Self(Box::new(Details { kind, message: message.into(), span: None, hint: None, field: None }))
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -69,6 +75,14 @@ impl Error {
         Self::new(ErrorKind::Denied, message)
     }
 
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Conflict, message)
+    }
+
     pub(crate) fn internal(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Internal, message)
     }
@@ -81,6 +95,22 @@ impl Error {
     pub(crate) fn at(mut self, span: &Span) -> Self {
         self.0.span.get_or_insert_with(|| span.clone());
         self
+    }
+
+    /// Unless it already names one.
+    pub(crate) fn in_field(mut self, field: impl Into<String>) -> Self {
+        self.0.field.get_or_insert_with(|| field.into());
+        self
+    }
+
+    /// For the error of one definition that is told as that of another.
+    pub(crate) fn without_field(mut self) -> Self {
+        self.0.field = None;
+        self
+    }
+
+    pub(crate) fn field(&self) -> Option<&str> {
+        self.0.field.as_deref()
     }
 
     /// For an error in SQL that Lineal wrote itself.

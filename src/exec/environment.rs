@@ -1,4 +1,4 @@
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use datafusion::logical_expr::LogicalPlan;
 
@@ -23,6 +23,8 @@ pub(crate) struct Environment {
     pub caller: Option<Caller>,
     /// Rows that come with the statement.
     pub inputs: Vec<(&'static str, LogicalPlan)>,
+    /// Where this process serves HTTP, for links.
+    pub address: Arc<OnceLock<String>>,
 }
 
 impl Environment {
@@ -30,7 +32,16 @@ impl Environment {
         let dialect = Arc::new(Dialect::new());
         let sessions = Arc::new(Sessions::new(Arc::clone(&dialect), threads, memory_limit)?);
         let connections = Arc::new(catalog.connections(Arc::clone(&project)));
-        Ok(Self { project, connections, catalog, dialect, sessions, caller: None, inputs: Vec::new() })
+        Ok(Self {
+            project,
+            connections,
+            catalog,
+            dialect,
+            sessions,
+            caller: None,
+            inputs: Vec::new(),
+            address: Arc::default(),
+        })
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -14,6 +14,8 @@ pub struct Progress(Arc<Shared>);
 struct Shared {
     steps: Mutex<Steps>,
     is_cancelled: watch::Sender<bool>,
+    /// Counts the steps of this one too.
+    parent: Option<Progress>,
 }
 
 #[derive(Debug, Default)]
@@ -49,6 +51,20 @@ impl Progress {
         self.0.is_cancelled.send_replace(true);
     }
 
+    /// For a part of the work, which can be cancelled on its own. Its owner passes a cancellation of the whole on.
+    pub(super) fn part(&self) -> Self {
+        Self(Arc::new(Shared { parent: Some(self.clone()), ..Shared::default() }))
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        *self.0.is_cancelled.borrow()
+    }
+
+    pub(crate) async fn cancelled(&self) {
+        // This holds the sender, so the wait cannot fail.
+        self.0.is_cancelled.subscribe().wait_for(|is_cancelled| *is_cancelled).await.ok();
+    }
+
     fn steps(&self) -> MutexGuard<'_, Steps> {
         self.0.steps.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -62,9 +78,11 @@ impl Progress {
     /// Counts a step that something else can cancel too.
     pub(super) fn watch(&self, name: &str, monitor: &Arc<Monitor>) {
         self.steps().running.push((name.to_owned(), Arc::clone(monitor)));
+        self.0.parent.iter().for_each(|parent| parent.watch(name, monitor));
     }
 
     pub(super) fn end(&self, monitor: &Arc<Monitor>) {
+        self.0.parent.iter().for_each(|parent| parent.end(monitor));
         let mut steps = self.steps();
         steps.running.retain(|(_, running)| !Arc::ptr_eq(running, monitor));
         steps.ended = steps.ended + monitor.observed().total();
@@ -79,11 +97,9 @@ impl Progress {
 
     /// Drops the work as soon as it is cancelled.
     pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut changes = self.0.is_cancelled.subscribe();
-        let cancelled = async { changes.wait_for(|is_cancelled| *is_cancelled).await.map(drop) };
         tokio::select! {
             biased;
-            _ = cancelled => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            () = self.cancelled() => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
             result = work => result,
         }
     }

@@ -18,7 +18,7 @@ pub enum Status {
     Success,
     /// It published nothing.
     Failed,
-    /// It published nothing, because another step did not succeed.
+    /// It published nothing, because another step did not succeed or chose another branch.
     Skipped,
     /// The caller stopped it, and it published nothing.
     Cancelled,
@@ -44,7 +44,7 @@ impl Status {
 pub struct RunReport {
     /// The run's number in the project's history.
     pub run_id: Option<i64>,
-    /// `Success` if every step succeeded.
+    /// `Success` if no step failed or was cancelled.
     pub status: Status,
     /// In the order of the job.
     pub steps: Vec<StepReport>,
@@ -86,6 +86,8 @@ pub struct StepReport {
     pub printed: Vec<String>,
     /// The first rows of a model's trial.
     pub sample: Option<RecordBatch>,
+    /// The code that a compute step of a pipeline gave.
+    pub branch: Option<i64>,
     /// From start to end.
     pub elapsed: Duration,
 }
@@ -115,6 +117,13 @@ impl StepReport {
         Some(Self::new(name, Status::Skipped, Some(format!("{} did not succeed", cause.name))))
     }
 
+    /// Makes it a failure, whatever it was.
+    pub(super) fn failing(self, error: Error) -> Self {
+        let status = if error.kind() == ErrorKind::Cancelled { Status::Cancelled } else { Status::Failed };
+        let rows = RowCounts { written: 0, ..self.rows };
+        Self { status, rows, reason: Some(error.to_string()), error: Some(error), branch: None, ..self }
+    }
+
     pub(super) fn record(&self, position: usize) -> StepRecord<'_> {
         let Self { name, status, rows, elapsed, reason, .. } = self;
         StepRecord {
@@ -138,6 +147,7 @@ impl StepReport {
             warnings: Vec::new(),
             printed: Vec::new(),
             sample: None,
+            branch: None,
             elapsed,
         }
     }

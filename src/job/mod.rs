@@ -3,9 +3,11 @@
 mod database;
 mod fence;
 mod mode;
+mod pipeline;
 mod runs;
 mod spool;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 pub(crate) use database::{Action, DatabaseTarget};
 pub(crate) use fence::{Fence, fence};
 pub use mode::RunMode;
+pub(crate) use pipeline::{Pipeline, PipelineStep, Positions, Task};
 pub(crate) use runs::{Direction, POSITION, REMAINING, RUN, RunRules, Runs};
 pub(crate) use spool::{SpoolId, SpoolSource};
 
@@ -22,7 +25,10 @@ use crate::connect::files::FilePattern;
 use crate::connect::flat::{FlatWriter, Layout};
 pub(crate) use crate::error::Secrets;
 use crate::error::{Error, Result, Span, shown_path};
+use crate::project::TableName;
+use crate::project::definitions::Kind;
 use crate::project::models::Model;
+use crate::project::params::Given;
 use crate::project::transforms::Transform;
 
 /// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
@@ -40,6 +46,19 @@ pub struct Job {
     /// What its one step runs, in place of sinks.
     pub(crate) model: Option<Arc<Model>>,
     pub(crate) mode: RunMode,
+    /// What its steps run, in place of sinks.
+    pub(crate) pipeline: Option<Arc<Pipeline>>,
+    /// For the placeholders of transforms or of a pipeline.
+    pub(crate) given: Given,
+    pub(crate) retry: Option<Retry>,
+}
+
+/// The earlier run of a pipeline that a job repeats.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Retry {
+    pub of: i64,
+    /// Whether the steps that succeeded then count as done.
+    pub resumes: bool,
 }
 
 impl Job {
@@ -73,6 +92,52 @@ impl Job {
 
     pub(crate) fn of_model(model: Arc<Model>) -> Self {
         Self { name: model.name.clone(), steps: vec![Step::named(&model.name)], model: Some(model), ..Self::default() }
+    }
+
+    /// Makes a job of [`Engine::compile_retry`](crate::Engine::compile_retry) leave out the steps that had succeeded.
+    #[must_use]
+    pub fn resume(self, resumes: bool) -> Self {
+        Self { retry: self.retry.map(|retry| Retry { resumes, ..retry }), ..self }
+    }
+
+    /// The tables of its one commit, if it is atomic.
+    pub(crate) fn atomic_targets(&self) -> Result<Option<BTreeSet<TableName>>> {
+        if !self.is_atomic && self.pipeline.as_ref().is_none_or(|pipeline| !pipeline.definition.is_atomic) {
+            return Ok(None);
+        }
+        let refusal = |what: String| {
+            Error::invalid(format!("an atomic run covers stored tables only, but {what}")).in_field("publish")
+        };
+        let mut targets: BTreeSet<_> =
+            self.steps.iter().filter_map(|step| Some(step.transform.clone()?.ok()?.target.clone())).collect();
+        for (step, pipeline) in
+            self.pipeline.iter().flat_map(|pipeline| pipeline.steps.iter().map(move |step| (step, pipeline)))
+        {
+            let written = &pipeline.definition.steps[step.written];
+            match &step.task {
+                Ok(Task::Transform { planned, .. }) => drop(targets.insert(planned.target.clone())),
+                Ok(Task::Model(_) | Task::Graph(_)) => {
+                    return Err(
+                        refusal(format!("`{}` is a {}", written.name, written.action.kind())).at(&written.name.span())
+                    );
+                }
+                _ => {}
+            }
+        }
+        match targets.iter().find(|table| table.connection.is_some()) {
+            Some(remote) => Err(refusal(format!("`{remote}` is in a connection"))),
+            None => Ok(Some(targets)),
+        }
+    }
+
+    /// The one definition that it runs, whose history it joins.
+    pub(crate) fn definition(&self) -> Option<(Kind, &str)> {
+        match (&self.pipeline, &self.model, &self.steps[..]) {
+            (Some(_), ..) => Some((Kind::Pipeline, &self.name)),
+            (_, Some(_), _) => Some((Kind::Model, &self.name)),
+            (.., [Step { name, transform: Some(_), .. }]) => Some((Kind::Transform, name)),
+            _ => None,
+        }
     }
 
     pub(crate) fn has_transforms(&self) -> bool {

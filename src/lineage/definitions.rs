@@ -8,8 +8,9 @@ use super::work::Work;
 use crate::error::Result;
 use crate::job::Job;
 use crate::planner::models;
+use crate::planner::pipelines::context_types;
 use crate::planner::sql::{Names, Outline, Staged};
-use crate::planner::transforms::{Node, Outcomes, Transforms};
+use crate::planner::transforms::{Declared, Node, Outcomes, Transforms};
 use crate::planner::{graph, in_parallel};
 use crate::project::models::Model;
 use crate::project::{Project, TableName};
@@ -27,7 +28,7 @@ pub(crate) struct Definitions {
 
 impl Definitions {
     /// Only the chosen transforms, and what they read, are planned.
-    pub fn plan(transforms: Transforms, selectors: &[&str], names: &Names<'_>) -> Result<Self> {
+    pub fn plan(mut transforms: Transforms, selectors: &[&str], names: &Names<'_>) -> Result<Self> {
         let vault = Vault::of(&names.snapshot.catalog);
         let compile = |path: &PathBuf| {
             (
@@ -37,20 +38,12 @@ impl Definitions {
         };
         let graphs = in_parallel(&names.project.graph_files()?, compile);
         let outline = Outline::with_outputs_of(graphs.iter().filter_map(|(_, job)| job.as_ref().ok()), names.project);
-        let trace = |node: &Node, declared| Arc::new(Work::of_declared(node, &declared, names.project));
+        let trace = |node: &Node, declared: Declared| Arc::new(Work::of_declared(node, &declared, names.project));
         let models: Vec<_> =
             names.project.model_files()?.into_iter().map(|path| (path.clone(), Model::read(&path))).collect();
         let (names, chosen) = (Names { outline: Some(&outline), ..names.clone() }, transforms.select(selectors)?);
-        // Models and transforms may read each other. Each round declares at least one more model of a chain.
-        let (mut made, mut rounds) = (tables_of(&models, &names), 0..=models.len());
-        let (outcomes, staged) = loop {
-            let (outcomes, staged) = transforms.declare(&chosen, &Names { staged: &made, ..names.clone() }, trace);
-            let next = tables_of(&models, &Names { staged: &staged, ..names.clone() });
-            if next == made || rounds.next().is_none() {
-                break (outcomes, staged);
-            }
-            made = next;
-        };
+        type_contexts(&mut transforms, &models, &names);
+        let (outcomes, staged) = declare_all(&transforms, &chosen, &models, &names, trace);
         Ok(Self { graphs, models, transforms, outcomes, staged, outline })
     }
 
@@ -93,6 +86,49 @@ impl Definitions {
             works.extend(Work::of_view(&*names.existing(name)?, &names).map(Arc::new));
         }
         Ok(works)
+    }
+}
+
+/// Models and transforms may read each other. Each round declares at least one more model of a chain.
+fn declare_all<T: Send + Sync>(
+    transforms: &Transforms,
+    chosen: &[bool],
+    models: &[(PathBuf, Result<Model>)],
+    names: &Names<'_>,
+    keep: impl Fn(&Node, Declared) -> T + Sync,
+) -> (Outcomes<T>, Staged) {
+    let (mut made, mut rounds) = (tables_of(models, names), 0..=models.len());
+    loop {
+        let (outcomes, staged) = transforms.declare(chosen, &Names { staged: &made, ..names.clone() }, &keep);
+        let next = tables_of(models, &Names { staged: &staged, ..names.clone() });
+        if next == made || rounds.next().is_none() {
+            return (outcomes, staged);
+        }
+        made = next;
+    }
+}
+
+/// Gives the `ctx` fields of transforms the types that their pipelines make. Compute steps may in turn read such
+/// transforms, so it goes on until no type is new.
+fn type_contexts(transforms: &mut Transforms, models: &[(PathBuf, Result<Model>)], names: &Names<'_>) {
+    let reads_context =
+        |node: &Node| node.template.as_ref().is_some_and(|template| !template.values.context.is_empty());
+    let (names, all) = (names.as_owner(), vec![true; transforms.nodes.len()]);
+    for _ in 0..transforms.nodes.iter().filter(|node| reads_context(node)).count() {
+        let staged = declare_all(transforms, &all, models, &names, |_, _| ()).1;
+        let (names, mut known, mut is_settled) = (Names { staged: &staged, ..names.clone() }, BTreeMap::new(), true);
+        for node in transforms.nodes.iter_mut().filter(|node| reads_context(node) && node.transform.is_ok()) {
+            let Some((pipeline, template)) = node.template.as_mut().and_then(|own| Some((own.pipeline.clone()?, own)))
+            else {
+                continue;
+            };
+            if template.learn(known.entry(pipeline.name.clone()).or_insert_with(|| context_types(&pipeline, &names))) {
+                (node.transform, is_settled) = (template.filled(names.connections).map(Arc::new), false);
+            }
+        }
+        if is_settled {
+            return;
+        }
     }
 }
 

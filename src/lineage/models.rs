@@ -193,7 +193,7 @@ impl Work {
 }
 
 /// What the objects of a model that cannot be planned would read.
-fn named_by(model: &Model) -> BTreeSet<TableName> {
+pub(super) fn named_by(model: &Model) -> BTreeSet<TableName> {
     let mut found = BTreeSet::new();
     for object in model.objects() {
         found.extend(object.sql_text.iter().flat_map(|text| tables_in(&model.excerpt(text))));

@@ -171,6 +171,13 @@ impl Work {
         work
     }
 
+    /// Of a compute step, which reads and writes nothing but the context.
+    pub fn of_query(name: &str, sql: &str, plan: Option<&LogicalPlan>, project: &Project) -> Self {
+        let mut tracer = Tracer::new(Some(project));
+        plan.iter().for_each(|plan| _ = tracer.plan(plan));
+        Self { text: Some(sql.trim().to_owned()), inputs: tracer.inputs, ..Self::new(name, Kind::Transform, None) }
+    }
+
     fn untraced(node: &Node, project: &Project) -> Self {
         let transform = node.transform.as_ref().ok();
         let (text, header) =

@@ -2,6 +2,7 @@
 
 pub(crate) mod graph;
 pub(crate) mod models;
+pub(crate) mod pipelines;
 pub(crate) mod spark;
 pub(crate) mod sql;
 pub(crate) mod transforms;

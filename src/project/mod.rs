@@ -1,20 +1,28 @@
 //! A project is a folder. Relative paths in its definitions start there.
 
 mod dataset;
+pub(crate) mod definitions;
 mod git;
 mod init;
 pub(crate) mod models;
 mod options;
+pub(crate) mod params;
+pub(crate) mod pipelines;
+mod schedule;
 mod settings;
+mod splice;
 mod table_name;
 pub(crate) mod transforms;
+mod yaml;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use dataset::{Dataset, S3_SCHEME, paths_in, s3_location};
 pub(crate) use init::init;
 pub(crate) use options::Options;
-pub(crate) use settings::{OpenLineage, Settings, with_variables};
+pub(crate) use schedule::Schedule;
+pub(crate) use settings::{Notifications, OpenLineage, Settings, Smtp, with_variables};
+pub(crate) use splice::with_entry;
 pub(crate) use table_name::{
     DEFAULT_SCHEMA, OWN_CATALOG, STORAGE_CATALOG, SYSTEM_SCHEMA, TableName, quoted, quoted_list,
 };
@@ -35,13 +43,19 @@ pub(crate) struct Project {
     /// If not, the folder is only where relative paths start.
     pub has_definitions: bool,
     settings: settings::Cache,
+    cards: definitions::Cache,
 }
 
 impl Project {
     pub fn open(root: &Path) -> Result<Self> {
         let root = root.canonicalize().map_err(|cause| Error::io("open the project", root, cause))?;
         if root.is_dir() {
-            Ok(Self { root, has_definitions: true, settings: settings::Cache::default() })
+            Ok(Self {
+                root,
+                has_definitions: true,
+                settings: settings::Cache::default(),
+                cards: definitions::Cache::default(),
+            })
         } else {
             Err(Error::io("open the project", &root, "it is not a folder"))
         }
@@ -52,7 +66,7 @@ impl Project {
     }
 
     pub fn graph_files(&self) -> Result<Vec<PathBuf>> {
-        self.files_under("graphs", "grf")
+        self.files_under("graphs", &["grf"])
     }
 
     /// A graph by its path, or by its name under `graphs/`.

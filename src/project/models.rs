@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::Visitor;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::settings::from_yaml;
+pub(crate) use super::yaml::Text;
+use super::yaml::from_yaml;
 use super::{Project, TableName};
 use crate::error::{Error, Excerpt, Result, Source};
 
-const DEFINITION: &str = "model.yaml";
+pub(super) const DEFINITION: &str = "model.yaml";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Model {
@@ -35,7 +35,9 @@ pub(crate) struct ModelSettings {
     pub target: Option<Text>,
     pub id: Option<i64>,
     pub owner: Option<String>,
+    #[serde(alias = "schedule_cron")]
     pub schedule: Option<String>,
+    pub timezone: Option<String>,
     timeout: Option<Text>,
 }
 
@@ -95,44 +97,6 @@ pub(crate) struct CalculatedField {
     pub expression: Text,
 }
 
-/// A value that can be found again in the file.
-#[derive(Debug)]
-pub(crate) struct Text {
-    value: String,
-    /// The parser lends a value that stands in the file as it is, which tells where.
-    address: Option<usize>,
-}
-
-impl std::ops::Deref for Text {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.value
-    }
-}
-
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Reader;
-        impl<'de> Visitor<'de> for Reader {
-            type Value = Text;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("text")
-            }
-
-            fn visit_str<E>(self, value: &str) -> Result<Text, E> {
-                Ok(Text { value: value.to_owned(), address: None })
-            }
-
-            fn visit_borrowed_str<E>(self, value: &'de str) -> Result<Text, E> {
-                Ok(Text { value: value.to_owned(), address: Some(value.as_ptr().addr()) })
-            }
-        }
-        deserializer.deserialize_str(Reader)
-    }
-}
-
 impl Object {
     pub fn file(&self) -> Option<&str> {
         self.file.as_deref().or(self.data_source.as_ref().and_then(|source| source.file.as_deref()))
@@ -169,7 +133,10 @@ impl ObjectField {
 
 impl Model {
     pub fn read(path: &Path) -> Result<Self> {
-        let source = Source::read(path, |_| encoding_rs::UTF_8)?;
+        Self::parse(path, Source::read(path, |_| encoding_rs::UTF_8)?)
+    }
+
+    pub fn parse(path: &Path, source: Arc<Source>) -> Result<Self> {
         let settings = from_yaml(&source.text, |range| source.span(range))?;
         let script = Some(path.with_file_name("script.py")).filter(|script| script.symlink_metadata().is_ok());
         let mut model =
@@ -224,30 +191,8 @@ impl Model {
         self.source.span(0..0)
     }
 
-    /// A value of several lines, or with escapes, is looked for word by word.
     pub fn excerpt(&self, text: &Text) -> Excerpt {
-        let whole = &self.source.text;
-        if let Some(start) = text
-            .address
-            .and_then(|address| address.checked_sub(whole.as_ptr().addr()))
-            .filter(|start| start + text.len() <= whole.len())
-        {
-            return Excerpt::of(&self.source, start..start + text.len());
-        }
-        let mut done = text.trim().lines().next().and_then(|line| whole.find(line)).unwrap_or(0);
-        let mut excerpt = Excerpt::empty(&self.source, done);
-        for piece in text.split_inclusive(char::is_whitespace) {
-            let word = piece.trim_end();
-            match whole[done..].find(word).filter(|_| !word.is_empty()) {
-                Some(skipped) => {
-                    done += skipped + word.len();
-                    excerpt.push_verbatim(done - word.len()..done);
-                    excerpt.push_standing_for(&piece[word.len()..], done..done);
-                }
-                None => excerpt.push_standing_for(piece, done..done),
-            }
-        }
-        excerpt
+        text.excerpt(&self.source)
     }
 }
 

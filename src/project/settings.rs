@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Project;
 use super::transforms::Names;
-use crate::error::{Error, Result, Source, Span};
+use super::yaml::from_yaml;
+use crate::error::{Error, Result, Source};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +25,7 @@ pub(crate) struct Settings {
     pub tags: BTreeMap<String, Tag>,
     pub openlineage: Option<OpenLineage>,
     pub server: Server,
+    pub notifications: Notifications,
     #[serde(skip)]
     source: Option<Arc<Source>>,
 }
@@ -72,7 +73,34 @@ pub(crate) struct Server {
     pub allowed_folders: Names,
 }
 
+/// Who is told of a pipeline that fails.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Notifications {
+    pub active: Option<bool>,
+    /// Where links start.
+    pub base_url: Option<String>,
+    pub smtp: Option<Smtp>,
+    /// By default, the admins whose names are addresses.
+    pub recipients: Option<Names>,
+    pub webhook: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Smtp {
+    pub url: String,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub from: String,
+}
+
 impl Settings {
+    pub fn parse(source: Arc<Source>) -> Result<Self> {
+        let settings = from_yaml(&source.text, |range| source.span(range))?;
+        Ok(Self { source: Some(source), ..settings })
+    }
+
     /// With its name as the file spells it. SQL reads a name without quotes in lower case.
     pub fn source(&self, name: &str) -> Option<(&String, &Map<String, Value>)> {
         self.sources.get_key_value(name).or_else(|| self.sources.iter().find(|(known, _)| known.to_lowercase() == name))
@@ -104,6 +132,11 @@ impl std::fmt::Debug for Cache {
 }
 
 impl Project {
+    pub fn path_of_settings(&self) -> Result<std::path::PathBuf> {
+        let path = self.has_definitions.then(|| self.root.join("lineal.yaml"));
+        path.ok_or_else(|| Error::invalid("an engine with no project has no lineal.yaml"))
+    }
+
     /// Read anew each time, so that an edit counts at once.
     pub fn settings(&self) -> Result<Arc<Settings>> {
         let path = self.root.join("lineal.yaml");
@@ -113,8 +146,7 @@ impl Project {
         let source = Source::read(&path, |_| encoding_rs::UTF_8)?;
         let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
         if last.source.as_ref().is_none_or(|parsed| parsed.text != source.text) {
-            let settings = from_yaml(&source.text, |range| source.span(range))?;
-            *last = Arc::new(Settings { source: Some(source), ..settings });
+            *last = Arc::new(Settings::parse(source)?);
         }
         Ok(Arc::clone(&last))
     }
@@ -135,14 +167,5 @@ pub(crate) fn with_variables(text: &str, secret: &mut dyn FnMut(&str) -> Result<
             _ => secret(name)?,
         };
         Ok(filled + &value + rest)
-    })
-}
-
-/// No text gives the default. A choice with a value is written `name: value`.
-pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, place: impl Fn(Range<usize>) -> Span) -> Result<T> {
-    let read = yaml_serde::with::singleton_map_recursive::deserialize(yaml_serde::Deserializer::from_str(text));
-    read.map(Option::unwrap_or_default).map_err(|cause| {
-        let at = cause.location().map_or(0, |place| place.index().min(text.len()));
-        place(at..at + 1).error(cause.to_string().split(" at line ").next().unwrap_or_default())
     })
 }

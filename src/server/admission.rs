@@ -34,7 +34,7 @@ struct State {
 }
 
 /// A place among the running, until it is dropped.
-struct Place(Arc<Admission>, u64);
+pub(super) struct Place(Arc<Admission>, u64);
 
 impl Drop for Place {
     fn drop(&mut self) {
@@ -92,7 +92,8 @@ impl Admission {
         }))
     }
 
-    fn place(self: &Arc<Self>, id: Option<QueryId>, progress: &Progress) -> Result<Place> {
+    /// For a run, which has time limits of its own and outlives its request.
+    pub fn place(self: &Arc<Self>, id: Option<QueryId>, progress: &Progress) -> Result<Place> {
         let mut state = self.state();
         if id.is_some_and(|id| state.cancelled.contains(&id)) {
             return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
@@ -105,6 +106,18 @@ impl Admission {
         let number = state.started;
         state.running.push((number, id, progress.clone()));
         Ok(Place(Arc::clone(self), number))
+    }
+
+    /// On the engine's runtime, with no place and no limit.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
+        self.runtime.spawn(work)
+    }
+
+    pub fn running(&self) -> usize {
+        self.state().running.len()
     }
 
     pub fn cancel(&self, id: QueryId) {

@@ -11,12 +11,13 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 use tokio::sync::Mutex;
 
 use super::{Refusal, ServerOptions};
-use crate::access::{Caller, Role};
+use crate::access::Caller;
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::key_hash;
 
 const SESSION_TIME: Duration = Duration::from_secs(24 * 3600);
+const WRONG: Refusal = Refusal::Unauthenticated("the name or the password is wrong");
 const MAX_FAILURES: usize = 10;
 const FAILURE_WINDOW: Duration = Duration::from_secs(60);
 
@@ -26,7 +27,7 @@ type Failures = HashMap<(Option<IpAddr>, String), (Instant, usize)>;
 pub(super) struct Gate {
     engine: Engine,
     admin_key_hash: Option<[u8; 32]>,
-    secret_files: Vec<PathBuf>,
+    pub secret_files: Vec<PathBuf>,
     /// Held while a password is hashed, so that logins take one processor and 19 MB, however many there are.
     failures: Arc<Mutex<Failures>>,
 }
@@ -54,13 +55,16 @@ impl Gate {
     pub fn enter(&self, authorization: Option<&str>) -> Result<Engine, Refusal> {
         let key = credential(authorization, "bearer")
             .ok_or(Refusal::Unauthenticated("send the header `authorization: Bearer KEY`"))?;
+        self.enter_with(key)
+    }
+
+    pub fn enter_with(&self, key: &str) -> Result<Engine, Refusal> {
         let caller = self.holder_of(key)?.ok_or(Refusal::Unauthenticated("the key is wrong, revoked or expired"))?;
         Ok(self.engine.for_caller(Caller { secret_files: self.secret_files.clone(), ..caller }))
     }
 
     /// Gives a bearer token for a name with its password. A key, which tools that know only passwords send, is its own.
     pub async fn log_in(&self, authorization: Option<&str>, peer: Option<IpAddr>) -> Result<String, Refusal> {
-        const WRONG: Refusal = Refusal::Unauthenticated("the name or the password is wrong");
         let Some(encoded) = credential(authorization, "basic") else {
             return self
                 .enter(authorization)
@@ -72,6 +76,10 @@ impl Gate {
             .ok()
             .and_then(|bytes| String::from_utf8(bytes).ok());
         let (name, password) = pair.as_ref().and_then(|pair| pair.split_once(':')).ok_or(WRONG)?;
+        self.log_in_as(name, password, peer).await
+    }
+
+    pub async fn log_in_as(&self, name: &str, password: &str, peer: Option<IpAddr>) -> Result<String, Refusal> {
         if self.holder_of(password)?.is_some_and(|holder| holder.name == name) {
             return Ok(password.to_owned());
         }
@@ -97,18 +105,13 @@ impl Gate {
     fn holder_of(&self, key: &str) -> Result<Option<Caller>> {
         // Hashes are compared, so the time taken tells nothing of the key.
         if self.admin_key_hash == Some(key_hash(key)) {
-            return Ok(Some(Caller {
-                name: "admin".to_owned(),
-                role: Role::Admin,
-                grants: Vec::new(),
-                secret_files: Vec::new(),
-            }));
+            return Ok(Some(Caller::admin()));
         }
         self.engine.users().holder_of(key)
     }
 }
 
-fn credential<'a>(authorization: Option<&'a str>, scheme: &str) -> Option<&'a str> {
+pub(super) fn credential<'a>(authorization: Option<&'a str>, scheme: &str) -> Option<&'a str> {
     authorization?
         .split_once(' ')
         .filter(|(given, _)| given.eq_ignore_ascii_case(scheme))

@@ -1,28 +1,33 @@
 //! Lineal on the network. `gate` says who calls and `admission` how much may run, whatever the protocol.
 
 mod admission;
+mod clock;
 mod flight;
 mod gate;
+mod http;
 mod options;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 pub use flight::Client;
+use futures::future::{FutureExt, OptionFuture};
 pub use options::ServerOptions;
+use tokio_util::sync::CancellationToken;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, ServerTlsConfig};
 
 use self::admission::Admission;
 use self::gate::Gate;
-use crate::engine::Engine;
+use crate::engine::{Engine, Scheduler};
 use crate::error::{Error, ErrorKind, Result, shown_path};
 
 /// After this silence, the system asks whether a client is still there.
 const KEEPALIVE: Duration = Duration::from_secs(60);
 /// For cancelled work to clean up, and to tell its client.
 const PARTING_TIME: Duration = Duration::from_secs(2);
+const DRAIN_POLL: Duration = Duration::from_millis(10);
 
 /// Why a call is not answered.
 #[derive(Debug)]
@@ -39,12 +44,29 @@ impl<E: Into<Error>> From<E> for Refusal {
     }
 }
 
-/// An Arrow Flight SQL server that has its address, but does not answer yet.
-pub struct Server {
-    transport: tonic::transport::Server,
+/// An address that is taken, but tied to no runtime yet.
+struct Socket {
     listener: std::net::TcpListener,
     address: SocketAddr,
-    service: flight::Endpoint,
+}
+
+impl Socket {
+    async fn bind(address: &str) -> Result<Self> {
+        let failed = |cause| Error::new(ErrorKind::Io, format!("cannot listen on {address}: {cause}"));
+        let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
+        Ok(Self { address: listener.local_addr().map_err(failed)?, listener: listener.into_std().map_err(failed)? })
+    }
+
+    fn listen(self) -> Result<tokio::net::TcpListener> {
+        tokio::net::TcpListener::from_std(self.listener).map_err(|cause| server_fault(&cause))
+    }
+}
+
+/// A server of Arrow Flight SQL and HTTP that has its addresses, but does not answer yet.
+pub struct Server {
+    flight: Option<(tonic::transport::Server, Socket, flight::Endpoint)>,
+    http: Option<http::Listener>,
+    scheduler: Option<(Scheduler, options::Warn)>,
     admission: Arc<Admission>,
     drain_time: Duration,
     first_admin_key: Option<String>,
@@ -53,7 +75,7 @@ pub struct Server {
 impl Server {
     /// Serves the engine's tables, with what is registered there, to the project's [`Users`](crate::Users).
     pub async fn bind(engine: &Engine, options: &ServerOptions) -> Result<Self> {
-        let gate = Arc::new(Gate::new(engine, options)?);
+        let (gate, admission) = (Arc::new(Gate::new(engine, options)?), Arc::new(Admission::new(options)));
         let mut transport = tonic::transport::Server::builder();
         if let Some((certificate, key)) = &options.tls {
             let [chain, secret] =
@@ -67,14 +89,26 @@ impl Server {
                 ))
             })?;
         }
-        let failed = |cause| Error::new(ErrorKind::Io, format!("cannot listen on {}: {cause}", options.flight));
-        let listener = tokio::net::TcpListener::bind(&options.flight).await.map_err(failed)?;
-        let admission = Arc::new(Admission::new(options));
+        let (mut flight, mut http) = (None, None);
+        if let Some(address) = &options.flight {
+            let service = flight::Endpoint::new(Arc::clone(&gate), Arc::clone(&admission), options);
+            flight = Some((transport, Socket::bind(address).await?, service));
+        }
+        if let Some(address) = &options.http {
+            let router = http::router(engine, Arc::clone(&gate), Arc::clone(&admission), options);
+            let listener = http.insert(http::Listener::bind(address, router, options).await?);
+            let scheme = if options.tls.is_some() { "https" } else { "http" };
+            engine.0.address.get_or_init(|| format!("{scheme}://{}", listener.socket.address));
+        }
+        let scheduler = options.scheduler.clone().map(|warn| {
+            let mut scheduler = Scheduler::new(engine, SystemTime::now());
+            scheduler.secret_files.clone_from(&gate.secret_files);
+            (scheduler, warn)
+        });
         Ok(Self {
-            transport,
-            address: listener.local_addr().map_err(failed)?,
-            listener: listener.into_std().map_err(failed)?,
-            service: flight::Endpoint::new(gate, Arc::clone(&admission), options),
+            flight,
+            http,
+            scheduler,
             admission,
             drain_time: options.drain_time,
             // Last, so that no failure loses it.
@@ -82,9 +116,14 @@ impl Server {
         })
     }
 
-    /// With the port that the system chose, if 0 was asked for.
+    /// With the port that the system chose, if 0 was asked for. It is `0.0.0.0:0` for a server without Flight SQL.
     pub fn flight_address(&self) -> SocketAddr {
-        self.address
+        self.flight.as_ref().map_or(([0; 4], 0).into(), |(_, socket, _)| socket.address)
+    }
+
+    /// With the port that the system chose, if 0 was asked for.
+    pub fn http_address(&self) -> Option<SocketAddr> {
+        self.http.as_ref().map(|listener| listener.socket.address)
     }
 
     /// The key that was made because no admin could have logged in. It cannot be had again.
@@ -97,34 +136,54 @@ impl Server {
     ///
     /// Statements run on the runtime of [`Self::bind`]. If this runs on another, they cannot hold up the network.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { transport, listener, service, admission, drain_time, .. } = self;
-        let failed = |cause: &(dyn std::error::Error + 'static)| {
-            Error::new(ErrorKind::Io, format!("the server failed: {}", root_cause(cause)))
+        let Self { flight, http, scheduler, admission, drain_time, .. } = self;
+        let (stopping, overdue) = (CancellationToken::new(), CancellationToken::new());
+        // The scheduler is a task of its own, and must end also if this is dropped.
+        let _guards = [stopping.clone().drop_guard(), overdue.clone().drop_guard()];
+        let flight = async {
+            let Some((transport, socket, service)) = flight else { return Ok(()) };
+            let incoming = TcpIncoming::from(socket.listen()?).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE));
+            let served = transport.serve_with_incoming_shutdown(service, incoming, stopping.cancelled());
+            served.await.map_err(|cause| server_fault(&cause))
         };
-        let listener = tokio::net::TcpListener::from_std(listener).map_err(|cause| failed(&cause))?;
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE));
-        let (stopping, stopped) = tokio::sync::oneshot::channel();
-        let signal = async {
+        let http = async { OptionFuture::from(http.map(|own| own.serve(stopping.clone()))).await.unwrap_or(Ok(())) };
+        let clock = scheduler
+            .map(|(own, warn)| admission.spawn(clock::keep_time(own, warn, stopping.clone(), overdue.clone())));
+        let clock = async { Ok(OptionFuture::from(clock).await.transpose()?) };
+        let all = async {
+            tokio::try_join!(flight, http, clock, stopping.cancelled().map(Ok))?;
+            // A run may have outlived its request.
+            while admission.running() > 0 {
+                tokio::time::sleep(DRAIN_POLL).await;
+            }
+            Ok(())
+        };
+        let deadline = async {
             stop.await;
-            stopping.send(()).ok();
-        };
-        let overdue = async {
-            stopped.await.ok();
+            stopping.cancel();
             tokio::time::sleep(drain_time).await;
+            overdue.cancel();
             admission.cancel_all();
             tokio::time::sleep(PARTING_TIME).await;
         };
         tokio::select! {
-            served = transport.serve_with_incoming_shutdown(service, incoming, signal) => served.map_err(|cause| failed(&cause)),
-            () = overdue => Ok(()),
+            served = all => served,
+            () = deadline => Ok(()),
         }
     }
 }
 
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("flight", &self.flight_address())
+            .field("http", &self.http_address())
+            .finish_non_exhaustive()
     }
+}
+
+fn server_fault(cause: &(dyn std::error::Error + 'static)) -> Error {
+    Error::new(ErrorKind::Io, format!("the server failed: {}", root_cause(cause)))
 }
 
 /// The transport's own errors say only "transport error".

@@ -1,12 +1,17 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
+
+pub(super) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Where a [`Server`](super::Server) listens, and its limits. Memory is limited by the engine's own options.
 #[derive(Clone)]
 #[must_use]
 pub struct ServerOptions {
-    pub(super) flight: String,
+    pub(super) flight: Option<String>,
+    pub(super) http: Option<String>,
+    pub(super) scheduler: Option<Warn>,
     pub(super) tls: Option<(PathBuf, PathBuf)>,
     pub(super) admin_key: Option<String>,
     pub(super) max_queries: usize,
@@ -18,7 +23,9 @@ pub struct ServerOptions {
 impl Default for ServerOptions {
     fn default() -> Self {
         Self {
-            flight: "127.0.0.1:50051".to_owned(),
+            flight: Some("127.0.0.1:50051".to_owned()),
+            http: None,
+            scheduler: None,
             tls: None,
             admin_key: None,
             max_queries: 128,
@@ -32,7 +39,22 @@ impl Default for ServerOptions {
 impl ServerOptions {
     /// `HOST:PORT` for Flight SQL. The default is `127.0.0.1:50051`.
     pub fn flight(self, address: impl Into<String>) -> Self {
-        Self { flight: address.into(), ..self }
+        Self { flight: Some(address.into()), ..self }
+    }
+
+    /// Serves no Flight SQL.
+    pub fn without_flight(self) -> Self {
+        Self { flight: None, ..self }
+    }
+
+    /// `HOST:PORT` for the HTTP API. By default there is none.
+    pub fn http(self, address: impl Into<String>) -> Self {
+        Self { http: Some(address.into()), ..self }
+    }
+
+    /// Runs the project's schedules, and tells `warn` what it cannot do. By default they do not run.
+    pub fn scheduler(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { scheduler: Some(Arc::new(warn)), ..self }
     }
 
     /// Takes only TLS connections. Both files are PEM.
@@ -68,6 +90,6 @@ impl ServerOptions {
 
 impl std::fmt::Debug for ServerOptions {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ServerOptions").field("flight", &self.flight).finish_non_exhaustive()
+        f.debug_struct("ServerOptions").field("flight", &self.flight).field("http", &self.http).finish_non_exhaustive()
     }
 }

@@ -46,6 +46,32 @@ const MIGRATIONS: &[&str] = &["
         scope TEXT NOT NULL, name TEXT NOT NULL, salt BLOB NOT NULL, nonce BLOB NOT NULL, ciphertext BLOB NOT NULL, PRIMARY KEY (scope, name)
     ) STRICT;
     CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
+", "
+    CREATE TABLE definitions (
+        key INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, name TEXT NOT NULL, created_at INTEGER NOT NULL, created_by TEXT,
+        saved_by TEXT, revision INTEGER NOT NULL DEFAULT 0, hash BLOB, last_tick INTEGER, archived_at INTEGER, archived_as TEXT
+    ) STRICT;
+    CREATE UNIQUE INDEX live_definitions ON definitions (kind, name) WHERE archived_at IS NULL;
+    ALTER TABLE runs ADD COLUMN definition INTEGER;
+    ALTER TABLE runs ADD COLUMN trigger TEXT NOT NULL DEFAULT 'manual';
+    ALTER TABLE runs ADD COLUMN caller TEXT;
+    ALTER TABLE runs ADD COLUMN params TEXT;
+    ALTER TABLE runs ADD COLUMN retry_of INTEGER;
+    ALTER TABLE runs ADD COLUMN reason TEXT;
+    ALTER TABLE runs ADD COLUMN elapsed_ms INTEGER;
+    ALTER TABLE runs ADD COLUMN notice TEXT;
+    UPDATE runs SET elapsed_ms = (ended_at - started_at) / 1000;
+    CREATE INDEX runs_by_start ON runs (definition, started_at, id, status, trigger);
+    CREATE INDEX runs_by_duration ON runs (definition, elapsed_ms, id, status, trigger, started_at);
+    CREATE INDEX running_runs ON runs (definition) WHERE status = 'running';
+    CREATE INDEX due_notices ON runs (id) WHERE notice = 'due';
+    ALTER TABLE steps ADD COLUMN kind TEXT;
+    ALTER TABLE steps ADD COLUMN subject TEXT;
+    ALTER TABLE steps ADD COLUMN started_at INTEGER;
+    ALTER TABLE steps ADD COLUMN attempts INTEGER;
+    ALTER TABLE steps ADD COLUMN branch INTEGER;
+    ALTER TABLE steps ADD COLUMN context BLOB;
+    CREATE INDEX steps_by_subject ON steps (coalesce(subject, name), run_id);
 "];
 
 /// SQLite's error, or one of ours.

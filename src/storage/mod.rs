@@ -3,6 +3,7 @@
 mod bounds;
 mod catalog;
 mod data_store;
+mod definitions;
 mod history;
 mod locks;
 mod objects;
@@ -18,7 +19,10 @@ mod vault_key;
 mod writer;
 
 pub(crate) use catalog::Catalog;
-pub(crate) use history::StepRecord;
+pub(crate) use definitions::{Archive, Entry};
+pub(crate) use history::{
+    NewRun, OpenRun, Page, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow, Tally, Trigger,
+};
 pub use objects::ObjectMeta;
 pub(crate) use scan::{ROW, StoredTable};
 pub(crate) use snapshot::{Moment, Snapshot};

@@ -23,19 +23,19 @@ pub struct ObjectMeta {
 impl Catalog {
     /// Given out once for each name.
     pub fn model_id(&self, model: &str) -> Result<i64> {
-        self.write(|transaction| {
-            transaction.execute(
-                "INSERT OR IGNORE INTO models SELECT coalesce(max(id), 1000000) + 1, ? FROM models",
-                [model],
-            )?;
-            Ok(transaction.query_one("SELECT id FROM models WHERE name = ?", [model], |row| row.get(0))?)
-        })
+        self.write(|transaction| Ok(number_model(transaction, model)?))
     }
 
     /// The text of a JSON object.
     pub fn document(&self, object: &Table) -> Result<String> {
         self.store()?.text(object.files.first().map_or("", |file| &file.name))
     }
+}
+
+pub(super) fn number_model(transaction: &rusqlite::Transaction<'_>, model: &str) -> rusqlite::Result<i64> {
+    transaction
+        .execute("INSERT OR IGNORE INTO models SELECT coalesce(max(id), 1000000) + 1, ? FROM models", [model])?;
+    transaction.query_one("SELECT id FROM models WHERE name = ?", [model], |row| row.get(0))
 }
 
 impl Snapshot {

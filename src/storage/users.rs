@@ -79,6 +79,26 @@ impl Users {
         self.change(name, |transaction| put_password(transaction, name, &hash))
     }
 
+    /// Makes all of the changes or none. The grants take the place of those that the user has.
+    pub(crate) fn update(
+        &self,
+        name: &str,
+        role: Option<Role>,
+        grants: Option<&[&str]>,
+        password: Option<&str>,
+    ) -> Result<()> {
+        let hash = password.map(password_hash).transpose().map_err(|error| error.in_field("password"))?;
+        self.change(name, |transaction| {
+            let update = "UPDATE users SET role = coalesce(?, role) WHERE name = ?";
+            transaction.execute(update, params![role.map(|role| role.to_string()), name])?;
+            if let Some(grants) = grants {
+                transaction.execute("DELETE FROM grants WHERE user = ?", [name])?;
+                put_grants(transaction, name, grants)?;
+            }
+            hash.iter().try_for_each(|hash| put_password(transaction, name, hash))
+        })
+    }
+
     /// Adds to a user's grants.
     pub fn grant(&self, name: &str, grants: &[&str]) -> Result<()> {
         self.change(name, |transaction| put_grants(transaction, name, grants))
@@ -164,17 +184,24 @@ impl Users {
         let holder = self.0.read(|transaction| {
             let found =
                 transaction.prepare_cached(query)?.query_row(params![key_hash(key), now()], |row| row.try_into());
-            let caller = |(name, role): (String, String)| {
-                Ok(Caller {
-                    role: role.parse()?,
-                    grants: grants_of(transaction, &name)?,
-                    name,
-                    secret_files: Vec::new(),
-                })
-            };
-            found.optional()?.map(caller).transpose()
+            found.optional()?.map(|user| caller(transaction, user)).transpose()
         });
         holder.map(Option::flatten)
+    }
+
+    /// For work that is done in a user's name, with no key.
+    pub(crate) fn caller_named(&self, name: &str) -> Result<Option<Caller>> {
+        let caller = self.0.read(|transaction| {
+            let role = transaction.query_one("SELECT role FROM users WHERE name = ?", [name], |row| row.get(0));
+            role.optional()?.map(|role| caller(transaction, (name.to_owned(), role))).transpose()
+        });
+        caller.map(Option::flatten)
+    }
+
+    /// An API key stays as it is.
+    pub(crate) fn log_out(&self, token: &str) -> Result<()> {
+        let delete = "DELETE FROM keys WHERE hash = ? AND expires_at IS NOT NULL";
+        self.0.write(|transaction| Ok(transaction.execute(delete, [key_hash(token)]).map(drop)?))
     }
 
     /// Gives a session's token. It takes as long for an unknown name as for a wrong password.
@@ -244,6 +271,10 @@ fn put_grants(transaction: &Transaction<'_>, name: &str, grants: &[&str]) -> Out
         transaction.execute("INSERT OR IGNORE INTO grants VALUES (?, ?, ?)", [name, &connection, &schema])?;
     }
     Ok(())
+}
+
+fn caller(transaction: &Transaction<'_>, (name, role): (String, String)) -> Outcome<Caller> {
+    Ok(Caller { role: role.parse()?, grants: grants_of(transaction, &name)?, name, secret_files: Vec::new() })
 }
 
 fn grants_of(transaction: &Transaction<'_>, name: &str) -> Outcome<Vec<Grant>> {

@@ -53,17 +53,18 @@ impl Drop for Stop {
     }
 }
 
+/// The tuple has the run, and the position and the name of its step.
 pub(super) async fn run(
     model: &Arc<Model>,
     mode: RunMode,
-    id: i64,
+    (id, position, name): (i64, usize, &str),
     environment: &Arc<Environment>,
     progress: &Progress,
     emitter: Option<&Emitter>,
 ) -> StepReport {
     let (started, own, shared) = (Instant::now(), Progress::default(), Shared::default());
     let monitor = own.start(&model.name);
-    progress.watch(&model.name, &monitor);
+    progress.watch(name, &monitor);
     let in_outline = |describe: &dyn Fn(&Names<'_>)| {
         describe(&Names { outline: Some(&Outline::default()), ..environment.names(&environment.snapshot()) })
     };
@@ -86,11 +87,10 @@ pub(super) async fn run(
                 written = Some(table);
             }
             Outcome::Table(table) => {
-                let (report, change) = (
-                    StepReport::ended(&model.name, &monitor, started, None),
-                    [Change::Put(Arc::clone(&table), "model")],
-                );
-                tokio::task::spawn_blocking(move || writer.commit(&change, Some((id, &[report.record(0)])))).await??;
+                let (report, change) =
+                    (StepReport::ended(name, &monitor, started, None), [Change::Put(Arc::clone(&table), "model")]);
+                tokio::task::spawn_blocking(move || writer.commit(&change, Some((id, &[report.record(position)]))))
+                    .await??;
                 written = Some(table);
             }
         }
@@ -100,7 +100,7 @@ pub(super) async fn run(
     let Gathered { secrets, saved } = std::mem::take(&mut *shared.get());
     let report = StepReport {
         sample,
-        ..StepReport::ended(&model.name, &monitor, started, outcome.err().map(|error| secrets.mask_error(error)))
+        ..StepReport::ended(name, &monitor, started, outcome.err().map(|error| secrets.mask_error(error)))
     };
     progress.end(&monitor);
     if let Some(emitter) = emitter {

@@ -12,4 +12,5 @@ mod step;
 mod verify;
 
 pub(super) use schedule::run;
+pub(super) use step::Run;
 pub(crate) use verify::{Difference, difference_label, verify};

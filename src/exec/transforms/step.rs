@@ -1,11 +1,11 @@
 //! One transform's way from its lock to its commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::connect::database::Session;
-use crate::error::{At, Error, Result};
+use crate::error::{At, Result};
 use crate::exec::tables::Workspace;
 use crate::exec::{Environment, Progress, Status, StepReport};
 use crate::job::Job;
@@ -18,10 +18,9 @@ use crate::project::transforms::Transform;
 use crate::storage::{Change, Table, Writer};
 
 /// What the steps of one run share.
-pub(super) struct Run {
+pub(crate) struct Run {
     id: i64,
     environment: Arc<Environment>,
-    progress: Progress,
     is_full_refresh: bool,
     /// The one writer of an atomic run.
     writer: Option<Arc<Writer>>,
@@ -39,10 +38,11 @@ struct Version {
     writer: Arc<Writer>,
 }
 
-pub(super) struct Built {
+pub(crate) struct Built {
     pub position: usize,
     name: String,
     started: Instant,
+    progress: Progress,
     monitor: Arc<Monitor>,
     outcome: Result<Version>,
     /// For a table in a database: all is done there but the commit.
@@ -68,23 +68,14 @@ impl Run {
         progress: &Progress,
         emitter: Option<Arc<Emitter>>,
     ) -> Result<Self> {
-        let targets: BTreeSet<_> =
-            job.steps.iter().filter_map(|step| Some(step.transform.clone()?.ok()?.target.clone())).collect();
-        if let Some(remote) = targets.iter().find(|table| job.is_atomic && table.connection.is_some()) {
-            return Err(Error::invalid(format!(
-                "an atomic run covers stored tables only, but `{remote}` is in a connection"
-            )));
-        }
-        let writer = if job.is_atomic {
-            Some(progress.unless_cancelled(Writer::of(&environment.catalog, &targets)).await?)
-        } else {
-            None
+        let writer = match job.atomic_targets()? {
+            Some(targets) => Some(progress.unless_cancelled(Writer::of(&environment.catalog, &targets)).await?),
+            None => None,
         };
-        let (environment, progress) = (Arc::clone(environment), progress.clone());
+        let environment = Arc::clone(environment);
         Ok(Self {
             id,
             environment,
-            progress,
             is_full_refresh: job.is_full_refresh,
             writer,
             emitter,
@@ -96,24 +87,42 @@ impl Run {
         self.uncommitted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn build(self: Arc<Self>, position: usize, name: String, transform: Result<Arc<Transform>>) -> Built {
-        let (started, monitor) = (Instant::now(), self.progress.start(&name));
+    pub fn is_atomic(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    /// What an atomic run has built so far.
+    pub fn unpublished(&self) -> Staged {
+        if self.is_atomic() { tables_of(&self.uncommitted()) } else { Staged::new() }
+    }
+
+    pub async fn build(
+        self: Arc<Self>,
+        position: usize,
+        name: String,
+        transform: Result<Arc<Transform>>,
+        progress: Progress,
+    ) -> Built {
+        let (started, monitor) = (Instant::now(), progress.start(&name));
         if let Some(emitter) = &self.emitter {
             let staged = tables_of(&self.uncommitted());
             let (snapshot, outline) = (self.environment.snapshot(), Outline::default());
             let names = Names { staged: &staged, outline: Some(&outline), ..self.environment.names(&snapshot) };
-            emitter.start(position, &Work::of_transform(&name, &transform, &names));
+            emitter.start(
+                position,
+                &Work::of_transform(transform.as_ref().map_or(&name, |own| &own.name), &transform, &names),
+            );
         }
         let work = async {
             let transform = transform?;
             self.stage(&transform, &monitor).await.at(&transform.span())
         };
-        let (outcome, session) = match self.progress.unless_cancelled(work).await {
+        let (outcome, session) = match progress.unless_cancelled(work).await {
             Ok((version, session)) => (Ok(version), session),
             Err(error) => (Err(error), None),
         };
         self.uncommitted().extend(outcome.iter().map(|version| (position, version.clone())));
-        Built { position, name, started, monitor, outcome, session }
+        Built { position, name, started, progress, monitor, outcome, session }
     }
 
     async fn stage(
@@ -154,18 +163,24 @@ impl Run {
 
     /// Commits the step, unless the run is atomic. `blocked` is its report if what it read was not committed after all.
     pub async fn end(&self, built: Built, blocked: Option<StepReport>) -> StepReport {
-        let Built { position, name, started, monitor, outcome, session } = built;
+        let Built { position, name, started, progress, monitor, outcome, session } = built;
         let report = |error| StepReport::ended(&name, &monitor, started, error);
         let report = match (blocked, outcome) {
             (Some(skipped), _) => skipped,
             (None, Ok(version)) if self.writer.is_none() => {
-                report(self.commit(version, session, position, report(None)).await.err())
+                // A commit that has begun is not given up, or the report could belie it.
+                let commit =
+                    progress.unless_cancelled(async { Ok(self.commit(version, session, position, report(None))) });
+                report(async { commit.await?.await }.await.err())
             }
             (None, outcome) => report(outcome.err()),
         };
-        self.progress.end(&monitor);
+        progress.end(&monitor);
         if self.writer.is_none() {
             self.uncommitted().remove(&position).inspect(|version| version.writer.unlock());
+        }
+        // Of an atomic run, a failure is told at once, since the step may be tried again.
+        if self.writer.is_none() || report.status != Status::Success {
             self.announce_end(position, &report);
         }
         report
@@ -178,8 +193,6 @@ impl Run {
         position: usize,
         report: StepReport,
     ) -> Result<()> {
-        // A commit that has begun is not given up, or the report could belie it.
-        self.progress.unless_cancelled(async { Ok(()) }).await?;
         if let Some(session) = session {
             // The step is recorded when the run ends.
             return session.commit().await;
@@ -188,7 +201,7 @@ impl Run {
         tokio::task::spawn_blocking(move || writer.commit(&changes, Some((id, &[report.record(position)])))).await?
     }
 
-    /// Commits an atomic run, if all its steps have succeeded.
+    /// Commits an atomic run, if none of its steps has failed.
     pub fn finish(&self, reports: &mut [StepReport]) {
         if let Some(writer) = &self.writer {
             publish_all(writer, self.id, tables_of(&self.uncommitted()), reports);
@@ -204,13 +217,12 @@ impl Run {
 }
 
 fn publish_all(writer: &Writer, run: i64, staged: Staged, reports: &mut [StepReport]) {
-    if reports.iter().all(|report| report.status == Status::Success) {
+    if reports.iter().all(|report| matches!(report.status, Status::Success | Status::Skipped)) {
         let changes: Vec<Change> = staged.into_values().map(|table| Change::Put(table, "transform")).collect();
         let records: Vec<_> = reports.iter().enumerate().map(|(position, report)| report.record(position)).collect();
         let Err(error) = writer.commit(&changes, Some((run, &records))) else { return };
-        if let Some(last) = reports.last_mut() {
-            (last.status, last.reason, last.rows.written) = (Status::Failed, Some(error.to_string()), 0);
-            last.error = Some(error);
+        if let Some(last) = reports.iter_mut().rfind(|report| report.status == Status::Success) {
+            *last = last.clone().failing(error);
         }
     }
     for report in reports.iter_mut().filter(|report| report.status == Status::Success) {

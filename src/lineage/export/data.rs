@@ -17,6 +17,8 @@ use crate::project::Dataset;
 struct Export<'e> {
     /// A hash of the nodes and the edges.
     version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    generated_at: Option<&'e str>,
     roots: Vec<String>,
     depth: Option<usize>,
     nodes: Vec<Node<'e>>,
@@ -72,7 +74,7 @@ impl Part<'_> {
                 kind: node.kind,
                 paths: &node.paths,
                 definitions: node.writers.iter().filter_map(|&work| graph.works[work].file.as_ref()).collect(),
-                problem: graph.fault(*position),
+                problem: graph.fault(*position).map(|cause| if self.shows_problems { cause } else { "it is broken".to_owned() }),
                 columns: columns.map(|column| Column { name: &column.name, r#type: type_name(&column.data_type), tags: &column.tags }).collect(),
                 exposure: exposure.map(|of| serde_json::json!({"type": of.kind, "owner": of.owner, "url": of.url, "description": of.description})),
             }
@@ -91,7 +93,14 @@ impl Part<'_> {
         let mut hash = fnv::FnvHasher::default();
         hash.write(&serde_json::to_vec(&(&nodes, &edges)).map_err(failed)?);
         let roots = self.roots.iter().map(|&root| graph.spot_name(root)).collect();
-        Ok(Export { version: format!("{:016x}", hash.finish()), roots, depth: self.depth, nodes, edges })
+        Ok(Export {
+            version: format!("{:016x}", hash.finish()),
+            generated_at: self.generated_at.as_deref(),
+            roots,
+            depth: self.depth,
+            nodes,
+            edges,
+        })
     }
 
     pub(super) fn json(&self) -> Result<Vec<u8>> {
@@ -128,7 +137,7 @@ impl Part<'_> {
             edges.push(row([Some(source), source_column, Some(target), target_column, r#type, subtype, masking, job]
                 .map(Option::unwrap_or_default)));
         }
-        let metadata = vec![
+        let mut metadata = vec![
             row(["key", "value"]),
             row(["version", &export.version]),
             row(["roots", &listed(&export.roots)]),
@@ -136,6 +145,7 @@ impl Part<'_> {
             row(["nodes", &export.nodes.len().to_string()]),
             row(["edges", &export.edges.len().to_string()]),
         ];
+        metadata.extend(export.generated_at.map(|time| row(["generated_at", time])));
         let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
         for (name, rows) in [("nodes.csv", nodes), ("edges.csv", edges), ("metadata.csv", metadata)] {
             // These options date every file 1980-01-01.

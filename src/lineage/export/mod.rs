@@ -13,6 +13,7 @@ use super::walk::Walk;
 use super::{Focus, openlineage};
 use crate::connect::connections::Connections;
 use crate::error::Result;
+use crate::planner::sql::Names;
 use crate::project::Project;
 
 /// A form in which lineage is exported.
@@ -44,6 +45,9 @@ struct Part<'g> {
     edges: Vec<Edge>,
     /// How far from the root it reaches.
     depth: Option<usize>,
+    generated_at: Option<String>,
+    /// A problem may name what its reader has no grant for.
+    shows_problems: bool,
 }
 
 impl Graph {
@@ -71,6 +75,18 @@ impl Graph {
                 openlineage::catalogue(works.map(|(_, work)| work.as_ref()), project, connections).into()
             }
         })
+    }
+}
+
+impl Graph {
+    /// All that the caller sees, as JSON or as the CSV bundle, with the time at which it was asked for.
+    pub fn export_seen(&self, names: &Names<'_>, as_bundle: bool, generated_at: String) -> Result<Vec<u8>> {
+        let is_seen: Vec<bool> = self.nodes.iter().map(|node| names.sees(&node.dataset)).collect();
+        let shows_problems = names.caller.is_none_or(|caller| caller.sees_project());
+        let mut part = Part { generated_at: Some(generated_at), shows_problems, ..Part::of(self, None) };
+        part.nodes.retain(|(node, _)| is_seen[*node]);
+        part.edges.retain(|edge| is_seen[edge.source.node] && is_seen[edge.target.node]);
+        if as_bundle { part.bundle() } else { part.json() }
     }
 }
 
@@ -129,6 +145,8 @@ impl<'g> Part<'g> {
             nodes,
             edges,
             depth: stops().map(|stop| stop.depth).max(),
+            generated_at: None,
+            shows_problems: true,
         }
     }
 }

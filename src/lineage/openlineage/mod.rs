@@ -33,8 +33,8 @@ pub(super) fn catalogue<'w>(
 
 /// Sends the events of one run. Nothing that goes wrong here changes the run's result.
 pub(crate) struct Emitter {
-    describer: Describer,
-    sender: Sender,
+    describer: Arc<Describer>,
+    sender: Arc<Sender>,
     /// The steps that have started and not ended, by position.
     open: Mutex<BTreeMap<usize, (Value, Vec<usize>)>>,
 }
@@ -49,7 +49,16 @@ impl Emitter {
             .map(|settings| Sender::start(settings, &project.root, vault))
             .transpose()?
             .flatten();
-        Ok(sender.map(|sender| Self { describer: Describer::of(project, connections), sender, open: Mutex::default() }))
+        Ok(sender.map(|sender| Self {
+            describer: Arc::new(Describer::of(project, connections)),
+            sender: Arc::new(sender),
+            open: Mutex::default(),
+        }))
+    }
+
+    /// For a job within the run, whose steps have positions of their own.
+    pub fn nested(&self) -> Self {
+        Self { describer: Arc::clone(&self.describer), sender: Arc::clone(&self.sender), open: Mutex::default() }
     }
 
     pub fn start(&self, step: usize, work: &Work) {

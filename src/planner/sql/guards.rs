@@ -54,7 +54,7 @@ impl Names<'_> {
             | Command::ShowTables(_) => Ok(()),
             Command::Copy { path, .. } => self.check_write(caller, path),
             Command::Table(command) => self.check_table_command(command),
-            Command::Transform(_) => caller.check_role(Role::Analyst),
+            Command::Transform(_) | Command::Run(_) => caller.check_role(Role::Analyst),
             Command::RunModel { .. } => {
                 caller.check_role(Role::Analyst).and_then(|()| caller.check_project("run a model"))
             }

@@ -15,6 +15,7 @@ mod names;
 mod order;
 mod outline;
 mod parameters;
+mod placeholders;
 mod registered;
 mod remote;
 mod rewrite;
@@ -35,11 +36,12 @@ pub(crate) use names::{Names, Staged, is_path, renamed};
 pub(crate) use order::{in_defined_order, keeps_input_order};
 pub(crate) use outline::{OpaqueTable, Outline};
 pub(crate) use parameters::parameter_types;
+pub(crate) use placeholders::{fill, fill_name, live_placeholders};
 pub(crate) use remote::{native_outline, native_tables};
 pub use script::Statement;
 pub(crate) use script::{MAX_STATEMENT_BYTES, check_depth, check_size, checked_tokens, range_of, span};
 pub(crate) use statement::{
     Alteration, Columns, Command, Content, Effect, IfExists, Insert, InsertedRows, Modify, ModifyKind, Query,
-    TableCommand, TransformCommand, TransformQuery, identifier, tables_in,
+    RunCommand, TableCommand, TransformCommand, TransformQuery, identifier, tables_in,
 };
 pub(crate) use types::type_name;

@@ -84,7 +84,7 @@ impl<'t> Template<'t> {
 }
 
 /// For each token, whether it is all of a key of `ORDER BY`, `GROUP BY` or `DISTINCT ON`, where a number is a position.
-fn whole_keys(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
+pub(super) fn whole_keys(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
     // Whether the list in each open bracket is one of keys.
     let (mut lists, mut is_next) = (vec![false], false);
     tokens.iter().enumerate().map(move |(index, token)| {
@@ -116,7 +116,7 @@ fn text_bytes(token: &Token) -> usize {
 }
 
 /// Whole numbers, text and null are as flexible as when they are typed. Any other value keeps its type.
-fn literal(value: &ScalarValue, is_key: bool) -> Result<Vec<Token>> {
+pub(super) fn literal(value: &ScalarValue, is_key: bool) -> Result<Vec<Token>> {
     use ScalarValue::{Binary, BinaryView, Boolean, Dictionary, FixedSizeBinary, LargeBinary, Union};
     let data_type = match value.data_type() {
         // DataFusion compares no times of different units.

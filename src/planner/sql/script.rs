@@ -175,17 +175,17 @@ pub(crate) fn range_of(text: &str, start: Location, end: Location) -> Range<usiz
 }
 
 /// Gives the byte offsets of rising locations in one pass.
-struct Offsets<'t> {
+pub(super) struct Offsets<'t> {
     characters: std::str::CharIndices<'t>,
     place: (u64, u64),
 }
 
 impl<'t> Offsets<'t> {
-    fn new(text: &'t str) -> Self {
+    pub fn new(text: &'t str) -> Self {
         Self { characters: text.char_indices(), place: (1, 1) }
     }
 
-    fn of(&mut self, location: Location) -> usize {
+    pub fn of(&mut self, location: Location) -> usize {
         while self.place < (location.line, location.column)
             && let Some((_, character)) = self.characters.next()
         {

@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::checks::tables_of_check;
+use super::template::{Template, Uses, filled};
+use crate::connect::connections::Connections;
 use crate::error::{Error, Excerpt, Result, Source, shown_path};
 use crate::planner::in_parallel;
 use crate::planner::sql::{Names, Query, native_tables, tables_in};
 use crate::project::TableName;
+use crate::project::params::{Given, Values};
 use crate::project::transforms::{Transform, name_of, target_of};
 
 pub(crate) struct Transforms {
@@ -24,7 +27,8 @@ pub(crate) struct Node {
     pub target: TableName,
     /// A broken definition fails its own step, and hides no other.
     pub transform: Result<Arc<Transform>>,
-
+    /// What `transform` was filled from, if it has placeholders.
+    pub template: Option<Template>,
     /// The tables that its query and its checks name.
     pub reads: BTreeSet<TableName>,
     pub after: Vec<usize>,
@@ -33,7 +37,25 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    fn new(path: PathBuf, transform: Result<Transform>) -> Self {
+    fn templated(path: PathBuf, written: Transform, uses: &Uses, given: &Given, connections: &Connections) -> Self {
+        match Template::of(&written, uses, given) {
+            Ok(Some(template)) => {
+                let node = Self::new(path, template.filled(connections));
+                Self { template: Some(template), ..node }
+            }
+            Ok(None) => {
+                let mut node = Self::new(path, Ok(written.clone()));
+                // The parser would only wonder at the braces.
+                if let (Err(_), Err(error)) = (&node.transform, filled(&written, &Values::default(), connections)) {
+                    node.transform = Err(error);
+                }
+                node
+            }
+            Err(error) => Self::new(path, Err(error)),
+        }
+    }
+
+    pub fn new(path: PathBuf, transform: Result<Transform>) -> Self {
         let name = name_of(&path);
         let target = transform.as_ref().map_or_else(|_| target_of(&path), |transform| transform.target.clone());
         let parsed = transform.and_then(|transform| {
@@ -55,7 +77,7 @@ impl Node {
                 (Err(error), text.as_ref().map(tables_in).unwrap_or_default())
             }
         };
-        Self { name, path, target, transform, reads, after: Vec::new(), depth: 0 }
+        Self { name, path, target, transform, template: None, reads, after: Vec::new(), depth: 0 }
     }
 
     fn fail(&mut self, error: Error) {
@@ -67,15 +89,22 @@ impl Node {
 
 impl Transforms {
     pub fn load(names: &Names<'_>) -> Result<Self> {
-        Self::of(&names.project.transform_files()?, Transform::read, names)
+        Self::of(&names.project.transform_files()?, Transform::read, &Given::default(), names)
     }
 
     pub fn of(
         files: &[PathBuf],
         read: impl Fn(&Path) -> Result<Transform> + Sync,
-        &Names { snapshot, connections, .. }: &Names<'_>,
+        given: &Given,
+        &Names { snapshot, connections, project, .. }: &Names<'_>,
     ) -> Result<Self> {
-        let mut nodes = in_parallel(files, |path| Node::new(path.clone(), read(path)));
+        let uses = LazyLock::new(|| Uses::of(project));
+        let mut nodes = in_parallel(files, |path| match read(path) {
+            Ok(written) if written.has_placeholders() => {
+                Node::templated(path.clone(), written, &uses, given, connections)
+            }
+            plain => Node::new(path.clone(), plain),
+        });
         refuse_clashes(&mut nodes, |node| format!("are named `{}`", node.name.to_lowercase()));
         refuse_clashes(&mut nodes, |node| format!("write the table `{}`", node.target));
         let mut writers: HashMap<TableName, Vec<usize>> = HashMap::new();

@@ -5,16 +5,21 @@ mod declare;
 mod dependencies;
 mod drift;
 mod selectors;
+mod template;
 mod window;
+
+use std::collections::BTreeSet;
 
 pub(crate) use checks::plan_check;
 pub(crate) use declare::{Declared, Outcomes, VALID_FROM, VALID_TO};
 pub(crate) use dependencies::{Node, Transforms};
 pub(crate) use drift::{Blank, evolved, holds, retyped};
+pub(crate) use template::filled;
 pub(crate) use window::Window;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::job::{Job, Step};
+use crate::project::params::Given;
 
 impl Transforms {
     /// No selector chooses all.
@@ -30,9 +35,17 @@ impl Transforms {
             let mut after: Vec<usize> = node.after.iter().flat_map(|&earlier| &stand_ins[earlier]).copied().collect();
             after.sort_unstable();
             after.dedup();
-            if is_chosen {
+            let dependence = node.template.as_ref().and_then(|template| template.dependence.as_ref());
+            let is_named =
+                || selectors.iter().any(|selector| selector.trim_matches('+').eq_ignore_ascii_case(&node.name));
+            if is_chosen && (dependence.is_none() || is_named()) {
                 stand_ins.push(vec![job.steps.len()]);
-                job.steps.push(Step { after, transform: Some(node.transform.clone()), ..Step::named(&node.name) });
+                let transform =
+                    node.transform.clone().and_then(|transform| dependence.cloned().map_or(Ok(transform), Err));
+                job.steps.push(Step { after, transform: Some(transform), ..Step::named(&node.name) });
+            } else if let Some(dependence) = dependence.filter(|_| is_chosen) {
+                stand_ins.push(after);
+                job.warnings.push(format!("`{}` is left out: {}", node.name, dependence.message()));
             } else {
                 stand_ins.push(after);
                 if let (Err(error), true) =
@@ -43,5 +56,23 @@ impl Transforms {
             }
         }
         Ok(job)
+    }
+
+    /// Refuses a value that none of the job's transforms takes.
+    pub fn check_given(&self, job: &Job, given: &Given) -> Result<()> {
+        let chosen = self.nodes.iter().filter(|node| job.steps().any(|name| name == node.name));
+        // A value of the wrong type has broken its transform, whose step tells so.
+        if given.values.is_empty() || chosen.clone().any(|node| node.transform.is_err()) {
+            return Ok(());
+        }
+        let known: BTreeSet<&String> =
+            chosen.flat_map(|node| &node.template).flat_map(|own| own.values.params.keys()).collect();
+        given.values.keys().find(|name| !known.contains(&name.to_lowercase())).map_or(Ok(()), |name| {
+            let error = match known.is_empty() {
+                true => Error::invalid(format!("these transforms take no parameters, but `{name}` is given")),
+                false => Error::invalid(format!("unknown parameter `{name}`")).suggesting(name, &known),
+            };
+            Err(error.in_field(format!("params.{name}")))
+        })
     }
 }

@@ -53,8 +53,10 @@ impl Transforms {
             .or_else(|| matching(&|node| node.target.to_string().to_lowercase() == lower))
             .or_else(|| matching(&by_path).filter(|_| !name.is_empty()));
         found.ok_or_else(|| {
-            Error::invalid(format!("there is no file `{name}`, and no graph, model or transform of that name"))
-                .suggesting(name, self.nodes.iter().map(|node| &node.name))
+            Error::invalid(format!(
+                "there is no file `{name}`, and no graph, model, pipeline or transform of that name"
+            ))
+            .suggesting(name, self.nodes.iter().map(|node| &node.name))
         })
     }
 }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::error::shown_value;
+use crate::project::Schedule;
+use crate::project::params::Params;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +29,32 @@ pub(crate) struct Header {
     pub id: Option<u32>,
     pub owner: Option<String>,
     pub description: Option<String>,
+    /// For its placeholders, where no pipeline declares them.
+    pub params: Params,
+    #[serde(alias = "schedule_cron")]
+    pub schedule: Option<String>,
+    pub run_trigger: Option<RunTrigger>,
+    pub timezone: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RunTrigger {
+    /// Its schedule is paused.
+    #[serde(alias = "manual")]
+    None,
+    Scheduled,
+}
+
+impl RunTrigger {
+    /// The cron line in force.
+    pub fn line(trigger: Option<Self>, written: Option<&str>) -> Option<&str> {
+        match trigger {
+            Some(Self::None) => None,
+            Some(Self::Scheduled) => written.filter(|line| !line.trim().is_empty()).or(Some(Schedule::HOURLY)),
+            None => written,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]

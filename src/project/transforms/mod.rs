@@ -5,10 +5,11 @@ mod header;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-pub(crate) use header::{Check, Header, Materialize, MissingColumns, Names, NewColumns, NullCursor, Ties};
+pub(crate) use header::{Check, Header, Materialize, MissingColumns, Names, NewColumns, NullCursor, RunTrigger, Ties};
 use regex::Regex;
 
-use super::{Project, TableName, settings};
+use super::params::{placeholders, substituted};
+use super::{Project, Schedule, TableName, yaml};
 use crate::error::{Error, Excerpt, Result, Source, Span};
 
 #[derive(Clone)]
@@ -32,7 +33,8 @@ impl Transform {
         Self::parse(&name_of(path), &Source::read(path, |_| encoding_rs::UTF_8)?)
     }
 
-    pub fn parse(name: &str, source: &Arc<Source>) -> Result<Self> {
+    /// The header's YAML, and all that follows it.
+    pub(super) fn parts(source: &Arc<Source>) -> Result<(Excerpt, Excerpt)> {
         // Other comments may come first. One further down would be ignored, so it is refused.
         static OPENING: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?im)^\s*/\*+\s*lineal:?(?:\s*?$|\s+(?-i)([a-z_]+:))").expect("the pattern is fixed")
@@ -62,21 +64,23 @@ impl Transform {
                 (start..start + length, start + length + 2)
             }
         };
-        let header_text = Excerpt::of(source, header_range);
-        let header: Header = settings::from_yaml(&header_text, |range| header_text.span_of(range))?;
-        let mut transform = Self {
-            name: name.to_owned(),
-            target: default_target(name),
-            header,
-            header_text,
-            query: Excerpt::of(source, query_start..text.len()),
-        };
+        Ok((Excerpt::of(source, header_range), Excerpt::of(source, query_start..text.len())))
+    }
+
+    pub fn parse(name: &str, source: &Arc<Source>) -> Result<Self> {
+        let (header_text, query) = Self::parts(source)?;
+        let header: Header = yaml::from_yaml(&header_text, |range| header_text.span_of(range))?;
+        let mut transform = Self { name: name.to_owned(), target: default_target(name), header, header_text, query };
         if let Some((setting, problem)) = transform.header.conflict() {
-            return Err(transform.place_of(setting).error(problem));
+            return Err(transform.place_of(setting).error(problem).in_field(setting));
         }
+        transform.schedule().map_err(|error| {
+            let place = transform.place_of(error.field().unwrap_or_default());
+            error.at(&place)
+        })?;
         if let Some(target) = &transform.header.target {
-            let unfit = || transform.place_of("target").error("expected TABLE or SCHEMA.TABLE");
-            transform.target = TableName::parse(target).ok_or_else(unfit)?;
+            // Until it is filled, a placeholder stands for its own name.
+            transform.target = transform.table_named(&substituted(target, |found| Ok(found.name.clone()))?)?;
         }
         let (source, target) =
             (transform.header.connection.as_ref().map(|name| name.to_lowercase()), &transform.target.connection);
@@ -86,6 +90,29 @@ impl Transform {
             _ => return Ok(transform),
         };
         Err(transform.place_of("materialize").error(problem))
+    }
+
+    pub fn table_named(&self, target: &str) -> Result<TableName> {
+        let unfit = || self.place_of("target").error("expected TABLE or SCHEMA.TABLE").in_field("target");
+        TableName::parse(target).ok_or_else(unfit)
+    }
+
+    fn schedule(&self) -> Result<Option<Schedule>> {
+        let Header { schedule, run_trigger, timezone, .. } = &self.header;
+        Schedule::of(RunTrigger::line(*run_trigger, schedule.as_deref()), timezone.as_deref())
+    }
+
+    /// Those that may hold placeholders.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let checks = self.header.checks.iter().filter_map(|check| match check {
+            Check::Sql(text) | Check::References { table: text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        [self.query.as_str()].into_iter().chain(self.header.target.as_deref()).chain(checks)
+    }
+
+    pub fn has_placeholders(&self) -> bool {
+        self.texts().flat_map(placeholders).next().is_some()
     }
 
     /// Where the header has this text, or else the start of the query.
@@ -137,16 +164,12 @@ fn default_target(name: &str) -> TableName {
 }
 
 impl Project {
-    pub fn transforms_folder(&self) -> PathBuf {
-        self.root.join("transforms")
-    }
-
     /// In the order of their paths. Hidden files and folders stay out.
     pub fn transform_files(&self) -> Result<Vec<PathBuf>> {
-        self.files_under("transforms", "sql")
+        self.files_under("transforms", &["sql"])
     }
 
-    pub(super) fn files_under(&self, folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
+    pub(super) fn files_under(&self, folder: &str, extensions: &[&str]) -> Result<Vec<PathBuf>> {
         let folder = self.root.join(folder);
         if !self.has_definitions || !folder.exists() {
             return Ok(Vec::new());
@@ -160,7 +183,9 @@ impl Project {
                 Err(cause) if cause.path().is_some_and(|path| name_of(path).starts_with('.')) => continue,
                 Err(cause) => return Err(Error::io("list", &folder, cause)),
             };
-            if path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) && path.is_file() {
+            if path.extension().is_some_and(|found| extensions.iter().any(|own| found.eq_ignore_ascii_case(own)))
+                && path.is_file()
+            {
                 files.push(path);
             }
         }

@@ -15,7 +15,7 @@ const PARTS_HEADER: &str = "lineal-error-bin";
 const MAX_MESSAGE_BYTES: usize = 1200;
 const MAX_HINT_BYTES: usize = 400;
 
-const CODES: [(ErrorKind, Code); 7] = [
+const CODES: [(ErrorKind, Code); 9] = [
     (ErrorKind::Invalid, Code::InvalidArgument),
     (ErrorKind::Data, Code::InvalidArgument),
     (ErrorKind::Io, Code::FailedPrecondition),
@@ -23,6 +23,8 @@ const CODES: [(ErrorKind, Code); 7] = [
     (ErrorKind::Cancelled, Code::Cancelled),
     (ErrorKind::Denied, Code::PermissionDenied),
     (ErrorKind::Internal, Code::Internal),
+    (ErrorKind::NotFound, Code::NotFound),
+    (ErrorKind::Conflict, Code::Aborted),
 ];
 
 /// Lets [`Client`](super::Client) point into the statement. The text of a definition never leaves the server.

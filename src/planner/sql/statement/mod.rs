@@ -3,6 +3,7 @@
 mod changes;
 mod query;
 mod reader;
+mod runs;
 mod tables;
 mod transforms;
 
@@ -15,6 +16,7 @@ pub(super) use query::{quoted_names, template};
 pub(crate) use reader::identifier;
 pub(super) use reader::parse_whole;
 use reader::{Parsed, Reader, as_syntax_error, parse_tokens};
+pub(crate) use runs::RunCommand;
 pub(crate) use tables::{Alteration, Columns, Content, IfExists, TableCommand};
 pub(crate) use transforms::{TransformCommand, TransformQuery};
 
@@ -40,6 +42,7 @@ pub(crate) enum Command {
     ShowTables(Option<String>),
     Table(TableCommand),
     Transform(TransformCommand),
+    Run(RunCommand),
     RunModel {
         name: String,
         settings: serde_json::Map<String, serde_json::Value>,
@@ -114,6 +117,8 @@ impl Reader<'_> {
             Command::RunModel { name: self.name()?, settings: self.settings()? }
         } else if self.take("save json") {
             self.save_json()?
+        } else if let Some(command) = self.run_command()? {
+            Command::Run(command)
         } else if let Some(command) = self.transform_command()? {
             Command::Transform(command)
         } else if let Some(command) = self.table_command()? {

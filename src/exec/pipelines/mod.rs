@@ -1,0 +1,212 @@
+//! Runs a pipeline. This file starts each step once its parents have ended, `routing` says whether it runs, and
+//! `attempts` runs it.
+
+mod attempts;
+mod compute;
+mod journal;
+mod routing;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::common::runtime::JoinSet;
+use tokio::sync::Semaphore;
+use tokio::time::MissedTickBehavior;
+
+use self::attempts::{Ended, Shared};
+use self::journal::Journal;
+use super::{Environment, Progress, Status, StepReport, transforms};
+use crate::error::{Error, ErrorKind, Result};
+use crate::job::{Job, Pipeline, Task};
+use crate::lineage::openlineage::Emitter;
+use crate::planner::pipelines::Fields;
+use crate::storage::{Catalog, PlannedStep, StepNews, StepRow};
+
+const JOURNAL_PERIOD: Duration = Duration::from_millis(50);
+
+pub(super) async fn run(
+    job: &Job,
+    pipeline: &Arc<Pipeline>,
+    id: i64,
+    environment: &Arc<Environment>,
+    progress: &Progress,
+    emitter: Option<Arc<Emitter>>,
+) -> Result<Vec<StepReport>> {
+    let (definition, catalog) = (&pipeline.definition, &environment.catalog);
+    let transforms = Arc::new(transforms::Run::start(job, id, environment, progress, emitter.clone()).await?);
+    let done = earlier_steps(job, catalog)?;
+    let planned = pipeline.steps.iter().map(|step| {
+        let written = &definition.steps[step.written];
+        PlannedStep { name: &written.name, kind: written.action.kind(), subject: &step.subject }
+    });
+    catalog.plan_run(id, &pipeline.values.params_json(), &planned.collect::<Vec<_>>())?;
+    let shared = Arc::new(Shared {
+        id,
+        pipeline: Arc::clone(pipeline),
+        environment: Arc::clone(environment),
+        transforms,
+        emitter,
+        journal: Journal::new(catalog, id),
+        progress: progress.part(),
+        // A step on a server or in a script waits more than it works.
+        places: Semaphore::new(definition.parallel.unwrap_or(environment.sessions.threads.max(2))),
+    });
+    let mut flow = Flow::of(&shared, done, job.retry.map(|retry| retry.of));
+    flow.follow(progress).await?;
+    let Flow { mut reports, .. } = flow;
+    shared.transforms.finish(&mut reports);
+    Ok(reports)
+}
+
+/// The steps that a resumed run counts as done, by their names.
+pub(super) fn earlier_steps(job: &Job, catalog: &Catalog) -> Result<HashMap<String, StepRow>> {
+    let Some(retry) = job.retry.filter(|retry| retry.resumes) else { return Ok(HashMap::new()) };
+    let (run, steps) =
+        catalog.run(retry.of)?.ok_or_else(|| Error::not_found(format!("there is no run {}", retry.of)))?;
+    if run.status == Status::Success.as_str() {
+        return Err(Error::conflict(format!("run {} has succeeded, so there is nothing to resume", run.id)));
+    }
+    let now = job.pipeline.as_ref().map(|pipeline| pipeline.values.params_json()).unwrap_or_default();
+    if let Some((name, _)) = run.params.iter().find(|(name, value)| now.get(*name).is_some_and(|now| now != *value)) {
+        let error = Error::invalid(format!("a resumed run keeps its parameters, but `{name}` would change"));
+        return Err(error.with_hint("retry it from the start instead").in_field(format!("params.{name}")));
+    }
+    let done = steps.into_iter().filter(|step| step.status == Status::Success.as_str());
+    Ok(done.map(|step| (step.name.clone(), step)).collect())
+}
+
+/// Never ends if there is no limit.
+async fn elapse(limit: Option<Duration>) {
+    match limit {
+        Some(limit) => tokio::time::sleep(limit).await,
+        None => std::future::pending().await,
+    }
+}
+
+fn late(what: &str, limit: Duration) -> Error {
+    Error::new(ErrorKind::Resources, format!("the {what} took longer than its timeout of {} s", limit.as_secs_f64()))
+}
+
+struct Flow<'f> {
+    shared: &'f Arc<Shared>,
+    reports: Vec<StepReport>,
+    followers: Vec<Vec<usize>>,
+    /// For each step, how many edges it still waits for.
+    awaited: Vec<usize>,
+    ready: Vec<usize>,
+    running: JoinSet<Ended>,
+    fields: Fields,
+    done: HashMap<String, StepRow>,
+    earlier_run: Option<i64>,
+    is_late: bool,
+}
+
+impl<'f> Flow<'f> {
+    fn of(shared: &'f Arc<Shared>, done: HashMap<String, StepRow>, earlier_run: Option<i64>) -> Self {
+        let Pipeline { steps, definition, .. } = &*shared.pipeline;
+        let mut followers = vec![Vec::new(); steps.len()];
+        for (position, step) in steps.iter().enumerate() {
+            step.after.iter().for_each(|edge| followers[edge.from].push(position));
+        }
+        let pending = |written: usize| StepReport::new(&definition.steps[written].name, Status::Pending, None);
+        Self {
+            shared,
+            reports: steps.iter().map(|step| pending(step.written)).collect(),
+            followers,
+            awaited: steps.iter().map(|step| step.after.len()).collect(),
+            ready: (0..steps.len()).filter(|&position| steps[position].after.is_empty()).collect(),
+            running: JoinSet::new(),
+            fields: Fields::default(),
+            done,
+            earlier_run,
+            is_late: false,
+        }
+    }
+
+    async fn follow(&mut self, caller: &Progress) -> Result<()> {
+        let Shared { journal, progress, pipeline, .. } = &**self.shared;
+        let mut writes = tokio::time::interval(JOURNAL_PERIOD);
+        writes.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (mut deadline, mut fault) = (Box::pin(elapse(pipeline.definition.timeout)), None);
+        if caller.is_cancelled() {
+            progress.cancel();
+        }
+        loop {
+            while !self.ready.is_empty() {
+                std::mem::take(&mut self.ready).into_iter().for_each(|position| self.start(position));
+            }
+            let must_write = tokio::select! {
+                biased;
+                () = caller.cancelled(), if !progress.is_cancelled() => {
+                    progress.cancel();
+                    false
+                }
+                () = &mut deadline, if !progress.is_cancelled() => {
+                    self.is_late = true;
+                    progress.cancel();
+                    false
+                }
+                ended = self.running.join_next() => match ended {
+                    Some(ended) => self.end(ended?),
+                    None => break,
+                },
+                _ = writes.tick() => true,
+            };
+            if must_write {
+                fault = journal.write().await.err().or(fault);
+            }
+        }
+        let fault = journal.write().await.err().or(fault);
+        if let Some((fault, last)) = fault.zip(self.reports.last_mut()) {
+            last.warnings.push(format!("the history of this run has gaps: {fault}"));
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, position: usize) {
+        let pipeline = &*self.shared.pipeline;
+        let (step, written) = (&pipeline.steps[position], pipeline.written(position));
+        let is_same = |row: &StepRow| row.kind.as_deref() == Some(written.action.kind()) && row.subject == step.subject;
+        if let Some(row) = self.done.remove(written.name.as_str()).filter(is_same) {
+            let reason = self.earlier_run.map(|run| format!("done in run {run}"));
+            let report = StepReport::new(&written.name, Status::Success, reason);
+            self.end(Ended { position, report, news: StepNews { context: row.context, ..StepNews::default() } });
+        } else if let Some((status, reason)) = routing::verdict(&step.after, &self.reports) {
+            let report = StepReport::new(&written.name, status, Some(reason.to_owned()));
+            self.end(Ended { position, report, news: StepNews::default() });
+        } else {
+            let values = self.fields.values_for(pipeline, position);
+            self.running.spawn(Arc::clone(self.shared).step(position, values));
+        }
+    }
+
+    /// Tells whether the step has published something without the history's knowing.
+    fn end(&mut self, Ended { position, mut report, mut news }: Ended) -> bool {
+        let pipeline = &*self.shared.pipeline;
+        if let Some(row) = &news.context {
+            let read = compute::read_row(row);
+            match read.and_then(|(row, branch)| self.fields.add(pipeline, position, row, |_| true).map(|()| branch)) {
+                Ok(branch) => (report.branch, news.branch) = (branch, branch),
+                Err(error) => (report, news.context) = (report.failing(pipeline.written(position).blame(error)), None),
+            }
+        }
+        if let Some(limit) = pipeline.definition.timeout.filter(|_| self.is_late && report.status == Status::Cancelled)
+        {
+            report = report.failing(late("pipeline", limit));
+        }
+        // In an atomic run, no step has succeeded before all have.
+        let is_final = report.status != Status::Success || !self.shared.transforms.is_atomic();
+        self.shared.journal.note(position, &news, is_final.then_some(&report));
+        self.reports[position] = report;
+        for &follower in &self.followers[position] {
+            self.awaited[follower] -= 1;
+            self.ready.extend((self.awaited[follower] == 0).then_some(follower));
+        }
+        match &pipeline.steps[position].task {
+            Ok(Task::Graph(_) | Task::Model(_)) => true,
+            Ok(Task::Transform { planned, .. }) => planned.target.connection.is_some(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Compute steps: queries of one row, whose columns become the fields of the context.
+
+use std::collections::{HashMap, HashSet};
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::LogicalPlan;
+
+use crate::error::{At, Error, ErrorKind, Excerpt, Result};
+use crate::job::Pipeline;
+use crate::planner::sql::{Names, fill, type_name};
+use crate::project::params::{Context, Values, placeholders};
+use crate::project::pipelines::{self, Action};
+
+/// The column that chooses among the edges. It is no field of the context, so every compute step can have one.
+pub(crate) const BRANCH: &str = "branch";
+
+pub(crate) fn plan_compute(
+    sql: &Excerpt,
+    connection: Option<&Excerpt>,
+    values: &Values,
+    names: &Names<'_>,
+) -> Result<LogicalPlan> {
+    let plan = match connection {
+        None => names.dialect.plan_text(&fill(sql, values, None)?, names).at(&sql.span())?,
+        Some(name) => {
+            let database = names.connections.database(name).at(&name.span())?;
+            let sql = fill(sql, values, Some(&*database))?;
+            match names.native_query(name, &sql) {
+                Ok(table) => table.into_plan()?,
+                Err(error) => {
+                    let may_foresee = names.outline.is_some() && error.kind() != ErrorKind::Denied;
+                    may_foresee.then(|| names.foreseen_query(name, &sql)).flatten().ok_or(error).at(&sql.span())?
+                }
+            }
+        }
+    };
+    let mut seen = HashSet::new();
+    for field in plan.schema().fields() {
+        let (name, data_type) = (field.name().to_lowercase(), field.data_type());
+        if name == BRANCH && !data_type.is_numeric() {
+            return Err(sql
+                .error(format!("`branch` must be a whole number of 0 or more, not of type {}", type_name(data_type))));
+        }
+        if !seen.insert(name.clone()) {
+            return Err(
+                sql.error(format!("two columns are named `{name}`; the names of the context are in lower case"))
+            );
+        }
+    }
+    Ok(plan)
+}
+
+/// A null for each column, of its type.
+fn blank_row(plan: &LogicalPlan) -> Result<Context> {
+    let fields = plan.schema().fields().iter();
+    fields.map(|field| Ok((field.name().to_lowercase(), ScalarValue::try_new_null(field.data_type())?))).collect()
+}
+
+/// A null of its type for each field that the pipeline's compute steps can be planned to make.
+pub(crate) fn context_types(pipeline: &pipelines::Pipeline, names: &Names<'_>) -> Context {
+    let (mut values, mut waiting) = (pipeline.params.defaults(), Vec::from_iter(&pipeline.steps));
+    loop {
+        let before = waiting.len();
+        waiting.retain(|step| {
+            let Action::Compute { sql, connection } = &step.action else { return false };
+            let row = plan_compute(sql, connection.as_ref(), &values, names).and_then(|plan| blank_row(&plan));
+            row.map(|row| values.context.extend(row)).is_err()
+        });
+        if waiting.len() == before {
+            return values.context;
+        }
+    }
+}
+
+/// The context of a run or of a check: each field, with the steps that have made it.
+#[derive(Default)]
+pub(crate) struct Fields(HashMap<String, Vec<(usize, ScalarValue)>>);
+
+impl Fields {
+    /// The pipeline's parameters, and those fields that the step names and its ancestors have made.
+    pub fn values_for(&self, pipeline: &Pipeline, position: usize) -> Values {
+        let texts = pipeline.texts(position);
+        let (mut values, ancestors) = (pipeline.values.clone(), &pipeline.steps[position].ancestors);
+        for found in texts.into_iter().flat_map(placeholders).filter(|found| found.is_context) {
+            let made = self.0.get(&found.name).into_iter().flatten().find(|(maker, _)| ancestors.contains(*maker));
+            values.context.extend(made.map(|(_, value)| (found.name, value.clone())));
+        }
+        values
+    }
+
+    /// Takes the row of a step, without its branch. `clashes` tells of another maker whether it runs too.
+    pub fn add(
+        &mut self,
+        pipeline: &Pipeline,
+        position: usize,
+        mut row: Context,
+        clashes: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        if row.remove(BRANCH).is_none() && pipeline.steps[position].must_branch {
+            return Err(Error::invalid(
+                "an edge from this step asks for a branch code, but its query has no column `branch`",
+            ));
+        }
+        for name in row.keys() {
+            if let Some((maker, _)) = self.0.get(name).into_iter().flatten().find(|(maker, _)| clashes(*maker)) {
+                let maker = &pipeline.written(*maker).name;
+                return Err(Error::invalid(format!(
+                    "`ctx.{name}` is already made by the step `{maker}`, and cannot be redefined"
+                )));
+            }
+        }
+        row.into_iter().for_each(|(name, value)| self.0.entry(name).or_default().push((position, value)));
+        Ok(())
+    }
+
+    /// For a check. Two steps that no path joins may lie on branches that exclude each other.
+    pub fn add_planned(&mut self, pipeline: &Pipeline, position: usize, plan: &LogicalPlan) -> Result<()> {
+        self.add(pipeline, position, blank_row(plan)?, |maker| pipeline.steps[position].ancestors.contains(maker))
+    }
+}
