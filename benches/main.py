@@ -14,6 +14,7 @@ import fetch
 import lineage
 import merge
 import model
+import pipelines
 import postgres
 import startup
 import transforms
@@ -29,16 +30,19 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "clients": clients.run,
     "model": model.run,
     "postgres": postgres.run,
+    "pipelines": pipelines.run,
 }
-RUNS = {"startup": 100, "fetch": 3, "postgres": 3}
+RUNS = {"startup": 100, "fetch": 3, "postgres": 3, "pipelines": 3}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("--scale", type=float, default=1.0, help="TPC-H scale factor (default: 1)")
     parser.add_argument(
-        "--runs", type=int, help="timed runs of each engine (default: 5; startup: 100; fetch, postgres: 3)"
+        "--scale", type=float, default=1.0, help="TPC-H scale factor; pipelines: a factor for its sizes (default: 1)"
+    )
+    parser.add_argument(
+        "--runs", type=int, help="timed runs of each engine (default: 5; startup: 100; fetch, postgres, pipelines: 3)"
     )
     parser.add_argument("--seconds", type=float, default=60.0, help="how long clients lasts (default: 60)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="Lineal to time (default: build a release)")

@@ -101,6 +101,19 @@ def lineal_server(setup: Setup, project: Command) -> Iterator[Lineal]:
         yield Lineal(uris()[0], pid, admin_key, reader_key)
 
 
+@contextmanager
+def lineal_http_server(setup: Setup, project: Command) -> Iterator[tuple[int, str]]:
+    """Give the port of the HTTP API, and the key of a stored admin."""
+    log = setup.scratch / "lineal-http.log"
+    key = output_of([*project, "user", "add", "bench", "--role", "admin"]).strip()
+
+    def ports() -> list[str]:
+        return re.findall(r"listens on http://\S+:(\d+)\n", log.read_text())
+
+    with running("lineal serve", [*project, "serve", "--http", "127.0.0.1:0"], log, ports, signal.SIGTERM):
+        yield int(ports()[0]), key
+
+
 def find_postgres() -> Path:
     """Return the folder of PostgreSQL's programs. Debian keeps them off PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob("[1-9][0-9]/bin/initdb"), reverse=True)
