@@ -115,6 +115,7 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
             };
             jobs::run_job(open(None), job, &format!("run {run}"), *json).await
         }
+        Command::Cancel { run } if arguments.connection.connect.is_none() => Ok(open(None)?.cancel_run(*run)?),
         Command::Cancel { run } => {
             sql::run_script(&session.await?, "sql", &format!("CANCEL RUN {run}"), sql::Format::Table).await
         }

@@ -15,6 +15,7 @@ use crate::job::{Job, Step};
 use crate::planner::sql::{IfExists, TransformCommand, TransformQuery};
 use crate::planner::transforms::{Blank, Declared, Window, evolved};
 use crate::project::definitions::Kind;
+use crate::project::params::Given;
 use crate::project::transforms::{Transform, name_of};
 use crate::project::{Options, quoted_list};
 
@@ -151,11 +152,19 @@ impl Engine {
         settings: Map<String, Value>,
         progress: &Progress,
     ) -> Result<Rows> {
-        let mut options = Options::new("RUN");
-        settings.into_iter().try_for_each(|(name, value)| options.insert(&name, value))?;
+        let (mut options, mut given) = (Options::new("RUN"), Given::typed(settings));
+        let transforms = on_deep_stack(|| self.transforms_with(&given))?;
+        let job = transforms.job(&selectors.iter().map(String::as_str).collect::<Vec<_>>())?;
+        // What is no parameter is an option.
+        let params = transforms.params_of(&job, &given)?;
+        for (name, value) in given.values.clone().into_iter().filter(|(name, _)| !params.contains(&name.to_lowercase()))
+        {
+            given.values.remove(&name);
+            options.insert(&name, value)?;
+        }
         let (is_full_refresh, is_atomic) = (options.flag(&["full_refresh"])?, options.flag(&["atomic"])?);
         options.finish()?;
-        let job = on_deep_stack(|| self.transforms()?.job(&selectors.iter().map(String::as_str).collect::<Vec<_>>()))?;
+        let job = Job { given, ..job };
         let job = job.full_refresh(is_full_refresh == Some(true)).atomic(is_atomic == Some(true));
         let steps = self.run(&job, progress).await?.steps;
         progress.warn(job.warnings.iter().chain(steps.iter().flat_map(|step| &step.warnings)).cloned());

@@ -60,6 +60,7 @@ impl Graph {
             Dataset::Source(_) => ("source", Vec::new()),
             Dataset::File(path) => ("file", vec![path.clone()]),
             Dataset::Exposure(_) => ("exposure", Vec::new()),
+            Dataset::Step(_) => ("step", Vec::new()),
         };
         *self.positions.entry(dataset.clone()).or_insert_with(|| {
             let (columns, writers, incoming, outgoing) = Default::default();
@@ -173,6 +174,11 @@ impl Graph {
                 is_masked: false,
                 work: Some(index),
             };
+            // The plan shows only a literal where a field of the context stands.
+            for step in work.mentions.iter().filter(|dataset| matches!(dataset, Dataset::Step(_))) {
+                let source = self.node(step);
+                self.edges.push(unknown(source));
+            }
             let Some((_, trace)) = &output.traced else {
                 // Without a syntax tree, a word after FROM may be no table at all.
                 let is_sure = |dataset: &Dataset| {

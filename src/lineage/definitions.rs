@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::computes;
 use super::work::Work;
 use crate::error::Result;
 use crate::job::Job;
 use crate::planner::models;
-use crate::planner::pipelines::context_types;
+use crate::planner::pipelines::plan_computes;
 use crate::planner::sql::{Names, Outline, Staged};
 use crate::planner::transforms::{Declared, Node, Outcomes, Transforms};
 use crate::planner::{graph, in_parallel};
 use crate::project::models::Model;
+use crate::project::pipelines::{Action, Pipeline};
 use crate::project::{Project, TableName};
 use crate::storage::Vault;
 
@@ -76,7 +78,9 @@ impl Definitions {
             }
         }
         let transforms: Vec<_> = self.transforms.nodes.iter().zip(&self.outcomes).collect();
-        works.extend(in_parallel(&transforms, |(node, outcome)| Work::of_node(node, outcome.as_ref(), &names)));
+        let mut traced = in_parallel(&transforms, |(node, outcome)| Work::of_node(node, outcome.as_ref(), &names));
+        let computes = self.computes(&mut traced, &names)?;
+        works.extend(traced.into_iter().chain(computes.into_iter().map(Arc::new)));
         for (path, model) in &self.models {
             let declared = model.as_ref().map_err(Clone::clone).and_then(|model| models::declare(model, &names));
             works.push(Arc::new(Work::of_model(path, model.as_ref().ok(), &declared, &names)?));
@@ -86,6 +90,27 @@ impl Definitions {
             works.extend(Work::of_view(&*names.existing(name)?, &names).map(Arc::new));
         }
         Ok(works)
+    }
+
+    /// Also links each of the `traced` transforms to the steps whose fields it names.
+    fn computes(&self, traced: &mut [Arc<Work>], names: &Names<'_>) -> Result<Vec<Work>> {
+        let (mut all, nodes) = (Vec::new(), self.transforms.nodes.iter().enumerate());
+        let templates: BTreeMap<_, _> = nodes
+            .filter_map(|(position, node)| Some((node.name.to_lowercase(), (position, node.template.as_ref()?))))
+            .collect();
+        for path in names.project.pipeline_files()? {
+            let pipeline = Pipeline::read(&path);
+            let (works, makers) = computes::works_of(&path, &pipeline, names);
+            for step in pipeline.iter().flat_map(|pipeline| &pipeline.steps) {
+                if let Action::Transform(name) = &step.action
+                    && let Some((position, template)) = templates.get(&name.to_lowercase())
+                {
+                    Arc::make_mut(&mut traced[*position]).mentions.extend(makers.of(template.written.texts()));
+                }
+            }
+            all.extend(works);
+        }
+        Ok(all)
     }
 }
 
@@ -122,7 +147,8 @@ fn type_contexts(transforms: &mut Transforms, models: &[(PathBuf, Result<Model>)
             else {
                 continue;
             };
-            if template.learn(known.entry(pipeline.name.clone()).or_insert_with(|| context_types(&pipeline, &names))) {
+            if template.learn(known.entry(pipeline.name.clone()).or_insert_with(|| plan_computes(&pipeline, &names).1))
+            {
                 (node.transform, is_settled) = (template.filled(names.connections).map(Arc::new), false);
             }
         }

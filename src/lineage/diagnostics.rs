@@ -1,12 +1,15 @@
 //! What is broken, failing or unused, and what each affects.
 
+use std::sync::Arc;
+
 use super::graph::{Graph, Node, Spot};
 use super::trace::Role;
-use super::work::{Fault, Kind};
+use super::work::{Fault, Kind, Work};
 use crate::connect::files::FilePattern;
 use crate::error::Result;
 use crate::planner::sql::Names;
 use crate::project::Dataset;
+use crate::project::params::placeholders;
 use crate::storage::{Definition, Snapshot};
 
 pub(super) struct Diagnosis {
@@ -96,6 +99,14 @@ impl Graph {
         };
         let Definition { transform, model, .. } =
             snapshot.table(name)?.map(|table| table.definition.clone()).unwrap_or_default();
+        // With other values, its transform writes it again.
+        let has_other_targets = |work: &Arc<Work>| {
+            let target = work.header.as_ref().and_then(|header| header.target.as_deref());
+            transform.as_ref() == Some(&work.name) && target.into_iter().flat_map(placeholders).next().is_some()
+        };
+        if transform.is_some() && self.works.iter().any(has_other_targets) {
+            return Ok(None);
+        }
         let writer =
             transform.map(|name| format!("transform `{name}`")).or(model.map(|name| format!("model `{name}`")));
         Ok(writer.map(|writer| format!("the {writer} no longer writes it")))

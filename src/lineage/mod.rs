@@ -3,6 +3,7 @@
 
 mod assemble;
 mod changes;
+mod computes;
 mod cursor;
 mod databases;
 mod definitions;

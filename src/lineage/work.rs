@@ -1,4 +1,4 @@
-//! Traces one definition: a transform, a phase of a graph, or a stored view. Models are in `models`.
+//! Traces one definition: a transform, a phase of a graph, or a stored view. Models are in `models`, and compute steps in `computes`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -41,6 +41,7 @@ pub(crate) enum Kind {
     Graph,
     Model,
     View,
+    Compute,
 }
 
 #[derive(Clone)]
@@ -169,13 +170,6 @@ impl Work {
             }
         }
         work
-    }
-
-    /// Of a compute step, which reads and writes nothing but the context.
-    pub fn of_query(name: &str, sql: &str, plan: Option<&LogicalPlan>, project: &Project) -> Self {
-        let mut tracer = Tracer::new(Some(project));
-        plan.iter().for_each(|plan| _ = tracer.plan(plan));
-        Self { text: Some(sql.trim().to_owned()), inputs: tracer.inputs, ..Self::new(name, Kind::Transform, None) }
     }
 
     fn untraced(node: &Node, project: &Project) -> Self {

@@ -18,6 +18,8 @@ pub(crate) enum Dataset {
     /// A path or a pattern, from the project's folder if it lies below.
     File(String),
     Exposure(String),
+    /// The row of a compute step, as `PIPELINE/STEP`.
+    Step(String),
 }
 
 impl fmt::Display for Dataset {
@@ -26,6 +28,7 @@ impl fmt::Display for Dataset {
             Self::Table(name) => name.fmt(f),
             Self::Source(name) | Self::File(name) => f.write_str(name),
             Self::Exposure(name) => write!(f, "exposure:{name}"),
+            Self::Step(name) => write!(f, "step:{name}"),
         }
     }
 }

@@ -5,11 +5,12 @@ mod durability;
 mod embedding;
 mod folder;
 mod scale;
+mod scheduler;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let written = [durability::TESTS, embedding::TESTS, scale::TESTS].concat();
+    let written = [durability::TESTS, embedding::TESTS, scale::TESTS, scheduler::TESTS].concat();
     let written = written.into_iter().map(|(name, test)| {
         Trial::test(name, move || {
             test();

@@ -47,10 +47,33 @@ def test_version_1_migrates_and_keeps_its_runs(project):
     assert (old, new["run_id"], rows) == (kept, 8, [{"n": 1}])
 
 
+def downgrade(project: Project, version: int, tables: list[str]) -> None:
+    """Takes away what version 5 added, and these tables."""
+    indexes = ["runs_by_start", "runs_by_duration", "running_runs", "due_notices", "steps_by_subject"]
+    columns = {
+        "runs": ["definition", "trigger", "caller", "params", "retry_of", "reason", "elapsed_ms", "notice"],
+        "steps": ["kind", "subject", "started_at", "attempts", "branch", "context"],
+    }
+    statements = [f"DROP INDEX {index}" for index in indexes]
+    statements += [f"ALTER TABLE {table} DROP COLUMN {name}" for table, names in columns.items() for name in names]
+    statements += [f"DROP TABLE {table}" for table in ["definitions", *tables]]
+    execute(project, "; ".join([*statements, f"PRAGMA user_version = {version}"]))
+
+
+def test_version_4_migrates_and_its_history_goes_on(project):
+    project.sql("RUN TRANSFORMS")
+    history = project.sql("FROM lineal.runs", "FROM lineal.steps")
+    downgrade(project, 4, [])
+    assert project.sql("FROM lineal.runs", "FROM lineal.steps") == history
+    (project.root / "pipelines").mkdir()
+    (project.root / "pipelines/p.yaml").write_text("steps: {only: {transform: t}}")
+    project.run(["run", "p"])
+    assert project.sql("SELECT run_id, status FROM lineal.pipeline_runs") == [[{"run_id": 2, "status": "success"}]]
+
+
 def test_version_2_migrates_and_keeps_its_tables(project):
     project.sql("RUN TRANSFORMS", "UPDATE t SET n = 2")
-    added_since = ["users", "grants", "keys", "secrets", "models"]
-    execute(project, "".join(f"DROP TABLE {table}; " for table in added_since) + "PRAGMA user_version = 2")
+    downgrade(project, 2, ["users", "grants", "keys", "secrets", "models"])
     assert in_parallel(project.sql, ["FROM t"] * 4, workers=4) == [[[{"n": 2}]]] * 4
     project.run(["user", "add", "ann"])
     assert project.sql("FROM t VERSION AS OF 1") == [[{"n": 1}]]

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Semaphore;
+use futures::future::{BoxFuture, FutureExt, MaybeDone, maybe_done};
+use tokio::sync::{AcquireError, OwnedSemaphorePermit, Semaphore};
 
 use super::compute::only_row;
 use super::journal::Journal;
@@ -22,6 +23,9 @@ use crate::storage::StepNews;
 
 const LONGEST_DOUBLED_DELAY: Duration = Duration::from_secs(3600);
 
+/// Once it is done, it holds a place among the running steps.
+type Turn = MaybeDone<BoxFuture<'static, Result<OwnedSemaphorePermit, AcquireError>>>;
+
 /// What the steps of one run share.
 pub(super) struct Shared {
     pub id: i64,
@@ -32,7 +36,7 @@ pub(super) struct Shared {
     pub journal: Journal,
     /// Cancelled by the caller, or at the pipeline's time limit.
     pub progress: Progress,
-    pub places: Semaphore,
+    pub places: Arc<Semaphore>,
 }
 
 pub(super) struct Ended {
@@ -60,20 +64,31 @@ fn failure(step: &Step, error: Error) -> StepReport {
 }
 
 impl Shared {
-    pub async fn step(self: Arc<Self>, position: usize, values: Values) -> Ended {
+    /// Joins the queue for a place now and not when it is polled, so that steps start in the order of the pipeline.
+    fn queue(&self) -> Turn {
+        let mut turn = maybe_done(tokio::task::unconstrained(Arc::clone(&self.places).acquire_owned()).boxed());
+        (&mut turn).now_or_never();
+        turn
+    }
+
+    pub fn step(self: Arc<Self>, position: usize, values: Values) -> impl Future<Output = Ended> {
+        let turn = self.queue();
+        self.attempts(position, values, turn)
+    }
+
+    async fn attempts(self: Arc<Self>, position: usize, values: Values, mut turn: Turn) -> Ended {
         let (step, mut news, mut started) = (self.pipeline.written(position), StepNews::default(), None);
         let (mut delay, mut warnings) = (step.retry_delay, Vec::new());
         let mut report = loop {
-            let place = match self.progress.unless_cancelled(async { Ok(self.places.acquire().await) }).await {
-                Ok(place) => place,
-                Err(cancelled) => break failure(step, cancelled),
-            };
+            if let Err(cancelled) = self.progress.unless_cancelled((&mut turn).map(Ok)).await {
+                break failure(step, cancelled);
+            }
             started.get_or_insert_with(Instant::now);
             news.started_at.get_or_insert_with(chrono::Utc::now);
             news.attempts += 1;
             self.journal.note(position, &news, None);
             let Attempt { mut report, row, is_partly_published } = self.within_time(position, &values).await;
-            drop(place);
+            drop(turn);
             news.context = row;
             let is_mendable = self.pipeline.steps[position].task.is_ok()
                 && report.error.as_ref().is_none_or(|error| error.kind() != ErrorKind::Denied);
@@ -91,6 +106,7 @@ impl Shared {
             // A cancellation ends the next turn of the loop.
             tokio::time::timeout(delay, self.progress.cancelled()).await.ok();
             delay = delay.max((delay * 2).min(LONGEST_DOUBLED_DELAY));
+            turn = self.queue();
         };
         report.warnings.splice(..0, warnings);
         report.elapsed = started.map(|started| started.elapsed()).unwrap_or_default();
@@ -189,9 +205,8 @@ impl Shared {
             )
         };
         if let Some(emitter) = emitter {
-            let (name, plan) =
-                (format!("{}.{}", self.pipeline.definition.name, step.name), plan(Some(&Outline::default())));
-            emitter.start(0, &Work::of_query(&name, sql, plan.ok().as_ref(), &self.environment.project));
+            let (pipeline, plan) = (&self.pipeline.definition.name, plan(Some(&Outline::default())));
+            emitter.start(0, &Work::of_compute(pipeline, &step.name, sql, &plan, &self.environment.project));
         }
         let work = async { only_row(&plan(None)?, &self.environment, &monitor).await.at(&sql.span()) };
         let row = progress.unless_cancelled(work).await;

@@ -50,7 +50,7 @@ pub(super) async fn run(
         journal: Journal::new(catalog, id),
         progress: progress.part(),
         // A step on a server or in a script waits more than it works.
-        places: Semaphore::new(definition.parallel.unwrap_or(environment.sessions.threads.max(2))),
+        places: Semaphore::new(definition.parallel.unwrap_or(environment.sessions.threads.max(2))).into(),
     });
     let mut flow = Flow::of(&shared, done, job.retry.map(|retry| retry.of));
     flow.follow(progress).await?;

@@ -63,6 +63,7 @@ impl Describer {
         let kind = match work.kind {
             Kind::Graph => "GRAPH",
             Kind::Model => "MODEL",
+            Kind::Compute => "COMPUTE",
             Kind::Transform | Kind::View => "TRANSFORM",
         };
         let mut facets = json!({"jobType": facet("2-0-4/JobTypeJobFacet", json!({"processingType": "BATCH", "integration": "LINEAL", "jobType": kind}))});
@@ -86,16 +87,22 @@ impl Describer {
             );
         }
         let dataset = |((namespace, name), facets): (Name, Value)| json!({"namespace": namespace, "name": name, "facets": facets});
-        let outputs = work
-            .outputs
-            .iter()
-            .map(|output| (self.names(&output.dataset).remove(0), self.output_facets(output, &work.inputs)));
+        let outputs = work.outputs.iter().filter_map(|output| {
+            Some((self.names(&output.dataset).into_iter().next()?, self.output_facets(output, &work.inputs)))
+        });
         let event = json!({
             "job": {"namespace": self.namespace, "name": work.name, "facets": facets},
             "inputs": inputs.into_iter().map(dataset).collect::<Value>(),
             "outputs": outputs.map(dataset).collect::<Value>(),
         });
-        (event, work.outputs.iter().filter(|output| !output.is_view).map(|output| output.sink).collect())
+        (
+            event,
+            work.outputs
+                .iter()
+                .filter(|output| !output.is_view && work.kind != Kind::Compute)
+                .map(|output| output.sink)
+                .collect(),
+        )
     }
 
     fn names(&self, dataset: &Dataset) -> Vec<Name> {
@@ -110,6 +117,8 @@ impl Describer {
             Dataset::File(path) => vec![file(path)],
             Dataset::Source(name) => self.sources.get(name).into_iter().flatten().map(file).collect(),
             Dataset::Table(table) if let Some(name) = self.remote_name(table) => vec![name],
+            // The context is no dataset that anyone else could know.
+            Dataset::Step(_) => Vec::new(),
             Dataset::Table(_) | Dataset::Exposure(_) => vec![(self.namespace.clone(), dataset.to_string())],
         }
     }

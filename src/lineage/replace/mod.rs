@@ -78,6 +78,8 @@ pub(crate) fn plan_replacement(
             match (found.map(|found| (&definitions.transforms.nodes[found], &definitions.outcomes[found])), work) {
                 (None, Some(work)) if work.kind == Kind::Graph => Err("a graph is not rewritten".to_owned()),
                 (None, Some(work)) if work.kind == Kind::Model => Err("a model is not rewritten".to_owned()),
+                (None, Some(work)) if work.kind == Kind::Compute => Err("a pipeline is not rewritten".to_owned()),
+                (Some((node, _)), _) if node.template.is_some() => Err("it has placeholders".to_owned()),
                 (None, Some(_)) => Err("a stored view has no file; use CREATE OR REPLACE VIEW".to_owned()),
                 (None, None) => Err("it is not a transform".to_owned()),
                 _ if graph.downstream(&[Spot::whole(reader)]).stops.iter().any(|stop| stop.spot.node == new) => {
@@ -218,7 +220,7 @@ impl Replacer<'_> {
 impl Graph {
     fn dataset_named(&self, name: &str) -> Result<usize> {
         match self.find(name)?[..] {
-            [Spot { node, column: None }] if self.nodes[node].kind != "exposure" => Ok(node),
+            [Spot { node, column: None }] if !["exposure", "step"].contains(&self.nodes[node].kind) => Ok(node),
             _ => Err(Error::invalid(format!("`{name}` must name one table, view, source or file"))),
         }
     }

@@ -1,13 +1,14 @@
 //! Compute steps: queries of one row, whose columns become the fields of the context.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::LogicalPlan;
 
 use crate::error::{At, Error, ErrorKind, Excerpt, Result};
 use crate::job::Pipeline;
-use crate::planner::sql::{Names, fill, type_name};
+use crate::planner::sql::{Names, fill, native_tables, tables_in, type_name};
+use crate::project::TableName;
 use crate::project::params::{Context, Values, placeholders};
 use crate::project::pipelines::{self, Action};
 
@@ -56,20 +57,38 @@ fn blank_row(plan: &LogicalPlan) -> Result<Context> {
     fields.map(|field| Ok((field.name().to_lowercase(), ScalarValue::try_new_null(field.data_type())?))).collect()
 }
 
-/// A null of its type for each field that the pipeline's compute steps can be planned to make.
-pub(crate) fn context_types(pipeline: &pipelines::Pipeline, names: &Names<'_>) -> Context {
-    let (mut values, mut waiting) = (pipeline.params.defaults(), Vec::from_iter(&pipeline.steps));
-    loop {
+/// What a compute step names, even if it cannot be planned.
+pub(crate) fn tables_of_compute(sql: &Excerpt, connection: Option<&Excerpt>, values: &Values) -> BTreeSet<TableName> {
+    let text = fill(sql, &values.assuming([sql.as_str()]), None).unwrap_or_else(|_| sql.clone());
+    connection.map_or_else(|| tables_in(&text), |name| native_tables(name, &text))
+}
+
+/// Plans the compute steps with the pipeline's defaults, each after those whose fields it names. Also gives a null of
+/// its type for each field.
+pub(crate) fn plan_computes<'p>(
+    pipeline: &'p pipelines::Pipeline,
+    names: &Names<'_>,
+) -> (Vec<(&'p pipelines::Step, Result<LogicalPlan>)>, Context) {
+    let (mut values, mut waiting, mut planned) =
+        (pipeline.params.defaults(), Vec::from_iter(&pipeline.steps), Vec::new());
+    // The last round takes those that wait in vain, for their errors.
+    let mut is_last = false;
+    while !waiting.is_empty() {
         let before = waiting.len();
-        waiting.retain(|step| {
+        waiting.retain(|&step| {
             let Action::Compute { sql, connection } = &step.action else { return false };
-            let row = plan_compute(sql, connection.as_ref(), &values, names).and_then(|plan| blank_row(&plan));
-            row.map(|row| values.context.extend(row)).is_err()
+            if !is_last && placeholders(sql).any(|found| found.is_context && !values.context.contains_key(&found.name))
+            {
+                return true;
+            }
+            let plan = plan_compute(sql, connection.as_ref(), &values, names);
+            values.context.extend(plan.iter().flat_map(blank_row).flatten());
+            planned.push((step, plan));
+            false
         });
-        if waiting.len() == before {
-            return values.context;
-        }
+        is_last = waiting.len() == before;
     }
+    (planned, values.context)
 }
 
 /// The context of a run or of a check: each field, with the steps that have made it.
@@ -115,6 +134,14 @@ impl Fields {
 
     /// For a check. Two steps that no path joins may lie on branches that exclude each other.
     pub fn add_planned(&mut self, pipeline: &Pipeline, position: usize, plan: &LogicalPlan) -> Result<()> {
-        self.add(pipeline, position, blank_row(plan)?, |maker| pipeline.steps[position].ancestors.contains(maker))
+        let is_on_branch = |step: usize| {
+            let mut earlier =
+                (0..=step).filter(|&other| other == step || pipeline.steps[step].ancestors.contains(other));
+            earlier.any(|other| pipeline.steps[other].after.iter().any(|edge| !edge.branches.is_empty()))
+        };
+        let clashes = |maker| {
+            pipeline.steps[position].ancestors.contains(maker) || !is_on_branch(maker) || !is_on_branch(position)
+        };
+        self.add(pipeline, position, blank_row(plan)?, clashes)
     }
 }

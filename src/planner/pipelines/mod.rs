@@ -4,6 +4,6 @@ mod compute;
 mod order;
 mod tasks;
 
-pub(crate) use compute::{BRANCH, Fields, context_types, plan_compute};
+pub(crate) use compute::{BRANCH, Fields, plan_compute, plan_computes, tables_of_compute};
 pub(crate) use order::job;
 pub(crate) use tasks::{Resolved, compile_graph, resolve};

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::tables_of_compute;
 use crate::access::Role;
 use crate::error::{At, Error, Excerpt, Result, shown_value};
 use crate::job::{Job, Task};
-use crate::planner::sql::{Names, fill, native_tables, tables_in};
+use crate::planner::sql::Names;
 use crate::planner::transforms::{Node, filled};
 use crate::planner::{graph, in_parallel};
 use crate::project::TableName;
@@ -82,8 +83,7 @@ impl Resolver<'_> {
                 Err(error) => Resolved::of(name, Err(error.at(&name.span()))),
             },
             Action::Compute { sql, connection } => {
-                let text = fill(sql, &self.values.assuming([sql.as_str()]), None).unwrap_or_else(|_| sql.clone());
-                let reads = connection.as_ref().map_or_else(|| tables_in(&text), |name| native_tables(name, &text));
+                let reads = tables_of_compute(sql, connection.as_ref(), self.values);
                 Resolved { reads, ..Resolved::of("", Ok(Task::Compute)) }
             }
         }

@@ -58,16 +58,30 @@ impl Transforms {
         Ok(job)
     }
 
-    /// Refuses a value that none of the job's transforms takes.
-    pub fn check_given(&self, job: &Job, given: &Given) -> Result<()> {
-        let chosen = self.nodes.iter().filter(|node| job.steps().any(|name| name == node.name));
-        // A value of the wrong type has broken its transform, whose step tells so.
-        if given.values.is_empty() || chosen.clone().any(|node| node.transform.is_err()) {
-            return Ok(());
+    fn nodes_of(&self, job: &Job) -> impl Iterator<Item = &Node> {
+        let names: BTreeSet<String> = job.steps().map(str::to_owned).collect();
+        self.nodes.iter().filter(move |node| names.contains(&node.name))
+    }
+
+    /// Those that the job's transforms take, in lower case. Refuses a given value of the wrong type.
+    pub fn params_of(&self, job: &Job, given: &Given) -> Result<BTreeSet<&String>> {
+        let is_of_value =
+            |error: &&Error| error.span().is_none() && error.field().is_some_and(|field| field.starts_with("params."));
+        match self.nodes_of(job).filter_map(|node| node.transform.as_ref().err()).find(is_of_value) {
+            Some(error) if !given.values.is_empty() => Err(error.clone()),
+            _ => Ok(self
+                .nodes_of(job)
+                .flat_map(|node| &node.template)
+                .flat_map(|own| own.values.params.keys())
+                .collect()),
         }
-        let known: BTreeSet<&String> =
-            chosen.flat_map(|node| &node.template).flat_map(|own| own.values.params.keys()).collect();
-        given.values.keys().find(|name| !known.contains(&name.to_lowercase())).map_or(Ok(()), |name| {
+    }
+
+    /// Refuses a value that none of the job's transforms takes. Of a broken one, that is not known.
+    pub fn check_given(&self, job: &Job, given: &Given) -> Result<()> {
+        let known = self.params_of(job, given)?;
+        let unknown = given.values.keys().find(|name| !known.contains(&name.to_lowercase()));
+        unknown.filter(|_| self.nodes_of(job).all(|node| node.transform.is_ok())).map_or(Ok(()), |name| {
             let error = match known.is_empty() {
                 true => Error::invalid(format!("these transforms take no parameters, but `{name}` is given")),
                 false => Error::invalid(format!("unknown parameter `{name}`")).suggesting(name, &known),

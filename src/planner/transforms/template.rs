@@ -58,7 +58,7 @@ impl Uses {
 
 /// A transform as it is written, with the values that it is checked and traced with.
 pub(crate) struct Template {
-    written: Transform,
+    pub written: Transform,
     pub values: Values,
     /// The first that runs it.
     pub pipeline: Option<Arc<Pipeline>>,
@@ -80,13 +80,13 @@ impl Template {
         for found in written.texts().flat_map(live_placeholders) {
             let name = &found.name;
             if found.is_context {
-                let message = format!("`{}` reads `ctx.{name}`, so it runs only in a pipeline", written.name);
+                let message = format!("it reads `ctx.{name}`, so it runs only in a pipeline");
                 dependence = Some(written.span().error(message));
             } else if !own.has(name) {
                 let mut offered = offers.iter().filter_map(|offer| offer.params.get(name));
                 let Some(first) = offered.next() else { continue };
                 if offered.any(|other| other != first) && !given.has(name) {
-                    let message = format!("the pipelines of `{}` differ in the default of `{name}`", written.name);
+                    let message = format!("its pipelines differ in the default of `{name}`");
                     let hint = format!("give it with -p {name}=VALUE, or declare it under `params` in the header");
                     dependence.get_or_insert(written.span().error(message).with_hint(hint));
                 }
