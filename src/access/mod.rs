@@ -53,6 +53,8 @@ pub(crate) struct Caller {
     pub grants: Vec<Grant>,
     /// The server's own secrets, wherever they lie.
     pub secret_files: Vec<PathBuf>,
+    /// Whether SQL too leaves the definitions of other users alone. It does over HTTP; Flight SQL goes by grants.
+    pub heeds_owners: bool,
 }
 
 impl Caller {
@@ -60,7 +62,13 @@ impl Caller {
     pub const ADMIN: &str = "admin";
 
     pub fn admin() -> Self {
-        Self { name: Self::ADMIN.to_owned(), role: Role::Admin, grants: Vec::new(), secret_files: Vec::new() }
+        Self {
+            name: Self::ADMIN.to_owned(),
+            role: Role::Admin,
+            grants: Vec::new(),
+            secret_files: Vec::new(),
+            heeds_owners: false,
+        }
     }
 
     /// The system tables hold only what their reader sees.

@@ -90,6 +90,13 @@ impl Engine {
         let all: Vec<_> = definitions.transforms.nodes.iter().zip(&definitions.outcomes).zip(chosen).collect();
         let each = in_parallel(&all, |&((node, outcome), is_chosen)| -> Result<Findings> {
             let mut own = Findings::default();
+            // With no selector, the pipeline's own check tells this.
+            if let Some(template) = node.template.as_ref().filter(|_| is_chosen && !selectors.is_empty())
+                && let Some((field, pipeline)) = template.missing_field.as_ref().zip(template.pipeline.as_ref())
+            {
+                let message = format!("no compute step of the pipeline `{}` makes `ctx.{field}`", pipeline.name);
+                own.errors.push(template.written.span().error(message));
+            }
             match outcome {
                 Some(Ok(_)) if is_chosen => {
                     self.check_declared(&Declared::of(&node.transform.clone()?, &names)?, &names, &mut own)?
@@ -171,6 +178,12 @@ impl Engine {
             for card in self.0.project.cards(kind)? {
                 if let Some((id, other)) = card.id.and_then(|id| Some((id, ids.insert(id, card.name.clone())?))) {
                     findings.warnings.push(format!("the {noun}s `{other}` and `{}` both have the id {id}", card.name));
+                }
+                if kind == Kind::Pipeline && self.pipeline_among(&[&card.name]).is_ok_and(|found| found.is_none()) {
+                    let (name, path) = (&card.name, self.0.project.file_name(&card.path));
+                    findings
+                        .warnings
+                        .push(format!("`lineal run {name}` runs another definition; give the pipeline as {path}"));
                 }
                 if let (Kind::Model, Err(error)) = (kind, &card.schedule) {
                     findings.warnings.push(format!("the model `{}` is not scheduled: {error}", card.name));

@@ -24,9 +24,10 @@ impl Definition {
 }
 
 impl Engine {
-    /// Whoever's they are. Of two files with one name, which `check` reports, only the first.
+    /// Whoever's they are. Of two files with one name, which `check` reports, only the first that has a schedule, or else the first.
     pub(super) fn all_definitions(&self, kind: Kind) -> Result<Vec<Definition>> {
         let (mut cards, mut seen) = (self.0.project.cards(kind)?, HashSet::new());
+        cards.sort_by_key(|card| matches!(card.schedule, Ok(None)));
         cards.retain(|card| seen.insert(card.name.clone()));
         let entries = self.0.catalog.entries_of(kind, &cards)?;
         let users: HashSet<String> = match cards.iter().any(|card| card.owner.is_some()) {
@@ -89,13 +90,32 @@ impl Engine {
     }
 
     fn if_own(&self, definition: &Definition) -> Result<Definition> {
-        let refusal = || Error::denied(format!("this {} belongs to another user", definition.card.kind.as_str()));
+        let refusal = || {
+            Error::denied(format!(
+                "the {} `{}` belongs to another user",
+                definition.card.kind.as_str(),
+                definition.card.name
+            ))
+        };
         self.owns(definition.owner.as_ref()).then(|| definition.clone()).ok_or_else(refusal)
+    }
+
+    /// For SQL, which may still use what belongs to nobody.
+    pub(super) fn check_owners<'n>(&self, kind: Kind, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
+        if self.0.caller.as_ref().is_none_or(|caller| !caller.heeds_owners || caller.role == Role::Admin) {
+            return Ok(());
+        }
+        let names: HashSet<String> = names.into_iter().map(str::to_lowercase).collect();
+        let mut owned = self.all_definitions(kind)?.into_iter().filter(|known| known.owner.is_some());
+        owned.try_for_each(|known| match names.contains(&known.card.name.to_lowercase()) {
+            true => self.if_own(&known).map(drop),
+            false => Ok(()),
+        })
     }
 
     /// The caller's own, the last deleted first.
     pub(crate) fn archived(&self, kind: Kind) -> Result<Vec<Entry>> {
-        let mut all = self.0.catalog.archived(kind)?;
+        let mut all = self.0.catalog.archived(kind, &self.0.project.cards(kind)?)?;
         all.retain(|entry| entry.archive.as_ref().is_some_and(|(_, archive)| self.owns(archive.owner.as_ref())));
         all.sort_by_key(|entry| std::cmp::Reverse(entry.archive.as_ref().map(|(at, _)| *at)));
         Ok(all)

@@ -1,5 +1,6 @@
 //! Saving and deleting definitions. A file is written only if the project, with it, would pass `check` for it.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -98,23 +99,23 @@ impl Engine {
     /// Removes its file, and keeps its text and its history in the catalog. Its tables stay.
     pub(crate) async fn delete(&self, kind: Kind, reference: String) -> Result<()> {
         let _lock = self.0.catalog.lock_edits().await?;
-        let delete = move |engine: &Self| {
-            let definition = engine.definition(kind, &reference)?;
-            let Definition { card, entry, owner } = &definition;
-            engine.check_unused(card)?;
-            let archive = Archive {
-                id: definition.id(),
-                owner: owner.clone(),
-                text: Card::read(kind, &card.path).1.text.clone(),
-            };
-            remove(&card.path)?;
-            if let Some(folder) = card.path.parent().filter(|_| kind == Kind::Model) {
-                // One that still holds a script, or anything else, stays.
-                std::fs::remove_dir(folder).ok();
-            }
-            engine.0.catalog.archive(entry.key, &archive)
+        self.aside(move |engine| engine.archive(&engine.definition(kind, &reference)?)).await
+    }
+
+    pub(super) fn archive(&self, definition: &Definition) -> Result<()> {
+        let Definition { card, entry, owner } = definition;
+        self.check_unused(card)?;
+        let archive = Archive {
+            id: definition.id(),
+            owner: owner.clone(),
+            text: Card::read(card.kind, &card.path).1.text.clone(),
         };
-        self.aside(delete).await
+        remove(&card.path)?;
+        if let Some(folder) = card.path.parent().filter(|_| card.kind == Kind::Model) {
+            // One that still holds a script, or anything else, stays.
+            std::fs::remove_dir(folder).ok();
+        }
+        self.0.catalog.archive(entry.key, &archive)
     }
 
     /// Sets or removes entries of one section of `lineal.yaml`.
@@ -166,10 +167,17 @@ impl Engine {
                 self.check_transform_draft(&card.path, &source, earlier.map(|own| own.card.path.as_path()))
             }
             Kind::Pipeline => self.check_pipeline_draft(Pipeline::parse(&card.name, &source)),
-            Kind::Model => self.check_model_draft(card, Model::parse(&card.path, source), earlier.is_none()),
+            Kind::Model => self
+                .check_model_draft(card, Model::parse(&card.path, source), earlier.is_none())
+                .map_err(|error| in_setting(error, text)),
             Kind::Graph => self.check_graph_draft(text),
         };
         let mut findings = checked.unwrap_or_else(|error| Findings { errors: vec![error], ..Findings::default() });
+        let is_given_away =
+            card.owner != earlier.and_then(|earlier| earlier.card.owner.clone()) && !self.owns(card.owner.as_ref());
+        if is_given_away && self.users().all()?.iter().any(|user| Some(&user.name) == card.owner.as_ref()) {
+            return Err(Error::denied("only an admin gives a definition to another user").in_field("owner"));
+        }
         if let Some(id) = card.id.filter(|id| earlier.is_none_or(|earlier| earlier.id() != *id))
             && (!(0..1_000_000).contains(&id) || others.any(|other| other.id() == id))
         {
@@ -211,6 +219,20 @@ impl Engine {
                 .try_for_each(|caller| caller.check_role(Role::Admin))
                 .map_err(|error| step.blame(error))?;
         }
+        // A pipeline gives its steps their defaults, and keeps them from being deleted.
+        for kind in [Kind::Transform, Kind::Model] {
+            let others = self.all_definitions(kind)?.into_iter().filter(|known| !self.owns(known.owner.as_ref()));
+            let others: HashSet<String> = others.map(|other| other.card.name.to_lowercase()).collect();
+            for step in pipeline.steps.iter().filter(|step| step.action.kind() == kind.as_str()) {
+                if let Action::Transform(name) | Action::Model(name) = &step.action
+                    && others.contains(&name.to_lowercase())
+                {
+                    return Err(
+                        step.blame(Error::denied(format!("the {} `{name}` belongs to another user", kind.as_str())))
+                    );
+                }
+            }
+        }
         let project = Definitions::of_project(&self.0.names(&snapshot).as_owner())?;
         Ok(self.check_pipeline(Ok(pipeline), &Given::default(), &project))
     }
@@ -247,6 +269,13 @@ impl Engine {
             }
         }
     }
+}
+
+/// Names the top-level setting of the YAML in whose lines the error lies.
+fn in_setting(error: Error, yaml: &str) -> Error {
+    let lines = yaml.lines().take(error.span().map_or(0, crate::Span::line));
+    let settings = lines.filter(|line| line.starts_with(char::is_alphabetic)).filter_map(|line| line.split_once(':'));
+    settings.last().into_iter().fold(error, |error, (setting, _)| error.in_field(setting))
 }
 
 /// Replaces it whole or not at all.

@@ -120,7 +120,11 @@ impl Engine {
             let is_taken = || {
                 project.graph(target).is_some()
                     || self.model_file(target).is_some()
-                    || self.transforms().is_ok_and(|transforms| transforms.select(&[target]).is_ok())
+                    || project
+                        .transform_files()
+                        .unwrap_or_default()
+                        .iter()
+                        .any(|path| name_of(path).to_lowercase() == target.to_lowercase())
             };
             match targets.len() {
                 _ if is_by_name && is_taken() => {}

@@ -14,6 +14,7 @@ use crate::lineage::Definitions;
 use crate::planner::models::{Declared, declare};
 use crate::planner::sql::Names;
 use crate::project::Options;
+use crate::project::definitions::Kind;
 use crate::project::models::Model;
 use crate::project::transforms::name_of;
 
@@ -55,6 +56,7 @@ impl Engine {
         settings: &Map<String, Value>,
         progress: &Progress,
     ) -> Result<Answer> {
+        self.check_owners(Kind::Model, [name])?;
         let model = on_deep_stack(|| Model::read(&self.0.project.model_named(name)?))?;
         let job = Job::of_model(Arc::new(model)).mode(mode_of(settings)?);
         let mut answer = Answer::Done;

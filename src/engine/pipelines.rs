@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::{Engine, Findings};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::exec;
 use crate::job::{self, Job, Task};
 use crate::lineage::{Definitions, found_edges};
@@ -14,7 +14,7 @@ use crate::planner::pipelines::{self, Fields, compile_graph, plan_compute};
 use crate::planner::sql::{Names, Staged};
 use crate::planner::transforms::{Declared, filled};
 use crate::project::params::{Given, Values, placeholders};
-use crate::project::pipelines::{Action, Edge, Pipeline};
+use crate::project::pipelines::{Action, Edge, MAX_FAULTS, Pipeline};
 
 const PREVIEWED_TICKS: usize = 3;
 
@@ -38,14 +38,14 @@ impl Engine {
         let mut findings = Findings { definitions: 1, ..Findings::default() };
         let job = definition.and_then(|mut definition| {
             findings.errors = std::mem::take(&mut definition.faults);
-            findings.errors.is_empty().then(|| self.compile_pipeline(definition, given)).transpose()
+            self.compile_pipeline(definition, given)
         });
         match job {
-            Ok(Some(job)) => {
+            Ok(job) => {
                 findings.errors.extend(job.atomic_targets().err());
                 job.pipeline.iter().for_each(|pipeline| self.check_steps(pipeline, project, &mut findings));
             }
-            other => findings.errors.extend(other.err()),
+            Err(error) => findings.errors.push(error),
         }
         findings
     }
@@ -57,6 +57,16 @@ impl Engine {
         let mut checker = Checker { engine: self, pipeline, staged: all.staged.clone(), fields: Fields::default() };
         let mut broken = Vec::new();
         for (position, step) in pipeline.steps.iter().enumerate() {
+            let written = pipeline.written(position);
+            if findings.errors.len() >= MAX_FAULTS {
+                return findings
+                    .warnings
+                    .push(format!("only the first {MAX_FAULTS} errors of `{}` are told", pipeline.definition.name));
+            }
+            if written.has_fault {
+                broken.push(position);
+                continue;
+            }
             let is_blocked = step.task.is_ok() && broken.iter().any(|&earlier| step.ancestors.contains(earlier));
             let mut own = Findings::default();
             let outcome = checker.step(position, &all, &mut own);
@@ -64,9 +74,7 @@ impl Engine {
             findings.warnings.extend(own.warnings);
             if !is_blocked && !own.errors.is_empty() {
                 broken.push(position);
-                let written = pipeline.written(position);
-                let field = |error: Error| if written.action.kind() == "graph" { error } else { error.without_field() };
-                findings.errors.extend(own.errors.into_iter().map(|error| written.blame(field(error))));
+                findings.errors.extend(own.errors.into_iter().map(|error| written.blame(error)));
             }
         }
     }

@@ -1,20 +1,24 @@
 //! Starts the runs that schedules ask for.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
 use super::Engine;
 use super::definitions::Definition;
-use crate::access::Caller;
+use crate::access::Role;
 use crate::error::{Error, Result};
 use crate::exec::{self, Progress};
+use crate::planner::transforms::Transforms;
 use crate::project::definitions::{Card, Kind};
 use crate::project::params::Given;
 use crate::storage::OpenRun;
+
+/// Read once for all that are due together.
+type SharedTransforms = Arc<OnceCell<Transforms>>;
 
 /// Fires the schedules of a project's pipelines, models and transforms. It has no clock of its own: its owner tells it
 /// the time, about once a second. Any number of them may serve one project, and each tick fires once.
@@ -26,7 +30,6 @@ pub struct Scheduler {
     runs: Vec<(tokio::task::Id, Progress)>,
     /// What it has already warned of.
     told: HashSet<String>,
-    pub(crate) secret_files: Vec<PathBuf>,
 }
 
 /// What [`Scheduler::advance`] did.
@@ -42,8 +45,8 @@ pub struct Ticks {
 impl Scheduler {
     /// Ticks up to `now` are past, and do not fire.
     pub fn new(engine: &Engine, now: std::time::SystemTime) -> Self {
-        let (tasks, runs, told, secret_files) = Default::default();
-        Self { engine: engine.clone(), now: now.into(), tasks, runs, told, secret_files }
+        let (tasks, runs, told) = Default::default();
+        Self { engine: engine.clone(), now: now.into(), tasks, runs, told }
     }
 
     /// Starts, on the current Tokio runtime, each definition that has had a tick since the last call. Several ticks of
@@ -59,11 +62,11 @@ impl Scheduler {
                 .for_each(|claim| claim.map_or_else(|error| faults.push(error), |own| started.push(own))),
             Err(error) => faults.push(error),
         }
+        let transforms = SharedTransforms::default();
         for (definition, record) in started {
-            let (engine, progress, secret_files) =
-                (self.engine.clone(), Progress::default(), self.secret_files.clone());
+            let (engine, progress) = (self.engine.clone(), Progress::default());
             ticks.started.push(record.id);
-            let task = self.tasks.spawn(engine.run_tick(definition, record, secret_files, progress.clone()));
+            let task = self.tasks.spawn(engine.run_tick(definition, record, Arc::clone(&transforms), progress.clone()));
             self.runs.push((task.id(), progress));
         }
         let catalog =
@@ -122,15 +125,22 @@ fn last_tick(card: &Card, since: DateTime<Utc>, now: DateTime<Utc>) -> Result<Op
 
 impl Engine {
     fn claim_ticks(&self, since: DateTime<Utc>, now: DateTime<Utc>) -> Vec<Result<(Definition, OpenRun)>> {
-        let claim = |card: &Card| {
+        let claim = |definition: Definition| {
+            let Definition { card, entry, .. } = &definition;
             let Some(tick) = last_tick(card, since, now)? else { return Ok(None) };
-            let definition = self.definition_named(card.kind, &card.name)?;
-            let saver = definition.entry.saved_by.as_deref();
-            let record = self.0.catalog.claim_tick(card.kind, &card.name, tick.timestamp_micros(), saver)?;
+            let record =
+                self.0.catalog.claim_tick(card.kind, &card.name, tick.timestamp_micros(), entry.saved_by.as_deref())?;
             Ok(record.map(|record| (definition, record)))
         };
-        let of_kind = |kind| match self.0.project.cards(kind) {
-            Ok(cards) => cards.iter().filter_map(|card| claim(card).transpose()).collect(),
+        // In most seconds nothing is due, and the catalog is left alone.
+        let candidates =
+            |kind| match self.0.project.cards(kind)?.iter().all(|card| matches!(last_tick(card, since, now), Ok(None)))
+            {
+                true => Ok(Vec::new()),
+                false => self.all_definitions(kind),
+            };
+        let of_kind = |kind| match candidates(kind) {
+            Ok(all) => all.into_iter().filter_map(|definition| claim(definition).transpose()).collect(),
             Err(error) => vec![Err(error)],
         };
         Kind::SCHEDULED.into_iter().flat_map(of_kind).collect()
@@ -141,24 +151,23 @@ impl Engine {
         self,
         definition: Definition,
         record: OpenRun,
-        secret_files: Vec<PathBuf>,
+        transforms: SharedTransforms,
         progress: Progress,
     ) -> Result<()> {
         let Definition { card, entry, .. } = definition;
         let step = (card.kind != Kind::Pipeline).then(|| card.name.clone());
-        let compile = move |engine: &Self| {
-            let engine = match &entry.saved_by {
-                None => engine.clone(),
-                Some(name) => {
-                    let gone = || Error::denied(format!("`{name}`, who saved it, is no longer a user; save it again"));
-                    let caller =
-                        engine.users().caller_named(name)?.or_else(|| (name == Caller::ADMIN).then(Caller::admin));
-                    engine.for_caller(Caller { secret_files, ..caller.ok_or_else(gone)? })
+        let compile = async {
+            let engine = entry.saved_by.map_or_else(|| Ok(self.clone()), |name| self.0.for_saver(&name).map(Self))?;
+            engine.0.caller.iter().try_for_each(|caller| caller.check_role(Role::Analyst))?;
+            let job = match card.kind {
+                Kind::Transform => {
+                    transforms.get_or_try_init(|| self.aside(Self::transforms)).await?.job(&[&card.name])?
                 }
+                _ => engine.aside(move |engine| engine.job_of(&card, &Given::default())).await?,
             };
-            Ok((engine.job_of(&card, &Given::default())?, engine))
+            Ok((job, engine))
         };
-        match self.aside(compile).await {
+        match compile.await {
             // Its faults are in the history.
             Ok((job, engine)) => engine.perform(&job, record, &progress).await.map(drop).or(Ok(())),
             Err(error) => exec::give_up(record, step.as_deref(), &error, &self.0).await,

@@ -89,7 +89,13 @@ impl Engine {
             TransformCommand::Drop { name, if_present } => {
                 let transforms = on_deep_stack(|| self.transforms())?;
                 match transforms.position(&name).map(|index| &transforms.nodes[index].path) {
-                    Some(path) => std::fs::remove_file(path).map_err(|cause| Error::io("remove", path, cause))?,
+                    Some(path) => {
+                        self.check_owners(Kind::Transform, [name.as_str()])?;
+                        let _lock = self.0.catalog.lock_edits().await?;
+                        let all = self.all_definitions(Kind::Transform)?;
+                        let found = all.iter().find(|known| known.card.name == name_of(path));
+                        found.map_or(Ok(()), |definition| self.archive(definition))?;
+                    }
                     None if if_present => {}
                     None => return Err(Error::invalid(format!("unknown transform `{name}`"))),
                 }
@@ -136,6 +142,7 @@ impl Engine {
             }
             _ => {}
         }
+        self.check_owners(kind, [name])?;
         let findings =
             on_deep_stack(|| self.check_transform_draft(&path, &Source::new(shown_path(&path), text), None))?;
         findings.errors.into_iter().next().map_or(Ok(()), Err)?;
@@ -155,6 +162,7 @@ impl Engine {
         let (mut options, mut given) = (Options::new("RUN"), Given::typed(settings));
         let transforms = on_deep_stack(|| self.transforms_with(&given))?;
         let job = transforms.job(&selectors.iter().map(String::as_str).collect::<Vec<_>>())?;
+        self.check_owners(Kind::Transform, job.steps())?;
         // What is no parameter is an option.
         let params = transforms.params_of(&job, &given)?;
         for (name, value) in given.values.clone().into_iter().filter(|(name, _)| !params.contains(&name.to_lowercase()))

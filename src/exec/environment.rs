@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use datafusion::logical_expr::LogicalPlan;
@@ -5,11 +6,11 @@ use datafusion::logical_expr::LogicalPlan;
 use super::session::Sessions;
 use crate::access::Caller;
 use crate::connect::connections::Connections;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lineage;
 use crate::planner::sql::{Dialect, Names, Staged};
 use crate::project::Project;
-use crate::storage::{Catalog, Snapshot};
+use crate::storage::{Catalog, Snapshot, Users};
 
 /// What all the work in one project shares, and for whom it is done.
 #[derive(Debug, Clone)]
@@ -25,6 +26,8 @@ pub(crate) struct Environment {
     pub inputs: Vec<(&'static str, LogicalPlan)>,
     /// Where this process serves HTTP, for links.
     pub address: Arc<OnceLock<String>>,
+    /// Those of this process's server, for work that is done in a user's name.
+    pub secret_files: Arc<OnceLock<Vec<PathBuf>>>,
 }
 
 impl Environment {
@@ -41,7 +44,18 @@ impl Environment {
             caller: None,
             inputs: Vec::new(),
             address: Arc::default(),
+            secret_files: Arc::default(),
         })
+    }
+
+    /// With the rights that the user who saved a definition over the network has today.
+    pub fn for_saver(&self, name: &str) -> Result<Arc<Self>> {
+        let caller =
+            Users(self.catalog.clone()).caller_named(name)?.or_else(|| (name == Caller::ADMIN).then(Caller::admin));
+        let caller = caller
+            .ok_or_else(|| Error::denied(format!("`{name}`, who saved it, is no longer a user; save it again")))?;
+        let secret_files = self.secret_files.get().cloned().unwrap_or_default();
+        Ok(Arc::new(Self { caller: Some(Caller { secret_files, ..caller }), ..self.clone() }))
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -158,11 +158,10 @@ impl Sender<'_> {
 /// Known secrets are masked where an error arises. This catches what only looks like one, such as a value in a row.
 fn masked(text: &str) -> String {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let name =
-            r#"(?:passw(?:or)?d|pwd|secret|token|(?:api|access|private)[_ -]?key|authorization)\w*\\?["']?\s*[:=]\s*"#;
+        let name = r#"(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|private)[_ -]?key|authorization)\w*\\?["']?\s*[:=]\s*"#;
         let value = r#"(?:(?:bearer|basic)\s+)?(?:\\?"[^"]*"?|'[^']*'?|[^\s"']+)"#;
         Regex::new(&format!(
-            r"(?i)({name}){value}|(\bbearer\s+)[\w.~+/=-]+|(://[^\s:/@]*:)[^\s/]*(@)|\blineal_[0-9a-f]{{64}}"
+            r"(?i)({name}){value}|(\bbearer\s+)[\w.~+/=-]+|(://[^\s:/@]*:)\S*(@)|\blineal_[0-9a-f]{{64}}"
         ))
         .expect("the pattern is fixed")
     });

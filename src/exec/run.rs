@@ -39,7 +39,7 @@ pub(crate) fn begin(job: &Job, trigger: Trigger, environment: &Environment) -> R
     }
     job.atomic_targets()?;
     if job.pipeline.is_some() {
-        pipelines::earlier_steps(job, &environment.catalog)?;
+        pipelines::earlier_steps(job, None, &environment.catalog)?;
     }
     let params = job.pipeline.as_ref().map_or_else(|| job.given.values.clone(), |own| own.values.params_json());
     environment.catalog.start_run(&NewRun {

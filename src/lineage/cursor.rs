@@ -11,6 +11,13 @@ use crate::planner::transforms::Declared;
 /// Why an incremental run may come to differ from a rebuild.
 pub(crate) fn cursor_warning(Declared { transform, plan, .. }: &Declared) -> Option<String> {
     let cursor = transform.header.cursor.as_ref()?;
+    if let Some(param) = &transform.free_param {
+        let (place, name) = (transform.place_of("cursor"), &transform.name);
+        return Some(format!(
+            "{place}: `{name}` has one cursor for all values of `{param}`, so a run with another value misses the rows \
+             below it; put the parameter into `target` too"
+        ));
+    }
     let position = plan.schema().index_of_column_by_name(None, cursor)?;
     let (origins, is_text) = (origins(plan), plan.schema().field(position).data_type().is_string());
     let is_blurred =

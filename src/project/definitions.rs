@@ -46,7 +46,7 @@ impl Kind {
         match self {
             Self::Transform => match Transform::parts(source) {
                 Ok((header, _)) => header.to_string(),
-                Err(_) => String::new(),
+                Err(_) => source.text.clone(),
             },
             Self::Model | Self::Pipeline => source.text.clone(),
             Self::Graph => String::new(),
@@ -95,6 +95,8 @@ impl Card {
         let source = Source::new("", encoding_rs::UTF_8.decode(bytes).0);
         let settings = kind.settings(&source).unwrap_or_else(|| settings_by_line(&kind.yaml(&source)));
         let text = |name: &str| settings.get(name).and_then(Value::as_str);
+        let line = settings.get("schedule").or(settings.get("schedule_cron")).filter(|line| !line.is_null());
+        let line = line.map(|line| line.as_str().map_or_else(|| line.to_string(), str::to_owned));
         let trigger = settings.get("run_trigger").and_then(|value| RunTrigger::deserialize(value).ok());
         Self {
             kind,
@@ -105,10 +107,7 @@ impl Card {
             id: settings.get("id").and_then(Value::as_i64),
             owner: text("owner").map(str::to_owned),
             description: text("description").map(str::to_owned),
-            schedule: Schedule::of(
-                RunTrigger::line(trigger, text("schedule").or(text("schedule_cron"))),
-                text("timezone"),
-            ),
+            schedule: Schedule::of(RunTrigger::line(trigger, line.as_deref()), text("timezone")),
         }
     }
 
@@ -133,9 +132,10 @@ fn unreadable(path: &Path) -> Vec<u8> {
 /// A slip elsewhere in the file must make the scheduled run fail, and not make it vanish.
 fn settings_by_line(yaml: &str) -> Map<String, Value> {
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^(?:id|owner|schedule|schedule_cron|timezone|run_trigger):.*$").expect("the pattern is fixed")
+        Regex::new(r"(?m)^(id|owner|schedule|schedule_cron|timezone|run_trigger):(.*)$").expect("the pattern is fixed")
     });
-    SETTING.find_iter(yaml).flat_map(|line| yaml_serde::from_str::<Map<_, _>>(line.as_str())).flatten().collect()
+    let value = |text: &str| yaml_serde::from_str(text).unwrap_or_else(|_| text.trim().into());
+    SETTING.captures_iter(yaml).map(|line| (line[1].to_owned(), value(&line[2]))).collect()
 }
 
 /// The inode, the size and the time of the last change.

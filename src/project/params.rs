@@ -51,12 +51,22 @@ impl Kind {
     }
 }
 
+/// Whether it has surely kept the digits that were typed.
+fn is_exact(number: f64) -> bool {
+    format!("{number:.14e}").parse() == Ok(number)
+}
+
 impl Param {
     /// Why the value does not fit.
     fn misfit(&self, value: &Value) -> Option<String> {
         let kind = self.kind.or(Kind::of(&self.default));
         let expected = match kind {
             _ if value.as_str().is_some_and(|text| text.len() > MAX_VALUE_BYTES) => "at most 64 KiB long, the limit",
+            Some(Kind::Number) if value.as_f64().is_some_and(|number| value.is_f64() && !is_exact(number)) => {
+                return Some(
+                    "has more than 15 digits, which a number cannot keep: make it a string, and CAST it".to_owned(),
+                );
+            }
             Some(_) if kind == Kind::of(value) => return None,
             Some(Kind::String) => "a string, in quotes",
             Some(Kind::Number) => "a number",
@@ -78,20 +88,24 @@ impl TryFrom<Entries<Param>> for Params {
 
     fn try_from(entries: Entries<Param>) -> Result<Self, String> {
         const MOST: usize = 1000;
+        // Each message starts with its path, as those of the parser do.
         if entries.0.len() > MOST {
-            return Err(format!("there are more than {MOST} parameters, the limit"));
+            return Err(format!("params: there are more than {MOST} parameters, the limit"));
         }
         let mut params = Self::default();
         for (name, param) in entries.0 {
             let name = name.to_string();
-            if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
-                return Err(format!("the name of the parameter `{name}` may hold only letters, digits and _"));
+            if name.is_empty()
+                || name.starts_with(char::is_numeric)
+                || !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+            {
+                return Err(format!("params: the name `{name}` may hold only letters, _ and, after those, digits"));
             }
             if params.get(&name).is_ok() {
-                return Err(format!("the parameter `{name}` is declared twice"));
+                return Err(format!("params.{name}: it is declared twice"));
             }
             if let Some(misfit) = param.misfit(&param.default) {
-                return Err(format!("the default of `{name}` {misfit}"));
+                return Err(format!("params.{name}: the default {misfit}"));
             }
             params.0.push((name, param));
         }
@@ -207,7 +221,7 @@ pub(crate) struct Placeholder {
 
 pub(crate) fn placeholders(text: &str) -> impl Iterator<Item = Placeholder> {
     static PLACEHOLDER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\{\{[ \t]*((?i)ctx\.)?(\w+)[ \t]*\}\}").expect("the pattern is fixed"));
+        LazyLock::new(|| Regex::new(r"\{\{[ \t]*((?i)ctx\.)?([\w--\d]\w*)[ \t]*\}\}").expect("the pattern is fixed"));
     PLACEHOLDER.captures_iter(text).map(|found| Placeholder {
         range: found.get_match().range(),
         name: found[2].to_lowercase(),

@@ -16,6 +16,8 @@ use super::{Project, Schedule};
 use crate::error::{Error, Excerpt, Result, Source, shown_path};
 
 const MAX_STEPS: usize = 10_000;
+/// Each error is drawn from the whole file, and nobody reads thousands.
+pub(crate) const MAX_FAULTS: usize = 100;
 const MAX_RETRIES: u32 = 100;
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -42,6 +44,8 @@ pub(crate) struct Step {
     pub retry_delay: Duration,
     /// Of each attempt.
     pub timeout: Option<Duration>,
+    /// Whether one of the pipeline's faults is its own.
+    pub has_fault: bool,
 }
 
 pub(crate) enum Action {
@@ -119,7 +123,13 @@ struct Inputs(Vec<Input>);
 #[serde(deny_unknown_fields)]
 struct Input {
     step: Text,
+    #[serde(default, deserialize_with = "present")]
     branch: Option<serde_json::Value>,
+}
+
+/// An empty `branch:` is a slip, and must not let every code pass.
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<serde_json::Value>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
 }
 
 impl<'de> Deserialize<'de> for Inputs {
@@ -177,9 +187,7 @@ impl Pipeline {
         }
         let mut reader = Reader { source, written: &written, positions: HashMap::new(), faults: Vec::new() };
         for (position, (name, _)) in entries.iter().enumerate() {
-            if *reader.positions.entry(name.to_lowercase()).or_insert(position) != position {
-                reader.refuse(name, format!("steps.{}", &**name), format!("two steps are named `{}`", &**name));
-            }
+            reader.positions.entry(name.to_lowercase()).or_insert(position);
         }
         let schedule = Schedule::of(written.schedule.as_deref(), written.timezone.as_deref()).unwrap_or_else(|error| {
             let text = if error.field() == Some("timezone") { &written.timezone } else { &written.schedule };
@@ -188,7 +196,8 @@ impl Pipeline {
         });
         let (timeout, retry_delay) =
             (reader.duration(&written.timeout, "timeout"), reader.duration(&written.retry_delay, "retry_delay"));
-        let steps = entries.iter().map(|(name, step)| reader.step(name, step, retry_delay)).collect();
+        let steps = (0..entries.len()).map(|position| reader.step(position, retry_delay)).collect();
+        reader.faults.truncate(MAX_FAULTS);
         Ok(Self {
             name: name.to_owned(),
             schedule,
@@ -218,7 +227,8 @@ impl Reader<'_> {
     fn duration(&mut self, text: &Option<Text>, field: &str) -> Option<Duration> {
         const LONGEST: Duration = Duration::from_secs(366 * 86_400);
         let text = text.as_ref()?;
-        let length = crate::text::interval::duration(text).filter(|length| *length <= LONGEST);
+        let length = crate::text::interval::duration(text)
+            .filter(|length| *length <= LONGEST && !(length.is_zero() && field.ends_with("timeout")));
         if length.is_none() {
             let message = format!("expected a time such as `10 minutes`, of at most a year, not `{}`", &**text);
             self.refuse(text, field.to_owned(), message);
@@ -226,7 +236,11 @@ impl Reader<'_> {
         length
     }
 
-    fn step(&mut self, name: &Text, step: &WrittenStep, retry_delay: Option<Duration>) -> Step {
+    fn step(&mut self, position: usize, retry_delay: Option<Duration>) -> Step {
+        let ((name, step), earlier_faults) = (&self.written.steps.0[position], self.faults.len());
+        if self.positions[&name.to_lowercase()] != position {
+            self.refuse(name, format!("steps.{}", &**name), format!("two steps are named `{}`", &**name));
+        }
         let (field, source) = (|setting: &str| format!("steps.{}.{setting}", &**name), self.source);
         let excerpt = |text: &Text| text.excerpt(source);
         let params = step.params.0.iter().map(|(name, value)| (name.to_string(), excerpt(value))).collect();
@@ -268,6 +282,7 @@ impl Reader<'_> {
             retry_delay: (self.duration(&step.retry_delay, &field("retry_delay")).or(retry_delay))
                 .unwrap_or(DEFAULT_RETRY_DELAY),
             timeout: self.duration(&step.timeout, &field("timeout")),
+            has_fault: self.faults.len() > earlier_faults,
         }
     }
 
@@ -308,7 +323,12 @@ impl Action {
 impl Step {
     /// Points an error at this step, unless it has a more exact place.
     pub fn blame(&self, error: Error) -> Error {
-        error.at(&self.name.span()).in_field(format!("steps.{}.{}", self.name, self.action.kind()))
+        let setting = match (error.field(), &self.action) {
+            (Some("connection"), Action::Compute { .. }) => "connection",
+            (Some("params"), Action::Graph { .. }) => "params",
+            _ => self.action.kind(),
+        };
+        error.without_field().at(&self.name.span()).in_field(format!("steps.{}.{setting}", self.name))
     }
 }
 

@@ -66,7 +66,7 @@ impl Schedule {
 }
 
 fn parse(text: &str) -> Result<Cron, String> {
-    let fields: Vec<&str> = text.split_whitespace().collect();
+    let mut fields: Vec<&str> = text.split_whitespace().collect();
     let (hour, is_quartz) = match fields[..] {
         _ if text.len() > MAX_BYTES => return Err(format!("it is longer than {MAX_BYTES} bytes, the limit")),
         [name] if name.starts_with('@') => (if name.eq_ignore_ascii_case("@hourly") { "*" } else { "0" }, false),
@@ -82,7 +82,17 @@ fn parse(text: &str) -> Result<Cron, String> {
         }
         _ => return Err(format!("it has {} field(s)", fields.len())),
     };
+    // In Quartz, a lone `L` is the last day of the week.
+    fields
+        .get_mut(5)
+        .filter(|weekday| weekday.eq_ignore_ascii_case("L"))
+        .into_iter()
+        .for_each(|weekday| *weekday = "7");
+    // Cron takes either of the two days, unless one starts with `*`.
+    let needs_both_days =
+        matches!(fields[..], [_, _, day, _, weekday] if day.starts_with('*') || weekday.starts_with('*'));
     let parser = CronParser::builder()
+        .dom_and_dow(needs_both_days)
         .seconds(if is_quartz { Seconds::Required } else { Seconds::Disallowed })
         .year(if is_quartz { Year::Optional } else { Year::Disallowed })
         .alternative_weekdays(is_quartz)

@@ -15,6 +15,11 @@ pub(super) fn from_yaml<T: DeserializeOwned + Default>(text: &str, place: impl F
     read.map(Option::unwrap_or_default).map_err(|cause| {
         let (at, message) = (cause.location().map_or(0, |place| place.index().min(text.len())), cause.to_string());
         let error = place(at..at + 1).error(message.split(" at line ").next().unwrap_or_default());
+        let line = text[..text.ceil_char_boundary((at + 2).min(text.len()))].rsplit('\n').next().unwrap_or_default();
+        let error = match [": *", ": @", ": {{"].into_iter().find(|start| line.contains(start)) {
+            Some(start) => error.with_hint(format!("put a value that starts with {} in quotes", &start[2..])),
+            None => error,
+        };
         // The parser starts its message with the path of the setting.
         match message.split_once(": ").filter(|(path, _)| !path.contains(' ')) {
             Some((path, _)) => error.in_field(path),

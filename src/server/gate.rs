@@ -55,12 +55,12 @@ impl Gate {
     pub fn enter(&self, authorization: Option<&str>) -> Result<Engine, Refusal> {
         let key = credential(authorization, "bearer")
             .ok_or(Refusal::Unauthenticated("send the header `authorization: Bearer KEY`"))?;
-        self.enter_with(key)
+        self.enter_with(key, false)
     }
 
-    pub fn enter_with(&self, key: &str) -> Result<Engine, Refusal> {
+    pub fn enter_with(&self, key: &str, heeds_owners: bool) -> Result<Engine, Refusal> {
         let caller = self.holder_of(key)?.ok_or(Refusal::Unauthenticated("the key is wrong, revoked or expired"))?;
-        Ok(self.engine.for_caller(Caller { secret_files: self.secret_files.clone(), ..caller }))
+        Ok(self.engine.for_caller(Caller { secret_files: self.secret_files.clone(), heeds_owners, ..caller }))
     }
 
     /// Gives a bearer token for a name with its password. A key, which tools that know only passwords send, is its own.

@@ -100,11 +100,8 @@ impl Server {
             let scheme = if options.tls.is_some() { "https" } else { "http" };
             engine.0.address.get_or_init(|| format!("{scheme}://{}", listener.socket.address));
         }
-        let scheduler = options.scheduler.clone().map(|warn| {
-            let mut scheduler = Scheduler::new(engine, SystemTime::now());
-            scheduler.secret_files.clone_from(&gate.secret_files);
-            (scheduler, warn)
-        });
+        engine.0.secret_files.get_or_init(|| gate.secret_files.clone());
+        let scheduler = options.scheduler.clone().map(|warn| (Scheduler::new(engine, SystemTime::now()), warn));
         Ok(Self {
             flight,
             http,

@@ -52,6 +52,7 @@ const MIGRATIONS: &[&str] = &["
         saved_by TEXT, revision INTEGER NOT NULL DEFAULT 0, hash BLOB, last_tick INTEGER, archived_at INTEGER, archived_as TEXT
     ) STRICT;
     CREATE UNIQUE INDEX live_definitions ON definitions (kind, name) WHERE archived_at IS NULL;
+    CREATE INDEX definitions_by_name ON definitions (name);
     ALTER TABLE runs ADD COLUMN definition INTEGER;
     ALTER TABLE runs ADD COLUMN trigger TEXT NOT NULL DEFAULT 'manual';
     ALTER TABLE runs ADD COLUMN caller TEXT;

@@ -1,6 +1,6 @@
 //! What a definition's file cannot say: its number, its revision, who saved it, and that it was deleted.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -15,6 +15,9 @@ use crate::project::definitions::{Card, Kind};
 
 /// Assigned numbers start above those that people write into files.
 const FIRST_NUMBER: i64 = 1_000_000;
+/// Whether the entry `d` shows that the run `r` was that of an earlier definition of its name.
+pub(super) const OF_NAMESAKE: &str =
+    "(d.archived_at >= r.started_at OR (d.created_by IS NOT NULL AND d.created_at > r.started_at))";
 const COLUMNS: &str = "key, kind, name, created_at, created_by, saved_by, revision, hash, archived_at, archived_as,
     (SELECT id FROM models WHERE models.name = definitions.name AND kind = 'model'),
     EXISTS (SELECT 1 FROM runs WHERE status = 'running' AND definition = key)";
@@ -98,6 +101,18 @@ fn note_content(transaction: &Transaction<'_>, card: &Card) -> Outcome<i64> {
     Ok(key)
 }
 
+/// So that a later user of the name inherits nothing. No user's name holds a blank.
+pub(super) fn disown(transaction: &Transaction<'_>, user: &str) -> rusqlite::Result<()> {
+    let updates = [
+        "definitions SET created_by = ?2 WHERE created_by = ?1",
+        "definitions SET saved_by = ?2 WHERE saved_by = ?1",
+        "definitions SET archived_as = json_set(archived_as, '$.owner', ?2) WHERE archived_as ->> 'owner' = ?1",
+        "runs SET caller = ?2 WHERE caller = ?1",
+    ];
+    let removed = format!("{user} (removed)");
+    updates.iter().try_for_each(|update| transaction.execute(&format!("UPDATE {update}"), [user, &removed]).map(drop))
+}
+
 impl Catalog {
     pub async fn lock_edits(&self) -> Result<EditLock> {
         self.create()?;
@@ -122,8 +137,25 @@ impl Catalog {
         }
     }
 
-    pub fn archived(&self, kind: Kind) -> Result<Vec<Entry>> {
-        self.read(|transaction| entries(transaction, kind, "archived_at IS NOT NULL")).map(Option::unwrap_or_default)
+    /// Who has saved a definition over the network, by its kind and name.
+    pub fn savers(&self) -> Result<HashMap<(String, String), String>> {
+        let query = "SELECT kind, name, saved_by FROM definitions WHERE saved_by IS NOT NULL AND archived_at IS NULL";
+        let saver = |row: &Row<'_>| Ok(((row.get(0)?, row.get(1)?), row.get(2)?));
+        let all =
+            self.read(|transaction| Ok(transaction.prepare(query)?.query_map([], saver)?.collect::<Result<_, _>>()?));
+        all.map(Option::unwrap_or_default)
+    }
+
+    /// Also those whose file was removed by hand. They stay entered, since a change of branch may bring the file back.
+    pub fn archived(&self, kind: Kind, cards: &[Arc<Card>]) -> Result<Vec<Entry>> {
+        let present: HashSet<&String> = cards.iter().map(|card| &card.name).collect();
+        let mut all = self.read(|transaction| entries(transaction, kind, "true"))?.unwrap_or_default();
+        all.retain(|entry| entry.archive.is_some() || !present.contains(&entry.name));
+        for entry in &mut all {
+            let archive = Archive { id: entry.number, owner: entry.created_by.clone(), text: String::new() };
+            entry.archive.get_or_insert((entry.created_at, archive));
+        }
+        Ok(all)
     }
 
     pub fn entry(&self, key: i64) -> Result<Option<Entry>> {
@@ -143,14 +175,17 @@ impl Catalog {
                 )?;
             }
             let key = key_of(transaction, kind, earlier.unwrap_or(name))?;
+            if let Some(earlier) = earlier.filter(|earlier| *earlier != name && kind == Kind::Transform) {
+                let steps = format!(
+                    "UPDATE steps SET subject = ?1 WHERE coalesce(subject, name) = ?2 AND coalesce(kind = 'transform', true) AND NOT EXISTS
+                     (SELECT 1 FROM runs r, definitions d WHERE r.id = run_id AND d.kind = 'transform' AND d.name = ?2 AND {OF_NAMESAKE})"
+                );
+                transaction.execute(&steps, [name, earlier])?;
+            }
             transaction.execute(
-                "UPDATE definitions SET name = ?1, saved_by = ?2, created_by = iif(?3, ?2, created_by) WHERE key = ?4",
+                "UPDATE definitions SET revision = revision + (name <> ?1), name = ?1, saved_by = ?2, created_by = iif(?3, ?2, created_by) WHERE key = ?4",
                 params![name, user, earlier.is_none(), key],
             )?;
-            if let Some(earlier) = earlier.filter(|earlier| *earlier != name && kind == Kind::Transform) {
-                let steps = "UPDATE steps SET subject = ? WHERE coalesce(subject, name) = ? AND coalesce(kind = 'transform', true)";
-                transaction.execute(steps, [name, earlier])?;
-            }
             Ok(())
         })
     }

@@ -63,7 +63,7 @@ impl Users {
             for rows in ["users WHERE name", "grants WHERE user", "keys WHERE user"] {
                 transaction.execute(&format!("DELETE FROM {rows} = ?"), [name])?;
             }
-            Ok(())
+            Ok(super::definitions::disown(transaction, name)?)
         })
     }
 
@@ -274,7 +274,13 @@ fn put_grants(transaction: &Transaction<'_>, name: &str, grants: &[&str]) -> Out
 }
 
 fn caller(transaction: &Transaction<'_>, (name, role): (String, String)) -> Outcome<Caller> {
-    Ok(Caller { role: role.parse()?, grants: grants_of(transaction, &name)?, name, secret_files: Vec::new() })
+    Ok(Caller {
+        role: role.parse()?,
+        grants: grants_of(transaction, &name)?,
+        name,
+        secret_files: Vec::new(),
+        heeds_owners: false,
+    })
 }
 
 fn grants_of(transaction: &Transaction<'_>, name: &str) -> Outcome<Vec<Grant>> {

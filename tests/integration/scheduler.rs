@@ -14,6 +14,7 @@ crate::tests![
     every_hour_is_every_hour_that_passes,
     five_fields_count_weekdays_from_monday,
     quartz_counts_weekdays_from_sunday,
+    the_two_days_combine_as_in_cron,
     the_zone_is_the_servers_unless_one_is_given,
     models_and_transforms_have_schedules,
     a_tick_that_meets_a_run_is_recorded_as_skipped,
@@ -112,6 +113,19 @@ fn five_fields_count_weekdays_from_monday() {
 
 fn quartz_counts_weekdays_from_sunday() {
     assert_eq!(firings("0 0 17 ? * 1-6", "UTC", "2026-08-01T18:00:00Z", 48), ["08-02 17:00:00Z", "08-03 17:00:00Z"]);
+}
+
+fn the_two_days_combine_as_in_cron() {
+    let days = |line| {
+        firings(line, "UTC", "2026-08-01T18:00:00Z", 7 * 24 + 6)
+            .iter()
+            .map(|time| time[3..5].to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(days("0 0 5 * MON"), ["03", "05"]);
+    assert_eq!(days("0 0 */2 * 1,2"), ["03"]);
+    assert_eq!(days("0 0 * * 7"), ["02", "09"]);
+    assert_eq!(days("0 0 0 ? * L"), ["08"]);
 }
 
 fn the_zone_is_the_servers_unless_one_is_given() {

@@ -1,5 +1,6 @@
 //! One step of a pipeline: its attempts, their time limit, and the waits between them.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use tokio::sync::{AcquireError, OwnedSemaphorePermit, Semaphore};
 
 use super::compute::only_row;
 use super::journal::Journal;
+use crate::access::Role;
 use crate::error::{At, Error, ErrorKind, Excerpt, Result};
 use crate::exec::{Environment, Progress, Status, StepReport, files, models, transforms};
 use crate::job::{Pipeline, RunMode, Task};
@@ -34,6 +36,7 @@ pub(super) struct Shared {
     pub transforms: Arc<transforms::Run>,
     pub emitter: Option<Arc<Emitter>>,
     pub journal: Journal,
+    pub savers: HashMap<(String, String), String>,
     /// Cancelled by the caller, or at the pipeline's time limit.
     pub progress: Progress,
     pub places: Arc<Semaphore>,
@@ -126,14 +129,31 @@ impl Shared {
         let attempt = work.await;
         match step.timeout {
             Some(limit) if is_late && attempt.report.status == Status::Cancelled => {
-                Attempt { report: attempt.report.failing(super::late("step", limit)), ..attempt }
+                Attempt { report: attempt.report.failing(super::late("step", limit).at(&step.name.span())), ..attempt }
             }
             _ => attempt,
         }
     }
 
+    /// A pipeline that has all rights does not lend them to a step that a user can rewrite.
+    fn environment_of(&self, position: usize) -> Result<Arc<Environment>> {
+        let definition =
+            (self.pipeline.written(position).action.kind().to_owned(), self.pipeline.steps[position].subject.clone());
+        let has_all_rights = self.environment.caller.as_ref().is_none_or(|caller| caller.role == Role::Admin);
+        let Some(saver) = self.savers.get(&definition).filter(|_| has_all_rights) else {
+            return Ok(Arc::clone(&self.environment));
+        };
+        let environment = self.environment.for_saver(saver)?;
+        environment.caller.iter().try_for_each(|caller| caller.check_role(Role::Analyst))?;
+        Ok(environment)
+    }
+
     async fn attempt(&self, position: usize, values: &Values, progress: &Progress) -> Attempt {
-        let (step, environment) = (self.pipeline.written(position), &self.environment);
+        let step = self.pipeline.written(position);
+        let environment = &match self.environment_of(position) {
+            Ok(environment) => environment,
+            Err(error) => return failure(step, error.at(&step.name.span())).into(),
+        };
         let emitter = self.emitter.as_ref().map(|emitter| emitter.nested());
         match (&self.pipeline.steps[position].task, &step.action) {
             (Ok(Task::Transform { written, planned }), _) => {
@@ -141,8 +161,13 @@ impl Shared {
                     true => filled(written, values, &environment.connections).map(Arc::new),
                     false => Ok(Arc::clone(planned)),
                 };
-                let build =
-                    Arc::clone(&self.transforms).build(position, step.name.to_string(), transform, progress.clone());
+                let build = Arc::clone(&self.transforms).build(
+                    position,
+                    step.name.to_string(),
+                    transform,
+                    Arc::clone(environment),
+                    progress.clone(),
+                );
                 self.transforms.end(build.await, None).await.into()
             }
             (Ok(Task::Model(model)), _) => {

@@ -4,6 +4,7 @@
 mod attempts;
 mod compute;
 mod journal;
+mod resume;
 mod routing;
 
 use std::collections::HashMap;
@@ -16,12 +17,14 @@ use tokio::time::MissedTickBehavior;
 
 use self::attempts::{Ended, Shared};
 use self::journal::Journal;
+pub(super) use self::resume::earlier_steps;
 use super::{Environment, Progress, Status, StepReport, transforms};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Job, Pipeline, Task};
 use crate::lineage::openlineage::Emitter;
 use crate::planner::pipelines::Fields;
-use crate::storage::{Catalog, PlannedStep, StepNews, StepRow};
+use crate::project::pipelines::Edge;
+use crate::storage::{PlannedStep, StepNews, StepRow};
 
 const JOURNAL_PERIOD: Duration = Duration::from_millis(50);
 
@@ -35,7 +38,7 @@ pub(super) async fn run(
 ) -> Result<Vec<StepReport>> {
     let (definition, catalog) = (&pipeline.definition, &environment.catalog);
     let transforms = Arc::new(transforms::Run::start(job, id, environment, progress, emitter.clone()).await?);
-    let done = earlier_steps(job, catalog)?;
+    let done = earlier_steps(job, Some(id), catalog)?;
     let planned = pipeline.steps.iter().map(|step| {
         let written = &definition.steps[step.written];
         PlannedStep { name: &written.name, kind: written.action.kind(), subject: &step.subject }
@@ -48,6 +51,7 @@ pub(super) async fn run(
         transforms,
         emitter,
         journal: Journal::new(catalog, id),
+        savers: catalog.savers()?,
         progress: progress.part(),
         // A step on a server or in a script waits more than it works.
         places: Semaphore::new(definition.parallel.unwrap_or(environment.sessions.threads.max(2))).into(),
@@ -57,23 +61,6 @@ pub(super) async fn run(
     let Flow { mut reports, .. } = flow;
     shared.transforms.finish(&mut reports);
     Ok(reports)
-}
-
-/// The steps that a resumed run counts as done, by their names.
-pub(super) fn earlier_steps(job: &Job, catalog: &Catalog) -> Result<HashMap<String, StepRow>> {
-    let Some(retry) = job.retry.filter(|retry| retry.resumes) else { return Ok(HashMap::new()) };
-    let (run, steps) =
-        catalog.run(retry.of)?.ok_or_else(|| Error::not_found(format!("there is no run {}", retry.of)))?;
-    if run.status == Status::Success.as_str() {
-        return Err(Error::conflict(format!("run {} has succeeded, so there is nothing to resume", run.id)));
-    }
-    let now = job.pipeline.as_ref().map(|pipeline| pipeline.values.params_json()).unwrap_or_default();
-    if let Some((name, _)) = run.params.iter().find(|(name, value)| now.get(*name).is_some_and(|now| now != *value)) {
-        let error = Error::invalid(format!("a resumed run keeps its parameters, but `{name}` would change"));
-        return Err(error.with_hint("retry it from the start instead").in_field(format!("params.{name}")));
-    }
-    let done = steps.into_iter().filter(|step| step.status == Status::Success.as_str());
-    Ok(done.map(|step| (step.name.clone(), step)).collect())
 }
 
 /// Never ends if there is no limit.
@@ -98,6 +85,8 @@ struct Flow<'f> {
     running: JoinSet<Ended>,
     fields: Fields,
     done: HashMap<String, StepRow>,
+    /// For each step, whether the earlier run's work stands for it.
+    is_carried: Vec<bool>,
     earlier_run: Option<i64>,
     is_late: bool,
 }
@@ -119,6 +108,7 @@ impl<'f> Flow<'f> {
             running: JoinSet::new(),
             fields: Fields::default(),
             done,
+            is_carried: vec![false; steps.len()],
             earlier_run,
             is_late: false,
         }
@@ -168,7 +158,11 @@ impl<'f> Flow<'f> {
         let pipeline = &*self.shared.pipeline;
         let (step, written) = (&pipeline.steps[position], pipeline.written(position));
         let is_same = |row: &StepRow| row.kind.as_deref() == Some(written.action.kind()) && row.subject == step.subject;
-        if let Some(row) = self.done.remove(written.name.as_str()).filter(is_same) {
+        let is_as_it_was =
+            |edge: &Edge| self.is_carried[edge.from] || self.reports[edge.from].status == Status::Skipped;
+        let has_same_input = step.after.iter().all(is_as_it_was);
+        if let Some(row) = self.done.remove(written.name.as_str()).filter(|row| has_same_input && is_same(row)) {
+            self.is_carried[position] = true;
             let reason = self.earlier_run.map(|run| format!("done in run {run}"));
             let report = StepReport::new(&written.name, Status::Success, reason);
             self.end(Ended { position, report, news: StepNews { context: row.context, ..StepNews::default() } });
@@ -193,7 +187,7 @@ impl<'f> Flow<'f> {
         }
         if let Some(limit) = pipeline.definition.timeout.filter(|_| self.is_late && report.status == Status::Cancelled)
         {
-            report = report.failing(late("pipeline", limit));
+            report = report.failing(late("pipeline", limit).at(&pipeline.written(position).name.span()));
         }
         // In an atomic run, no step has succeeded before all have.
         let is_final = report.status != Status::Success || !self.shared.transforms.is_atomic();

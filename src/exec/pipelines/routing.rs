@@ -13,7 +13,7 @@ pub(super) fn verdict(after: &[Edge], reports: &[StepReport]) -> Option<(Status,
         return Some((Status::Failed, BLOCKED));
     }
     if any_parent(Status::Cancelled) {
-        return Some((Status::Cancelled, "cancelled"));
+        return Some((Status::Cancelled, "a step before it was cancelled"));
     }
     let passes = |edge: &Edge| {
         let StepReport { status, branch, .. } = &reports[edge.from];

@@ -19,7 +19,7 @@ pub(crate) async fn run(
     emitter: Option<Arc<Emitter>>,
 ) -> Result<Vec<StepReport>> {
     let run = Arc::new(Run::start(job, id, environment, progress, emitter).await?);
-    let (mut schedule, threads) = (Schedule::of(job, &run, progress), environment.sessions.threads);
+    let (mut schedule, threads) = (Schedule::of(job, &run, environment, progress), environment.sessions.threads);
     schedule.start_ready(threads);
     while let Some(built) = schedule.running.join_next().await {
         let built = built?;
@@ -43,6 +43,7 @@ pub(crate) async fn run(
 struct Schedule<'s> {
     job: &'s Job,
     run: &'s Arc<Run>,
+    environment: &'s Arc<Environment>,
     progress: &'s Progress,
     reports: Vec<StepReport>,
     followers: Vec<Vec<usize>>,
@@ -53,7 +54,7 @@ struct Schedule<'s> {
 }
 
 impl<'s> Schedule<'s> {
-    fn of(job: &'s Job, run: &'s Arc<Run>, progress: &'s Progress) -> Self {
+    fn of(job: &'s Job, run: &'s Arc<Run>, environment: &'s Arc<Environment>, progress: &'s Progress) -> Self {
         let mut followers = vec![Vec::new(); job.steps.len()];
         for (position, step) in job.steps.iter().enumerate() {
             step.after.iter().for_each(|&earlier| followers[earlier].push(position));
@@ -61,7 +62,7 @@ impl<'s> Schedule<'s> {
         let reports = job.steps.iter().map(|step| StepReport::new(&step.name, Status::Pending, None)).collect();
         let awaited: Vec<usize> = job.steps.iter().map(|step| step.after.len()).collect();
         let ready = (0..awaited.len()).filter(|&position| awaited[position] == 0).collect();
-        Self { job, run, progress, reports, followers, awaited, ready, running: JoinSet::new() }
+        Self { job, run, environment, progress, reports, followers, awaited, ready, running: JoinSet::new() }
     }
 
     fn start_ready(&mut self, most_running: usize) {
@@ -77,6 +78,7 @@ impl<'s> Schedule<'s> {
                     position,
                     step.name.clone(),
                     transform,
+                    Arc::clone(self.environment),
                     self.progress.clone(),
                 ));
             }

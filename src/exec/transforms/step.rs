@@ -14,13 +14,13 @@ use crate::lineage::openlineage::Emitter;
 use crate::operator::{Monitor, RowCounts};
 use crate::planner::sql::{Names, Outline, Staged};
 use crate::planner::transforms::Declared;
+use crate::project::params::placeholders;
 use crate::project::transforms::Transform;
 use crate::storage::{Change, Table, Writer};
 
 /// What the steps of one run share.
 pub(crate) struct Run {
     id: i64,
-    environment: Arc<Environment>,
     is_full_refresh: bool,
     /// The one writer of an atomic run.
     writer: Option<Arc<Writer>>,
@@ -72,15 +72,7 @@ impl Run {
             Some(targets) => Some(progress.unless_cancelled(Writer::of(&environment.catalog, &targets)).await?),
             None => None,
         };
-        let environment = Arc::clone(environment);
-        Ok(Self {
-            id,
-            environment,
-            is_full_refresh: job.is_full_refresh,
-            writer,
-            emitter,
-            uncommitted: Mutex::default(),
-        })
+        Ok(Self { id, is_full_refresh: job.is_full_refresh, writer, emitter, uncommitted: Mutex::default() })
     }
 
     fn uncommitted(&self) -> MutexGuard<'_, BTreeMap<usize, Version>> {
@@ -101,13 +93,14 @@ impl Run {
         position: usize,
         name: String,
         transform: Result<Arc<Transform>>,
+        environment: Arc<Environment>,
         progress: Progress,
     ) -> Built {
         let (started, monitor) = (Instant::now(), progress.start(&name));
         if let Some(emitter) = &self.emitter {
             let staged = tables_of(&self.uncommitted());
-            let (snapshot, outline) = (self.environment.snapshot(), Outline::default());
-            let names = Names { staged: &staged, outline: Some(&outline), ..self.environment.names(&snapshot) };
+            let (snapshot, outline) = (environment.snapshot(), Outline::default());
+            let names = Names { staged: &staged, outline: Some(&outline), ..environment.names(&snapshot) };
             emitter.start(
                 position,
                 &Work::of_transform(transform.as_ref().map_or(&name, |own| &own.name), &transform, &names),
@@ -115,7 +108,7 @@ impl Run {
         }
         let work = async {
             let transform = transform?;
-            self.stage(&transform, &monitor).await.at(&transform.span())
+            self.stage(&transform, &environment, &monitor).await.at(&transform.span())
         };
         let (outcome, session) = match progress.unless_cancelled(work).await {
             Ok((version, session)) => (Ok(version), session),
@@ -128,25 +121,27 @@ impl Run {
     async fn stage(
         &self,
         transform: &Arc<Transform>,
+        environment: &Arc<Environment>,
         monitor: &Arc<Monitor>,
     ) -> Result<(Version, Option<Box<dyn Session>>)> {
         let (writer, earlier) = match &self.writer {
             Some(writer) => (Arc::clone(writer), self.uncommitted().clone()),
             None => {
                 // After the wait, so no lock is held during it; and before the snapshot, so no commit falls between them.
-                let locks = self.environment.catalog.lock([&transform.target]).await?;
+                let locks = environment.catalog.lock([&transform.target]).await?;
                 let earlier = self.uncommitted().clone();
-                (Writer::with(locks, &self.environment.catalog)?, earlier)
+                (Writer::with(locks, &environment.catalog)?, earlier)
             }
         };
         let mut workspace = Workspace {
-            environment: Arc::clone(&self.environment),
+            environment: Arc::clone(environment),
             writer,
             staged: tables_of(&earlier),
             monitor: Arc::clone(monitor),
         };
         let (declared, held) =
             (Declared::of(transform, &workspace.names())?, workspace.names().stored(&transform.target)?);
+        held.iter().try_for_each(|held| check_not_taken(transform, held))?;
         let database = workspace.names().database_of(&transform.target)?;
         if let Some(database) = database {
             let session = workspace.build_remote(&declared, database, self.is_full_refresh).await?;
@@ -214,6 +209,16 @@ impl Run {
         let rows = [report.rows.written];
         self.emitter.iter().for_each(|emitter| emitter.end(position, report.reason.clone().map_or(Ok(&rows), Err)));
     }
+}
+
+/// A parameter must not point a transform at the table of another.
+fn check_not_taken(transform: &Transform, held: &Table) -> Result<()> {
+    let varies = transform.header.target.iter().flat_map(|target| placeholders(target)).next().is_some();
+    if !varies || held.definition.transform.as_ref() == Some(&transform.name) {
+        return Ok(());
+    }
+    let message = format!("with these values the target is `{}`, which this transform has not made", held.name);
+    Err(transform.place_of("target").error(message).with_hint("drop that table first, if it is to be replaced"))
 }
 
 fn publish_all(writer: &Writer, run: i64, staged: Staged, reports: &mut [StepReport]) {

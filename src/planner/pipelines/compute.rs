@@ -24,7 +24,8 @@ pub(crate) fn plan_compute(
     let plan = match connection {
         None => names.dialect.plan_text(&fill(sql, values, None)?, names).at(&sql.span())?,
         Some(name) => {
-            let database = names.connections.database(name).at(&name.span())?;
+            let database =
+                names.connections.database(name).at(&name.span()).map_err(|error| error.in_field("connection"))?;
             let sql = fill(sql, values, Some(&*database))?;
             match names.native_query(name, &sql) {
                 Ok(table) => table.into_plan()?,

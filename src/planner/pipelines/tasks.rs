@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::tables_of_compute;
 use crate::access::Role;
@@ -17,6 +19,9 @@ use crate::project::params::{Placeholder, Values, substituted};
 use crate::project::pipelines::{Action, Pipeline, Step};
 use crate::project::transforms::{Transform, name_of, target_of};
 use crate::storage::Vault;
+
+/// Of names, for all the suggestions of one pipeline.
+const MAX_COMPARISONS: usize = 100_000;
 
 pub(crate) struct Resolved {
     pub subject: String,
@@ -40,7 +45,7 @@ pub(crate) fn resolve(pipeline: &Pipeline, values: &Values, names: &Names<'_>) -
             transforms.entry(name_of(&path).to_lowercase()).or_default().push(path);
         }
     }
-    let resolver = Resolver { values, names, transforms };
+    let resolver = Resolver { values, names, transforms, comparisons: AtomicUsize::new(0) };
     let mut steps = in_parallel(&pipeline.steps, |step| resolver.step(step));
     let mut writers = HashMap::new();
     for (resolved, step) in steps.iter_mut().zip(&pipeline.steps) {
@@ -50,7 +55,7 @@ pub(crate) fn resolve(pipeline: &Pipeline, values: &Values, names: &Names<'_>) -
             resolved.task =
                 Err(Error::invalid(format!("both `{other}` and `{}` write the table `{table}`", step.name)));
         }
-        resolved.task = resolved.task.clone().map_err(|error| step.blame(error.without_field()));
+        resolved.task = resolved.task.clone().map_err(|error| step.blame(error));
     }
     Ok(steps)
 }
@@ -60,6 +65,7 @@ struct Resolver<'r> {
     names: &'r Names<'r>,
     /// Those that the caller sees, by their names in lower case.
     transforms: HashMap<String, Vec<PathBuf>>,
+    comparisons: AtomicUsize,
 }
 
 impl Resolver<'_> {
@@ -95,7 +101,13 @@ impl Resolver<'_> {
             Some(_) => return Resolved::of(name, Err(name.error(format!("several transforms are named `{name}`")))),
             None => {
                 let unknown = name.error(format!("unknown transform `{name}`"));
-                return Resolved::of(name, Err(unknown.suggesting(name, self.transforms.keys().take(1000))));
+                return Resolved::of(
+                    name,
+                    Err(unknown.suggesting(
+                        name,
+                        self.transforms.keys().take_while(|_| self.comparisons.fetch_add(1, Relaxed) < MAX_COMPARISONS),
+                    )),
+                );
             }
         };
         let written = Transform::read(path);
@@ -132,7 +144,7 @@ pub(crate) fn compile_graph(path: &Path, step: &Step, values: &Values, names: &N
             let value = substituted(text, |found| graph_value(found, values));
             given.insert(
                 name.clone(),
-                value.at(&text.span()).map_err(|error| error.in_field(format!("steps.{}.params", step.name)))?,
+                value.at(&text.span()).map_err(|error| error.without_field().in_field("params"))?,
             );
         }
     }
@@ -144,6 +156,10 @@ pub(crate) fn compile_graph(path: &Path, step: &Step, values: &Values, names: &N
 fn graph_value(found: &Placeholder, values: &Values) -> Result<String> {
     let text = if found.is_context {
         let value = values.field(&found.name)?;
+        // A null of no type stands for the value until the step starts.
+        if value.is_null() && !value.data_type().is_null() {
+            return Err(Error::data(format!("`ctx.{}` is NULL, which the parameter of a graph cannot be", found.name)));
+        }
         datafusion::arrow::util::display::array_value_to_string(&value.to_array()?, 0)?
     } else {
         let argument = values.param(&found.name)?;

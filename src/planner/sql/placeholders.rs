@@ -38,6 +38,9 @@ pub(crate) fn fill(text: &Excerpt, values: &Values, database: Option<&dyn Databa
                 Token::SingleQuotedString(_) => filler.string(&text[range.clone()]),
                 Token::Word(word) if word.quote_style.is_some() => fill_name(&text[range.clone()], values),
                 Token::Word(_) if is_name || !is_whole => filler.name(&text[range.clone()]),
+                Token::Word(_) if keyword(tokens[..index].last()) == Keyword::INTERVAL && database.is_none() => {
+                    filler.length(first)
+                }
                 Token::Word(_) => filler.value(first, is_key && !filler.is_operand(index)),
                 _ => Err(Error::invalid("a placeholder can be in a plain '...' string, but not in this kind of text")),
             };
@@ -111,27 +114,44 @@ fn keyword(token: Option<&TokenWithSpan>) -> Keyword {
     if let Some(Token::Word(word)) = token.map(|token| &token.token) { word.keyword } else { Keyword::NoKeyword }
 }
 
+/// What is being listed in one bracket, or outside all.
+#[derive(Clone, Copy, PartialEq)]
+enum List {
+    Values,
+    Tables,
+    /// Of a function such as `EXTRACT(x FROM y)`.
+    KeywordArguments,
+}
+
 /// For each token, whether only a name can stand there.
 fn name_places(tokens: &[TokenWithSpan]) -> impl Iterator<Item = bool> {
-    // Whether each open bracket is that of a function such as `EXTRACT(x FROM y)`.
-    let mut brackets = Vec::new();
+    use Keyword::{AS, DISTINCT, EXTRACT, FROM, JOIN, OVERLAY, SUBSTR, SUBSTRING, TRIM};
+    use Keyword::{GROUP, HAVING, LIMIT, ORDER, QUALIFY, SELECT, VALUES, WHERE, WINDOW};
+    let (mut list, mut outer, mut table_follows) = (List::Values, Vec::new(), false);
     tokens.iter().enumerate().map(move |(index, token)| {
-        let before = |distance: usize| tokens.get(index.checked_sub(distance)?);
-        match token.token {
-            Token::LParen => brackets.push(matches!(
-                keyword(before(1)),
-                Keyword::EXTRACT | Keyword::SUBSTRING | Keyword::SUBSTR | Keyword::TRIM | Keyword::OVERLAY
-            )),
-            Token::RParen => drop(brackets.pop()),
+        let (last, is_table) = (index.checked_sub(1).map(|last| &tokens[last]), std::mem::take(&mut table_follows));
+        match (&token.token, keyword(Some(token))) {
+            (Token::LParen | Token::LBracket | Token::LBrace, _) => {
+                outer.push(list);
+                (list, table_follows) = match keyword(last) {
+                    EXTRACT | SUBSTRING | SUBSTR | TRIM | OVERLAY => (List::KeywordArguments, false),
+                    _ => (if is_table { List::Tables } else { List::Values }, is_table),
+                };
+            }
+            (Token::RParen | Token::RBracket | Token::RBrace, _) => list = outer.pop().unwrap_or(list),
+            (Token::Comma, _) => table_follows = list == List::Tables,
+            (_, FROM | JOIN) if list != List::KeywordArguments && keyword(last) != DISTINCT => {
+                (list, table_follows) = (List::Tables, true);
+            }
+            (_, SELECT | VALUES | WHERE | GROUP | HAVING | WINDOW | QUALIFY | ORDER | LIMIT)
+                if list == List::Tables =>
+            {
+                list = List::Values;
+            }
             _ => {}
         }
-        let is_dotted =
-            [before(1), tokens.get(index + 1)].into_iter().flatten().any(|next| next.token == Token::Period);
-        is_dotted
-            || match keyword(before(1)) {
-                Keyword::FROM => brackets.last() != Some(&true) && keyword(before(2)) != Keyword::DISTINCT,
-                word => matches!(word, Keyword::JOIN | Keyword::AS),
-            }
+        let is_dotted = [last, tokens.get(index + 1)].into_iter().flatten().any(|next| next.token == Token::Period);
+        is_table || is_dotted || keyword(last) == AS
     })
 }
 
@@ -182,6 +202,15 @@ impl Filler<'_> {
             && ALL_KEYWORDS.binary_search(&name.to_uppercase().as_str()).is_err();
         let folded = || self.database.map_or_else(|| name.to_ascii_lowercase(), |database| database.folded(&name));
         Ok(if is_plain { name.clone() } else { quoted(&folded()) })
+    }
+
+    /// After `INTERVAL`, where only a string or a plain number can stand.
+    fn length(&self, found: &Placeholder) -> Result<String> {
+        if found.is_context {
+            let hint = format!("multiply instead: {{{{ctx.{}}}}} * INTERVAL '1 day'", found.name);
+            return Err(Error::invalid("a field of the context cannot follow INTERVAL").with_hint(hint));
+        }
+        Ok(single_quoted(&self.values.param(&found.name)?.text()))
     }
 
     fn value(&self, found: &Placeholder, is_key: bool) -> Result<String> {

@@ -7,13 +7,13 @@ use std::sync::{Arc, LazyLock};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::checks::tables_of_check;
-use super::template::{Template, Uses, filled};
+use super::template::{Template, Uses};
 use crate::connect::connections::Connections;
 use crate::error::{Error, Excerpt, Result, Source, shown_path};
 use crate::planner::in_parallel;
 use crate::planner::sql::{Names, Query, native_tables, tables_in};
 use crate::project::TableName;
-use crate::project::params::{Given, Values};
+use crate::project::params::Given;
 use crate::project::transforms::{Transform, name_of, target_of};
 
 pub(crate) struct Transforms {
@@ -43,14 +43,7 @@ impl Node {
                 let node = Self::new(path, template.filled(connections));
                 Self { template: Some(template), ..node }
             }
-            Ok(None) => {
-                let mut node = Self::new(path, Ok(written.clone()));
-                // The parser would only wonder at the braces.
-                if let (Err(_), Err(error)) = (&node.transform, filled(&written, &Values::default(), connections)) {
-                    node.transform = Err(error);
-                }
-                node
-            }
+            Ok(None) => Self::new(path, Ok(written)),
             Err(error) => Self::new(path, Err(error)),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::connect::connections::Connections;
 use crate::error::{At, Error, Result};
-use crate::planner::sql::{fill, fill_name, live_placeholders};
+use crate::planner::sql::{Query, fill, fill_name, live_placeholders};
 use crate::project::Project;
 use crate::project::params::{Context, Given, Values, placeholders};
 use crate::project::pipelines::{Action, Pipeline};
@@ -26,6 +26,11 @@ pub(crate) fn filled(written: &Transform, values: &Values, connections: &Connect
         let name = fill_name(target, &values).at(&written.place_of("target")).map_err(|error| error.in_field("target"));
         transform.target = written.table_named(&name?)?;
     }
+    let in_target: Vec<String> =
+        written.header.target.iter().flat_map(|target| placeholders(target)).map(|found| found.name).collect();
+    let mut in_query = written.header.cursor.iter().flat_map(|_| live_placeholders(&written.query));
+    transform.free_param =
+        in_query.find(|found| !found.is_context && !in_target.contains(&found.name)).map(|found| found.name);
     for check in &mut transform.header.checks {
         match check {
             Check::Sql(sql) if placeholders(sql).next().is_some() => {
@@ -64,14 +69,20 @@ pub(crate) struct Template {
     pub pipeline: Option<Arc<Pipeline>>,
     /// Why it can run only in a pipeline.
     pub dependence: Option<Error>,
+    /// A field that it names, and no step of that pipeline makes.
+    pub missing_field: Option<String>,
 }
 
 impl Template {
-    /// `None` if nothing declares a parameter for it: what looks like a placeholder is then plain text.
+    /// `None` if nothing declares a parameter for it, and it is SQL as it stands: its braces are then plain text.
     pub(super) fn of(written: &Transform, uses: &Uses, given: &Given) -> Result<Option<Self>> {
         let (pipelines, own) =
             (uses.0.get(&written.name.to_lowercase()).map_or(&[][..], Vec::as_slice), &written.header.params);
-        if pipelines.is_empty() && own.is_empty() {
+        let is_sql = || match written.header.connection {
+            Some(_) => !live_placeholders(&written.query).iter().any(|found| found.is_context),
+            None => Query::parse(&written.query).is_ok(),
+        };
+        if pipelines.is_empty() && own.is_empty() && is_sql() {
             return Ok(None);
         }
         let (mut values, mut dependence) = (own.values(&given.known_to(own))?, None);
@@ -94,7 +105,13 @@ impl Template {
             }
         }
         let values = values.assuming(written.texts());
-        Ok(Some(Self { written: written.clone(), values, pipeline: pipelines.first().cloned(), dependence }))
+        Ok(Some(Self {
+            written: written.clone(),
+            values,
+            pipeline: pipelines.first().cloned(),
+            dependence,
+            missing_field: None,
+        }))
     }
 
     pub fn filled(&self, connections: &Connections) -> Result<Transform> {
@@ -103,7 +120,9 @@ impl Template {
 
     /// Takes the types of the fields that it reads. Tells whether any is new.
     pub fn learn(&mut self, known: &Context) -> bool {
-        let before = self.values.context.clone();
+        let (before, mut named) = (self.values.context.clone(), self.written.texts().flat_map(live_placeholders));
+        self.missing_field =
+            named.find(|found| found.is_context && !known.contains_key(&found.name)).map(|found| found.name);
         for (name, value) in &mut self.values.context {
             known.get(name).iter().for_each(|typed| value.clone_from(typed));
         }

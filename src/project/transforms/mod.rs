@@ -20,6 +20,8 @@ pub(crate) struct Transform {
     header_text: Excerpt,
     /// All that follows the header.
     pub query: Excerpt,
+    /// Once it is filled: a parameter that changes the query of a cursor, but not which table it writes.
+    pub free_param: Option<String>,
 }
 
 impl std::fmt::Debug for Transform {
@@ -60,7 +62,8 @@ impl Transform {
                     return Err(place.error("the header must come before the query"));
                 }
                 let start = found.get(1).map_or(opening.end(), |setting| setting.start());
-                let length = text[start..].find("*/").ok_or_else(|| place.error("the header is not closed by `*/`"))?;
+                let length =
+                    header_length(&text[start..]).ok_or_else(|| place.error("the header is not closed by `*/`"))?;
                 (start..start + length, start + length + 2)
             }
         };
@@ -70,7 +73,8 @@ impl Transform {
     pub fn parse(name: &str, source: &Arc<Source>) -> Result<Self> {
         let (header_text, query) = Self::parts(source)?;
         let header: Header = yaml::from_yaml(&header_text, |range| header_text.span_of(range))?;
-        let mut transform = Self { name: name.to_owned(), target: default_target(name), header, header_text, query };
+        let mut transform =
+            Self { name: name.to_owned(), target: default_target(name), header, header_text, query, free_param: None };
         if let Some((setting, problem)) = transform.header.conflict() {
             return Err(transform.place_of(setting).error(problem).in_field(setting));
         }
@@ -139,6 +143,15 @@ impl Transform {
         let header: String = settings.iter().map(line).collect();
         if header.is_empty() { format!("{query}\n") } else { format!("/* lineal\n{header}*/\n{query}\n") }
     }
+}
+
+/// Up to the `*/` that is not a step of a cron line, as in `*/15`.
+fn header_length(text: &str) -> Option<usize> {
+    let is_step = |at: usize| {
+        let line = text[..at].rsplit('\n').next().unwrap_or_default().trim_start();
+        text[at + 2..].starts_with(|next: char| next.is_ascii_digit()) && line.starts_with("schedule")
+    };
+    text.match_indices("*/").map(|(at, _)| at).find(|&at| !is_step(at))
 }
 
 /// Also of a file whose header cannot be read, so that its readers still wait for it.

@@ -13,7 +13,6 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::StatusCode;
-use axum::response::IntoResponse;
 pub(super) use listener::Listener;
 
 use self::reply::Problem;
@@ -55,7 +54,7 @@ pub(super) fn router(engine: &Engine, gate: Arc<Gate>, admission: Arc<Admission>
         }
     }
     let refusal = |status, code, message: &'static str| {
-        move || async move { Problem::new(status, code, message).into_response() }
+        move |request| route::refuse(request, Problem::new(status, code, message))
     };
     router
         .fallback(refusal(StatusCode::NOT_FOUND, "not_found", "there is no such route; /api/openapi.json lists them"))

@@ -27,6 +27,7 @@ use crate::project::definitions::Kind;
 use crate::server::Refusal;
 
 const BODY_TIME: Duration = Duration::from_secs(120);
+const REFUSED_BODY_TIME: Duration = Duration::from_secs(1);
 const MAX_PUBLIC_BODY_BYTES: usize = 16 << 10;
 
 /// One request of one user.
@@ -141,22 +142,33 @@ impl Route {
         })
     }
 
+    fn enter(&self, api: &Api, credential: Option<&str>) -> Result<Engine, Refusal> {
+        let Some(role) = self.role else { return Ok(api.engine.clone()) };
+        let key = credential.ok_or(Refusal::Unauthenticated("send a key in the header `X-API-Key`"))?;
+        let engine = api.gate.enter_with(key, true)?;
+        engine.0.caller.iter().try_for_each(|caller| caller.check_role(role))?;
+        Ok(engine)
+    }
+
     async fn answer(&self, api: &Arc<Api>, mut request: Request) -> Result<Response, Box<Problem>> {
         let credential = credential(request.headers());
-        let engine = match (self.role, &credential) {
-            (None, _) => api.engine.clone(),
-            (Some(_), None) => return Err(Refusal::Unauthenticated("send a key in the header `X-API-Key`").into()),
-            (Some(role), Some(key)) => {
-                let engine = api.gate.enter_with(key)?;
-                engine.0.caller.iter().try_for_each(|caller| caller.check_role(role))?;
-                engine
-            }
-        };
         let path = request.extract_parts().await.map_err(|_| Error::not_found("the path is not UTF-8 text"));
-        let (Path(path), peer) = (path?, request.extensions().get().copied());
+        let (engine, Path(path)) = match self.enter(api, credential.as_deref()).and_then(|engine| Ok((engine, path?))) {
+            Ok(entered) => entered,
+            Err(refusal) => return Ok(refuse(request, refusal.into()).await),
+        };
+        let peer = request.extensions().get().copied();
         let query = request.uri().query().unwrap_or_default().to_owned();
-        let body =
-            receive(request, if self.role.is_some() { api.max_body_bytes } else { MAX_PUBLIC_BODY_BYTES }).await?;
+        let body = match receive(
+            request,
+            if self.role.is_some() { api.max_body_bytes } else { MAX_PUBLIC_BODY_BYTES },
+            BODY_TIME,
+        )
+        .await
+        {
+            Ok(body) => body,
+            Err(problem) => return Ok(closing(problem.into_response())),
+        };
         let work = |progress| {
             let call = Call { api: Arc::clone(api), engine, progress, peer, credential, kind: self.kind, path };
             (self.handler)(call, query, body)
@@ -192,7 +204,20 @@ fn credential(headers: &HeaderMap) -> Option<String> {
     text("x-api-key").or_else(|| text("x-metabase-session")).or_else(bearer).map(str::to_owned)
 }
 
-async fn receive(request: Request, limit: usize) -> Result<Bytes, Box<Problem>> {
+/// Before the body is read. A small one is still taken, so that the connection can serve the next request.
+pub(super) async fn refuse(request: Request, problem: Problem) -> Response {
+    match receive(request, MAX_PUBLIC_BODY_BYTES, REFUSED_BODY_TIME).await {
+        Ok(_) => problem.into_response(),
+        Err(_) => closing(problem.into_response()),
+    }
+}
+
+fn closing(mut response: Response) -> Response {
+    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    response
+}
+
+async fn receive(request: Request, limit: usize, time: Duration) -> Result<Bytes, Box<Problem>> {
     let too_large = || {
         let message = format!("the body is larger than {limit} bytes, the limit");
         Box::new(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &message))
@@ -214,12 +239,16 @@ async fn receive(request: Request, limit: usize) -> Result<Bytes, Box<Problem>> 
         Ok(body.into())
     };
     let late = || Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body took longer than 120 s, the limit");
-    tokio::time::timeout(BODY_TIME, read).await.map_err(|_| Box::new(late()))?
+    tokio::time::timeout(time, read).await.map_err(|_| Box::new(late()))?
 }
 
 fn misfit<E: std::fmt::Display>(what: &str, cause: &serde_path_to_error::Error<E>) -> Error {
     let error = Error::invalid(format!("the {what} cannot be read: {cause}"));
-    if cause.path().iter().next().is_some() { error.in_field(cause.path().to_string()) } else { error }
+    match cause.inner().to_string().strip_prefix("missing field `").and_then(|rest| rest.split_once('`')) {
+        _ if cause.path().iter().next().is_some() => error.in_field(cause.path().to_string()),
+        Some((missing, _)) => error.in_field(missing),
+        None => error,
+    }
 }
 
 /// A name that comes several times gives one value with commas. One with no value counts as not given.

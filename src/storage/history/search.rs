@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::project::definitions::Kind;
 use crate::storage::Catalog;
 use crate::storage::catalog::Outcome;
+use crate::storage::definitions::OF_NAMESAKE;
 
 const RUN_COLUMNS: &str = "r.id, r.target, r.definition, r.status, r.trigger, r.caller, r.params, r.retry_of, r.reason,
     r.notice, r.started_at, r.ended_at, r.elapsed_ms";
@@ -213,6 +214,22 @@ impl Catalog {
         found.map(Option::flatten)
     }
 
+    /// The last run of the same definition that has done anything since, before the run `own`.
+    pub fn successor(&self, run: &RunRow, own: Option<i64>) -> Result<Option<i64>> {
+        let query = "SELECT max(id) FROM runs WHERE id > ? AND id < ? AND +definition = ?
+                     AND (status = 'running' OR EXISTS (SELECT 1 FROM steps WHERE run_id = id AND attempts > 0))";
+        let values = (run.id, own.unwrap_or(i64::MAX), run.definition);
+        self.read(|transaction| Ok(transaction.query_one(query, values, |row| row.get(0))?)).map(Option::flatten)
+    }
+
+    /// The last run after this one in which the transform was built.
+    pub fn later_success(&self, transform: &str, run: i64) -> Result<Option<i64>> {
+        let query = "SELECT max(run_id) FROM steps
+                     WHERE coalesce(subject, name) = ? AND run_id > ? AND status = 'success' AND attempts IS NOT 0";
+        self.read(|transaction| Ok(transaction.query_one(query, (transform, run), |row| row.get(0))?))
+            .map(Option::flatten)
+    }
+
     /// Those of one definition, by its key, or all.
     pub fn runs(&self, definition: Option<i64>, filter: &RunFilter) -> Result<Page<RunRow>> {
         let mut search = Search { from: "runs r", own: "r", conditions: vec!["true".to_owned()], values: Vec::new() };
@@ -228,10 +245,10 @@ impl Catalog {
         search
             .require("coalesce(s.subject, s.name) IN (SELECT value FROM json_each(?))", Value::from(names).to_string());
         search.require("coalesce(s.kind = ?, true)", kind.as_str().to_owned());
-        search.require(
-            "(coalesce(s.subject, s.name), true) NOT IN (SELECT name, true FROM definitions WHERE kind = ? AND archived_at >= r.started_at)",
-            kind.as_str().to_owned(),
+        let is_own = format!(
+            "NOT EXISTS (SELECT 1 FROM definitions d WHERE d.kind = ? AND d.name = coalesce(s.subject, s.name) AND {OF_NAMESAKE})"
         );
+        search.require(&is_own, kind.as_str().to_owned());
         let both = |row: &Row<'_>| Ok((run_row(row)?, step_row(row, RUN_WIDTH)?));
         search.rows(self, filter, &format!("{RUN_COLUMNS}, {STEP_COLUMNS}"), both)
     }

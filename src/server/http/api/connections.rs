@@ -41,6 +41,10 @@ fn is_secret(setting: &str, value: &Value) -> bool {
     SECRET.is_match(&format!("{setting}={}", VARIABLE.replace_all(&text, "")))
 }
 
+fn secret_name(connection: &str, setting: &str) -> String {
+    format!("connection_{}_{setting}", connection.to_lowercase())
+}
+
 fn shown(name: &str, settings: &Value) -> Connection {
     let setting = |(setting, value): (&String, &Value)| {
         (setting.clone(), if is_secret(setting, value) { HIDDEN.into() } else { value.clone() })
@@ -92,7 +96,7 @@ pub(crate) async fn put(call: Call, _: Nothing, Change { mut settings }: Change)
     // This reads the settings, and calls nobody.
     call.engine.0.connections.configure(&name, filled.clone(), secrets).map_err(|error| error.in_field("settings"))?;
     for (setting, value) in settings.iter_mut().filter(|(setting, value)| is_secret(setting, value)) {
-        let secret = format!("connection_{}_{setting}", name.to_lowercase());
+        let secret = secret_name(&name, setting);
         vault.set(&secret, filled[setting].as_str().unwrap_or_default())?;
         *value = format!("${{vault:{secret}}}").into();
     }
@@ -102,7 +106,15 @@ pub(crate) async fn put(call: Call, _: Nothing, Change { mut settings }: Change)
 }
 
 pub(crate) async fn delete(call: Call, _: Nothing, _: Nothing) -> Result<Reply<()>> {
-    let (name, _) =
+    let (name, settings) =
         existing(&call)?.ok_or_else(|| Error::not_found(format!("unknown connection `{}`", call.part("name"))))?;
-    call.engine.change_settings("connections", [(name.as_str(), None)]).await.map(|()| Reply::done())
+    call.engine.change_settings("connections", [(name.as_str(), None)]).await?;
+    // Only those that `put` has made: any other may have further users.
+    for (setting, value) in settings.as_object().into_iter().flatten() {
+        let secret = secret_name(&name, setting);
+        if *value == format!("${{vault:{secret}}}") {
+            call.engine.vault().delete(&secret)?;
+        }
+    }
+    Ok(Reply::done())
 }
