@@ -165,6 +165,29 @@ def test_a_pipeline_lends_no_rights_to_a_transform(admin, seller, name):
     seller.create("pipelines", name, {"steps": {"borrow": {"transform": name}}}, 403)
 
 
+def test_a_step_has_the_rights_of_its_saver_in_the_pipeline_of_an_admin(admin, seller, name):
+    def declared(schema: str, table: str) -> dict:
+        return {"params": {"schema": {"default": schema}, "table": {"default": table}}}
+
+    seller.create("transforms", name, reading("transforms", "sales.deals", name))
+    admin.create("pipelines", name, {"steps": {"hers": {"transform": name}}} | declared("hr", "wages"))
+    assert admin.run(name)["status"] == "success"
+    changed = reading("transforms", "{{schema}}.{{table}}", name) | declared("sales", "deals")
+    seller.put(f"/transforms/{name}", {"definition": changed})
+    assert_run_is_denied(admin, f"/pipelines/{name}/run")
+    assert seller.rows(f"FROM sales.{name}") == [{"word": "deal"}]
+
+
+def test_a_new_user_inherits_nothing_from_a_removed_namesake(server, admin, name):
+    first = server.user(name)
+    first.create("pipelines", name, {"steps": ONE_STEP})
+    run = first.run(name)["run_id"]
+    admin.delete(f"/users/{name}")
+    second = server.user(name)
+    second.get(f"/pipelines/{name}", 403)
+    second.get(f"/runs/{run}", 403)
+
+
 @pytest.mark.parametrize("kind", ["transforms", "pipelines"])
 def test_a_run_has_the_grants_of_today(server, admin, name, kind):
     user = server.user(name, "analyst", "sales", "hr")
