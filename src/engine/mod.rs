@@ -3,6 +3,7 @@
 mod check;
 mod definitions;
 mod describe;
+mod drafts;
 mod editing;
 mod ingest;
 mod lineage;

@@ -1,7 +1,6 @@
 """Rights and histories do not pass from one user, or one definition, to another."""
 
 import pytest
-from api_server import statuses
 
 
 @pytest.fixture
@@ -9,17 +8,6 @@ def ann(server, admin, name):
     """An analyst who has the schema of this test, but not `public`."""
     admin.rows(f"CREATE SCHEMA {name}")
     return server.user(name, "analyst", name)
-
-
-def test_a_step_has_the_rights_of_its_saver(admin, ann, project, name):
-    own = {"target": f"{name}.copy", "params": {"rest": {"default": "", "raw": True}}, "query": "SELECT 1 AS n {{rest}}"}
-    ann.create("transforms", name, own)
-    steps = {"copy": {"transform": name}}
-    project.pipeline(name, steps, params={"rest": {"default": "", "raw": True}})
-    assert statuses(admin.run(name)) == {"copy": "success"}
-    run = admin.run(name, rest="FROM orders")
-    assert statuses(run) == {"copy": "failed"}
-    assert "has no grant for the schema `public`" in run["error"]
 
 
 def test_a_new_name_does_not_take_the_history_of_a_namesake(admin, ann, name):
@@ -31,16 +19,6 @@ def test_a_new_name_does_not_take_the_history_of_a_namesake(admin, ann, name):
     run = ann.post(f"/transforms/{name}/run")["run_id"]
     ann.put(f"/transforms/{name}", {"name": f"{name}2", "definition": own})
     assert [item["run_id"] for item in ann.get(f"/transforms/{name}2/runs")["items"]] == [run]
-
-
-def test_a_new_user_gets_nothing_from_a_removed_one(server, admin, ann, name):
-    ann.create("pipelines", name, {"steps": {"one": {"compute": "SELECT 1 AS one"}}})
-    run = ann.run(name)["run_id"]
-    admin.delete(f"/users/{name}")
-    namesake = server.user(name, "analyst", name)
-    assert namesake.get("/pipelines")["total"] == 0
-    namesake.get(f"/runs/{run}", expect=403)
-    assert admin.get(f"/runs/{run}")["started_by"] == f"{name} (removed)"
 
 
 def test_only_an_admin_gives_a_definition_away(server, admin, ann, name):

@@ -25,7 +25,9 @@ def test_a_parameter_stays_a_value(project, db, value):
 
 
 def test_the_context_keeps_its_types_on_the_server(project, db):
-    decide = """SELECT 1::numeric AS branch, DATE '2026-10-31' AS "Day", 1.50::numeric(4, 2) AS rate, NULL::int AS gap"""
+    decide = (
+        """SELECT 1::numeric AS branch, DATE '2026-10-31' AS "Day", 1.50::numeric(4, 2) AS rate, NULL::int AS gap"""
+    )
     query = "SELECT {{ctx.day}} + 1 AS next, {{ctx.rate}} * 2 AS twice, {{ctx.gap}} AS gap, {{ctx.own}}::text AS own"
     project.transform("copy", query, connection="shop", target="shop.public.copy")
     steps = {
