@@ -97,6 +97,8 @@ pub enum Command {
         #[command(flatten)]
         manner: RunArguments,
     },
+    /// Run a flow of events from Kafka or a file
+    Flow(super::flow::FlowArguments),
     /// Run the pipeline of an earlier run again, with its parameters
     Retry {
         run: i64,
@@ -117,7 +119,7 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
-    /// Type-check transforms, a pipeline, a graph, a model or the whole project, without running anything
+    /// Type-check transforms, a pipeline, a graph, a model, a flow or the whole project, without running anything
     Check {
         #[command(flatten)]
         job: JobArguments,
@@ -125,7 +127,7 @@ pub enum Command {
         #[arg(long)]
         connections: bool,
     },
-    /// Show the plans of transforms, a graph or a model, or the edges of a pipeline
+    /// Show the plans of transforms, a graph, a model or a flow, or the edges of a pipeline
     Explain {
         #[command(flatten)]
         job: JobArguments,

@@ -58,7 +58,9 @@ pub async fn verify(engine: &Engine, transform: &str, format: Format) -> Outcome
 }
 
 pub fn explain(engine: &Engine, arguments: &JobArguments) -> Outcome {
-    Ok(std::io::stdout().write_all(engine.explain(&compile(engine, arguments)?)?.as_bytes())?)
+    let of_flow = if let [target] = arguments.targets()[..] { engine.explain_flow(target)? } else { None };
+    let text = of_flow.map_or_else(|| engine.explain(&compile(engine, arguments)?), Ok)?;
+    Ok(std::io::stdout().write_all(text.as_bytes())?)
 }
 
 pub async fn run(engine: lineal::Result<Engine>, arguments: &JobArguments, manner: &RunArguments) -> Outcome {
@@ -94,6 +96,10 @@ pub async fn run_job(
         }
         tell(report);
     }
+    conclude(result, target, as_json)
+}
+
+pub fn conclude(result: lineal::Result<RunReport>, target: &str, as_json: bool) -> Outcome {
     // A closed stdout must not hide a failed run.
     let printed = if as_json { writeln!(std::io::stdout(), "{}", to_json(&result, target)) } else { Ok(()) };
     if result?.status == Status::Success { Ok(printed?) } else { Err(Failure::Reported) }
@@ -118,6 +124,10 @@ fn tell(report: &RunReport) {
             (None, None) => {}
         }
     }
+    sum_up(report);
+}
+
+pub fn sum_up(report: &RunReport) {
     let outcome =
         if report.status == Status::Success { String::new() } else { format!("{}: ", report.status.as_str()) };
     terminal::say(format_args!(

@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout; progress and messages go to stderr.
 
 mod arguments;
+mod flow;
 mod jobs;
 mod lineage;
 mod serve;
@@ -109,6 +110,7 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
             sql::run_script(&session.await?, "sql", "SELECT * FROM lineal.runs ORDER BY run_id DESC", *format).await
         }
         Command::Run { job, manner } => jobs::run(open(job.targets().first().copied()), job, manner).await,
+        Command::Flow(arguments) => flow::run(open(arguments.config.to_str()), arguments).await,
         Command::Retry { run, resume, parameters, json } => {
             let job = |engine: &Engine| {
                 Ok(engine.compile_retry(*run, &parameters.iter().cloned().collect())?.resume(*resume))

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use lineal::{Engine, Server, ServerOptions};
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use lineal::{Engine, FlowOptions, Server, ServerOptions};
 
 use super::arguments::memory_size;
+use super::terminal::Signals;
 use super::{Outcome, terminal};
 
 const DEFAULT_HTTP: &str = "127.0.0.1:8470";
@@ -22,6 +22,12 @@ pub struct ServeArguments {
     /// Do not run the project's schedules
     #[arg(long)]
     no_scheduler: bool,
+    /// Keep the flows of flows/ running
+    #[arg(long)]
+    flows: bool,
+    /// The same, with the presets in this file
+    #[arg(long, value_name = "FILE")]
+    defaults: Option<PathBuf>,
     /// Where Flight SQL listens [default: 127.0.0.1:50051, unless only --http is given]
     #[arg(long, value_name = "HOST:PORT")]
     flight: Option<String>,
@@ -57,6 +63,11 @@ impl ServeArguments {
         if !self.no_scheduler {
             options = options.scheduler(terminal::warn);
         }
+        if self.flows || self.defaults.is_some() {
+            options = options.flows(
+                self.defaults.iter().fold(FlowOptions::default().warnings(terminal::warn), FlowOptions::defaults),
+            );
+        }
         options = self
             .tls_cert
             .iter()
@@ -70,22 +81,6 @@ impl ServeArguments {
             .fold(options, ServerOptions::query_timeout);
         options = self.max_message_size.into_iter().fold(options, ServerOptions::max_message_size);
         self.drain_timeout.map(seconds).into_iter().fold(options, ServerOptions::drain_timeout)
-    }
-}
-
-struct Signals([Signal; 2]);
-
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use lineal::{Progress, RowCounts};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Short work ends before any progress is drawn.
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -88,5 +89,22 @@ impl Drop for Watch {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
         self.interrupts.abort();
+    }
+}
+
+/// SIGTERM and Ctrl-C.
+pub struct Signals([Signal; 2]);
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    pub async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
     }
 }

@@ -173,6 +173,15 @@ impl std::ops::Deref for FoundFile {
     }
 }
 
+/// Lets the disk work while more is written, so that the final sync is short.
+pub(crate) fn start_write_back(_file: &std::fs::File) {
+    // SAFETY: the call takes an open descriptor and no memory. It is only advice, so its result does not matter.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 pub(crate) fn is_gzip(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }

@@ -10,4 +10,5 @@ pub(crate) mod json;
 mod network;
 pub(crate) mod parquet;
 mod peer;
+pub(crate) mod stream;
 pub(crate) mod xlsx;

@@ -21,7 +21,7 @@ use crate::project::transforms::Materialize;
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Findings {
-    /// How many graphs, transforms, models and pipelines it looked at.
+    /// How many graphs, transforms, models, pipelines and flows it looked at.
     pub definitions: usize,
     /// What would make a run fail.
     pub errors: Vec<Error>,
@@ -45,6 +45,9 @@ impl Engine {
     /// Type-checks what [`Engine::compile_all`] would compile. No target stands for the whole project.
     pub fn check(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Findings> {
         let given = Given::texts(parameters);
+        if let Some(path) = self.flow_among(targets) {
+            return on_deep_stack(|| Ok(self.check_flow_file(&path)));
+        }
         if let Some(path) = on_deep_stack(|| self.pipeline_among(targets))? {
             return on_deep_stack(|| {
                 let project = Definitions::of_project(&self.0.names(&self.0.snapshot()))?;
@@ -136,7 +139,7 @@ impl Engine {
         Ok(findings)
     }
 
-    /// Graphs, models, pipelines, `lineal.yaml` and stored views.
+    /// Graphs, models, pipelines, flows, `lineal.yaml` and stored views.
     fn check_the_rest(&self, definitions: &Definitions, names: &Names<'_>, findings: &mut Findings) -> Result<()> {
         for (path, job) in &definitions.graphs {
             if job.as_ref().is_err_and(graph::lacks_parameter) {
@@ -160,6 +163,7 @@ impl Engine {
             let own = self.check_pipeline(is_alone.and_then(|_| Pipeline::read(&path)), &Given::default(), definitions);
             findings.add(own);
         }
+        definitions.flows.iter().for_each(|(_, plan)| findings.add(self.check_flow(plan)));
         self.check_cards(findings)?;
         let graph = Graph::of(definitions, names)?;
         for (_, error) in graph.violations(definitions) {

@@ -5,6 +5,7 @@ mod definitions;
 mod describe;
 mod drafts;
 mod editing;
+mod flows;
 mod ingest;
 mod lineage;
 mod models;
@@ -29,6 +30,7 @@ pub use check::Findings;
 pub(crate) use definitions::Definition;
 pub(crate) use describe::Description;
 pub(crate) use editing::{Draft, Saved, write_file};
+pub use flows::FlowOptions;
 pub(crate) use ingest::Ingest;
 pub use lineage::{Changes, Lineage};
 pub use options::Options;
@@ -89,6 +91,10 @@ impl Engine {
         let Environment { project, dialect, connections, .. } = &*self.0;
         let graph = |target| project.graph(target).filter(|_| project.model_at(target).is_none());
         let given = Given::texts(parameters);
+        if let Some(path) = self.flow_among(targets) {
+            let hint = format!("run it with `lineal flow --config {}`", crate::error::shown_path(&path));
+            return Err(Error::invalid(format!("`{}` is a flow", targets[0])).with_hint(hint));
+        }
         if let Some(path) = on_deep_stack(|| self.pipeline_among(targets))? {
             return on_deep_stack(|| self.compile_pipeline(Pipeline::read(&path)?, &given));
         }

@@ -71,10 +71,10 @@ impl Secrets {
 /// A file of settings with stars for the passwords that are written into it, byte for byte, so that places still hold.
 pub(super) fn without_passwords<'t>(text: &'t str, file: &str) -> Cow<'t, str> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let setting = r#"(?:passw\w*|pwd|secret_\w*key|token)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)|'([^'\n]*)|(\$\{[^}\n]*\}|[^\n]*))"#;
+        let setting = r#"(?:passw\w*|pwd|secret(?:_\w*key)?|token)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)|'([^'\n]*)|(\$\{[^}\n]*\}|[^\n]*))"#;
         Regex::new(&format!(r"(?i){setting}|://[^\s:/@]*:(\S*)@")).expect("the pattern is fixed")
     });
-    if ![".yaml", ".grf", ".cfg", ".properties"].iter().any(|ending| file.ends_with(ending)) {
+    if ![".yaml", ".yml", ".grf", ".cfg", ".properties"].iter().any(|ending| file.ends_with(ending)) {
         return text.into();
     }
     let mut masked = text.to_owned();

@@ -32,6 +32,6 @@ pub(crate) fn explain_plan(plan: &LogicalPlan, sessions: &Sessions) -> Result<St
     Ok(indented(&sessions.session(Mode::ORDERED, &Arc::default(), &Arc::default()).optimize(plan)?))
 }
 
-fn indented(plan: &LogicalPlan) -> String {
+pub(super) fn indented(plan: &LogicalPlan) -> String {
     plan.display_indent().to_string().lines().map(|line| format!("    {line}\n")).collect()
 }

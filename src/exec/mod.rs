@@ -4,6 +4,7 @@ mod database_sink;
 mod environment;
 mod explain;
 mod files;
+pub(crate) mod flows;
 mod models;
 mod notify;
 mod operators;

@@ -10,7 +10,7 @@ use crate::lineage::openlineage::Emitter;
 use crate::storage::{NewRun, OpenRun, StepRecord, Trigger, Vault};
 
 /// How often a run looks whether another process has asked it to stop.
-const STOP_POLL: Duration = Duration::from_millis(100);
+pub(super) const STOP_POLL: Duration = Duration::from_millis(100);
 
 pub(crate) async fn run(job: &Job, environment: &Arc<Environment>, progress: &Progress) -> Result<RunReport> {
     match begin(job, Trigger::Manual, environment) {

@@ -37,11 +37,12 @@ impl Graph {
         graph.add_sources(&names);
         let targets: Vec<Vec<_>> =
             works.iter().enumerate().map(|(index, work)| graph.add_outputs(index, work)).collect();
-        graph.add_remaining_columns(&names)?;
+        graph.add_remaining_columns(&works, &names)?;
         for (index, (work, targets)) in works.iter().zip(targets).enumerate() {
             graph.add_edges(index, work, &targets, &names);
         }
         graph.works = works;
+        graph.link_paths();
         graph.link_patterns();
         graph.add_exposures();
         graph.edges.sort_unstable();
@@ -60,6 +61,7 @@ impl Graph {
             Dataset::Source(_) => ("source", Vec::new()),
             Dataset::File(path) => ("file", vec![path.clone()]),
             Dataset::Exposure(_) => ("exposure", Vec::new()),
+            Dataset::Topic(_) => ("topic", Vec::new()),
             Dataset::Step(_) => ("step", Vec::new()),
         };
         *self.positions.entry(dataset.clone()).or_insert_with(|| {
@@ -115,7 +117,7 @@ impl Graph {
             node.kind = if output.is_view { "view" } else { node.kind };
             let mut columns = Vec::new();
             if let Some((schema, trace)) = &output.traced {
-                columns = node.align(schema, true);
+                columns = node.align(schema, work.kind != Kind::Flow);
                 columns
                     .iter()
                     .zip(&trace.columns)
@@ -128,15 +130,21 @@ impl Graph {
     }
 
     /// Of the stored tables and the sources that no definition has described.
-    fn add_remaining_columns(&mut self, names: &Names<'_>) -> Result<()> {
+    fn add_remaining_columns(&mut self, works: &[Arc<Work>], names: &Names<'_>) -> Result<()> {
         let sources: Vec<_> =
             self.settings.sources.keys().map(|name| (Dataset::Source(name.clone()), TableName::bare(name))).collect();
         for (dataset, name) in
             names.snapshot.names()?.into_iter().map(|name| (Dataset::Table(name.clone()), name)).chain(sources)
         {
             let node = self.node(&dataset);
-            match self.nodes[node].columns.is_empty().then(|| names.schema_of(&name)) {
-                Some(Ok(schema)) => self.nodes[node].set_columns(&schema),
+            // A flow may name only some columns of its table, and knows no types.
+            let is_of_flow = self.nodes[node].writers.iter().any(|&work| works[work].kind == Kind::Flow);
+            match (is_of_flow || self.nodes[node].columns.is_empty()).then(|| names.schema_of(&name)) {
+                Some(Ok(schema)) => {
+                    for (column, field) in self.nodes[node].align(&schema, false).into_iter().zip(schema.fields()) {
+                        self.nodes[node].columns[column].data_type = field.data_type().clone();
+                    }
+                }
                 Some(Err(error)) if self.nodes[node].writers.is_empty() => {
                     let error = error.map_message(|cause| format!("the {} `{name}`: {cause}", self.nodes[node].kind));
                     self.faults.push((Some(node), self.settings.locate(error, &["sources", &name.name])));
@@ -161,6 +169,7 @@ impl Graph {
                 node,
                 columns,
                 is_text
+                    && work.kind != Kind::Flow
                     && width > 0
                     && (self.nodes[node].columns.len() > width || input.schema.fields().len() != width),
             )

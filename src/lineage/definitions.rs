@@ -8,11 +8,13 @@ use super::computes;
 use super::work::Work;
 use crate::error::Result;
 use crate::job::Job;
+use crate::planner::flows::FlowPlan;
 use crate::planner::models;
 use crate::planner::pipelines::plan_computes;
 use crate::planner::sql::{Names, Outline, Staged};
 use crate::planner::transforms::{Declared, Node, Outcomes, Transforms};
 use crate::planner::{graph, in_parallel};
+use crate::project::flows::{Flow, Presets};
 use crate::project::models::Model;
 use crate::project::pipelines::{Action, Pipeline};
 use crate::project::{Project, TableName};
@@ -22,6 +24,7 @@ use crate::storage::Vault;
 pub(crate) struct Definitions {
     pub graphs: Vec<(PathBuf, Result<Job>)>,
     pub models: Vec<(PathBuf, Result<Model>)>,
+    pub flows: Vec<(PathBuf, Result<FlowPlan>)>,
     pub transforms: Transforms,
     pub outcomes: Outcomes<Arc<Work>>,
     staged: Staged,
@@ -43,10 +46,23 @@ impl Definitions {
         let trace = |node: &Node, declared: Declared| Arc::new(Work::of_declared(node, &declared, names.project));
         let models: Vec<_> =
             names.project.model_files()?.into_iter().map(|path| (path.clone(), Model::read(&path))).collect();
-        let (names, chosen) = (Names { outline: Some(&outline), ..names.clone() }, transforms.select(selectors)?);
+        let plan_flow = |path: PathBuf| {
+            let plan =
+                Flow::read(&path, Presets::Optional, names.project).and_then(|flow| FlowPlan::of(flow, names.dialect));
+            (path, plan)
+        };
+        let flows: Vec<_> = names.project.flow_files()?.into_iter().map(plan_flow).collect();
+        let mut of_flows = names.staged.clone();
+        for table in flows.iter().flat_map(|flow| &flow.1).flat_map(FlowPlan::new_tables) {
+            if names.stored(&table.name)?.is_none() {
+                of_flows.insert(table.name.clone(), Arc::new(table));
+            }
+        }
+        let (names, chosen) =
+            (Names { outline: Some(&outline), staged: &of_flows, ..names.clone() }, transforms.select(selectors)?);
         type_contexts(&mut transforms, &models, &names);
         let (outcomes, staged) = declare_all(&transforms, &chosen, &models, &names, trace);
-        Ok(Self { graphs, models, transforms, outcomes, staged, outline })
+        Ok(Self { graphs, models, flows, transforms, outcomes, staged, outline })
     }
 
     pub fn of_project(names: &Names<'_>) -> Result<Self> {
@@ -85,6 +101,10 @@ impl Definitions {
             let declared = model.as_ref().map_err(Clone::clone).and_then(|model| models::declare(model, &names));
             works.push(Arc::new(Work::of_model(path, model.as_ref().ok(), &declared, &names)?));
         }
+        works.extend(self.flows.iter().map(|(path, plan)| match plan {
+            Ok(plan) => Arc::new(Work::of_flow(plan, names.project)),
+            Err(error) => Arc::new(Work::of_broken_flow(path, error, names.project)),
+        }));
         let written: BTreeSet<&TableName> = self.transforms.nodes.iter().map(|node| &node.target).collect();
         for name in names.snapshot.names()?.iter().filter(|name| !written.contains(name)) {
             works.extend(Work::of_view(&*names.existing(name)?, &names).map(Arc::new));
@@ -122,10 +142,11 @@ fn declare_all<T: Send + Sync>(
     names: &Names<'_>,
     keep: impl Fn(&Node, Declared) -> T + Sync,
 ) -> (Outcomes<T>, Staged) {
-    let (mut made, mut rounds) = (tables_of(models, names), 0..=models.len());
+    let with_given = |made: Staged| names.staged.clone().into_iter().chain(made).collect::<Staged>();
+    let (mut made, mut rounds) = (with_given(tables_of(models, names)), 0..=models.len());
     loop {
         let (outcomes, staged) = transforms.declare(chosen, &Names { staged: &made, ..names.clone() }, &keep);
-        let next = tables_of(models, &Names { staged: &staged, ..names.clone() });
+        let next = with_given(tables_of(models, &Names { staged: &staged, ..names.clone() }));
         if next == made || rounds.next().is_none() {
             return (outcomes, staged);
         }

@@ -64,7 +64,7 @@ pub(crate) fn found_edges(
                 Dataset::File(pattern) => {
                     found.extend(files.iter().filter(|(file, _)| covers(pattern, file)).map(|writer| writer.1));
                 }
-                Dataset::Exposure(_) | Dataset::Step(_) => {}
+                Dataset::Exposure(_) | Dataset::Step(_) | Dataset::Topic(_) => {}
             }
             waiting.extend(further.into_iter().filter(|dataset| seen.insert(dataset.clone())));
         }

@@ -1,6 +1,6 @@
-//! Traces one definition: a transform, a phase of a graph, or a stored view. Models are in `models`, and compute steps in `computes`.
+//! Traces one definition: a transform, a phase of a graph, or a stored view. Models, compute steps and flows have files of their own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,6 +33,8 @@ pub(crate) struct Work {
     /// Of a definition that cannot be planned: what it names.
     pub(super) mentions: BTreeSet<Dataset>,
     pub(super) fault: Option<Fault>,
+    /// Of a flow: a server of each topic.
+    pub(super) brokers: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +44,7 @@ pub(crate) enum Kind {
     Model,
     View,
     Compute,
+    Flow,
 }
 
 #[derive(Clone)]
@@ -75,6 +78,7 @@ impl Work {
             outputs,
             mentions,
             fault: None,
+            brokers: BTreeMap::new(),
         }
     }
 

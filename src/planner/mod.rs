@@ -1,5 +1,6 @@
 //! Definitions to jobs. A planner reads schemas, but moves no rows and writes nothing.
 
+pub(crate) mod flows;
 pub(crate) mod graph;
 pub(crate) mod models;
 pub(crate) mod pipelines;

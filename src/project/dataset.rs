@@ -20,6 +20,8 @@ pub(crate) enum Dataset {
     Exposure(String),
     /// The row of a compute step, as `PIPELINE/STEP`.
     Step(String),
+    /// Of Kafka.
+    Topic(String),
 }
 
 impl fmt::Display for Dataset {
@@ -28,6 +30,7 @@ impl fmt::Display for Dataset {
             Self::Table(name) => name.fmt(f),
             Self::Source(name) | Self::File(name) => f.write_str(name),
             Self::Exposure(name) => write!(f, "exposure:{name}"),
+            Self::Topic(name) => write!(f, "kafka:{name}"),
             Self::Step(name) => write!(f, "step:{name}"),
         }
     }

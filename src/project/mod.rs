@@ -2,6 +2,7 @@
 
 mod dataset;
 pub(crate) mod definitions;
+pub(crate) mod flows;
 mod git;
 mod init;
 pub(crate) mod models;

@@ -158,9 +158,8 @@ pub(crate) fn with_variables(text: &str, secret: &mut dyn FnMut(&str) -> Result<
     let start = parts.next().unwrap_or_default().to_owned();
     parts.try_fold(start, |filled, part| {
         let Some((kind @ ("env" | "vault"), rest)) = part.split_once(':') else { return Ok(filled + "${" + part) };
-        let (name, rest) = rest
-            .split_once('}')
-            .ok_or_else(|| Error::invalid(format!("a `${{{kind}:` in lineal.yaml is not closed")))?;
+        let (name, rest) =
+            rest.split_once('}').ok_or_else(|| Error::invalid(format!("a `${{{kind}:` is not closed")))?;
         let value = match kind {
             "env" => std::env::var(name)
                 .map_err(|_| Error::invalid(format!("the environment variable {name} is not set")))?,

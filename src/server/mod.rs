@@ -3,6 +3,7 @@
 mod admission;
 mod clock;
 mod flight;
+mod flows;
 mod gate;
 mod http;
 mod options;
@@ -20,7 +21,7 @@ use tonic::transport::{Identity, ServerTlsConfig};
 
 use self::admission::Admission;
 use self::gate::Gate;
-use crate::engine::{Engine, Scheduler};
+use crate::engine::{Engine, FlowOptions, Scheduler};
 use crate::error::{Error, ErrorKind, Result, shown_path};
 
 /// After this silence, the system asks whether a client is still there.
@@ -67,6 +68,7 @@ pub struct Server {
     flight: Option<(tonic::transport::Server, Socket, flight::Endpoint)>,
     http: Option<http::Listener>,
     scheduler: Option<(Scheduler, options::Warn)>,
+    flows: Option<(Engine, FlowOptions)>,
     admission: Arc<Admission>,
     drain_time: Duration,
     first_admin_key: Option<String>,
@@ -106,6 +108,7 @@ impl Server {
             flight,
             http,
             scheduler,
+            flows: options.flows.clone().map(|own| (engine.clone(), own)),
             admission,
             drain_time: options.drain_time,
             // Last, so that no failure loses it.
@@ -133,7 +136,7 @@ impl Server {
     ///
     /// Statements run on the runtime of [`Self::bind`]. If this runs on another, they cannot hold up the network.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { flight, http, scheduler, admission, drain_time, .. } = self;
+        let Self { flight, http, scheduler, flows, admission, drain_time, .. } = self;
         let (stopping, overdue) = (CancellationToken::new(), CancellationToken::new());
         // The scheduler is a task of its own, and must end also if this is dropped.
         let _guards = [stopping.clone().drop_guard(), overdue.clone().drop_guard()];
@@ -147,8 +150,10 @@ impl Server {
         let clock = scheduler
             .map(|(own, warn)| admission.spawn(clock::keep_time(own, warn, stopping.clone(), overdue.clone())));
         let clock = async { Ok(OptionFuture::from(clock).await.transpose()?) };
+        let flows = flows.map(|(engine, own)| admission.spawn(flows::supervise(engine, own, stopping.clone())));
+        let flows = async { Ok(OptionFuture::from(flows).await.transpose()?) };
         let all = async {
-            tokio::try_join!(flight, http, clock, stopping.cancelled().map(Ok))?;
+            tokio::try_join!(flight, http, clock, flows, stopping.cancelled().map(Ok))?;
             // A run may have outlived its request.
             while admission.running() > 0 {
                 tokio::time::sleep(DRAIN_POLL).await;

@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::FlowOptions;
+
 pub(super) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Where a [`Server`](super::Server) listens, and its limits. Memory is limited by the engine's own options.
@@ -12,6 +14,7 @@ pub struct ServerOptions {
     pub(super) flight: Option<String>,
     pub(super) http: Option<String>,
     pub(super) scheduler: Option<Warn>,
+    pub(super) flows: Option<FlowOptions>,
     pub(super) tls: Option<(PathBuf, PathBuf)>,
     pub(super) admin_key: Option<String>,
     pub(super) max_queries: usize,
@@ -26,6 +29,7 @@ impl Default for ServerOptions {
             flight: Some("127.0.0.1:50051".to_owned()),
             http: None,
             scheduler: None,
+            flows: None,
             tls: None,
             admin_key: None,
             max_queries: 128,
@@ -55,6 +59,11 @@ impl ServerOptions {
     /// Runs the project's schedules, and tells `warn` what it cannot do. By default they do not run.
     pub fn scheduler(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { scheduler: Some(Arc::new(warn)), ..self }
+    }
+
+    /// Keeps the project's flows running, each with these options. By default they do not run.
+    pub fn flows(self, options: FlowOptions) -> Self {
+        Self { flows: Some(options), ..self }
     }
 
     /// Takes only TLS connections. Both files are PEM.

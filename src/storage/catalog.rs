@@ -73,6 +73,14 @@ const MIGRATIONS: &[&str] = &["
     ALTER TABLE steps ADD COLUMN branch INTEGER;
     ALTER TABLE steps ADD COLUMN context BLOB;
     CREATE INDEX steps_by_subject ON steps (coalesce(subject, name), run_id);
+", "
+    CREATE TABLE flow_positions (
+        flow TEXT NOT NULL, source TEXT NOT NULL, partition INTEGER NOT NULL, next_offset INTEGER NOT NULL, bytes INTEGER NOT NULL,
+        hash BLOB NOT NULL, lag INTEGER, events INTEGER NOT NULL, rate INTEGER NOT NULL, run_id INTEGER NOT NULL, updated_at INTEGER NOT NULL,
+        PRIMARY KEY (flow, source, partition)
+    ) STRICT;
+    CREATE TABLE flow_state (id INTEGER PRIMARY KEY, flow TEXT NOT NULL, owner TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL) STRICT;
+    CREATE INDEX flow_state_by_key ON flow_state (flow, owner, key);
 "];
 
 /// SQLite's error, or one of ours.

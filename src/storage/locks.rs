@@ -27,12 +27,7 @@ impl LockFile {
 
     /// Waits until no other writer holds any of the names. A byte stands for a name.
     pub async fn for_writing(catalog: &Catalog, names: impl IntoIterator<Item = String>) -> Result<Self> {
-        let byte = |name: String| {
-            let mut hash = fnv::FnvHasher::default();
-            hash.write(name.as_bytes());
-            (hash.finish() >> 2).cast_signed()
-        };
-        let mut bytes: Vec<i64> = names.into_iter().map(byte).collect();
+        let mut bytes: Vec<i64> = names.into_iter().map(|name| byte_of(&name)).collect();
         // In one order, so two writers cannot deadlock.
         bytes.sort_unstable();
         let locks = Self::open(catalog.folder().join("writers"))?;
@@ -42,6 +37,12 @@ impl LockFile {
             }
         }
         Ok(locks)
+    }
+
+    /// `None` if another writer holds the name.
+    pub fn try_for_writing(catalog: &Catalog, name: &str) -> Result<Option<Self>> {
+        let (locks, byte) = (Self::open(catalog.folder().join("writers"))?, byte_of(name));
+        Ok(locks.try_exclude(byte..byte + 1)?.then_some(locks))
     }
 
     pub fn hold_from(&self, commit: i64) -> Result<()> {
@@ -88,4 +89,10 @@ impl LockFile {
     fn failed(&self, cause: io::Error) -> Error {
         Error::io("lock", &self.path, cause)
     }
+}
+
+fn byte_of(name: &str) -> i64 {
+    let mut hash = fnv::FnvHasher::default();
+    hash.write(name.as_bytes());
+    (hash.finish() >> 2).cast_signed()
 }

@@ -4,6 +4,7 @@ mod bounds;
 mod catalog;
 mod data_store;
 mod definitions;
+mod flows;
 mod history;
 mod locks;
 mod objects;
@@ -20,6 +21,7 @@ mod writer;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use definitions::{Archive, Entry};
+pub(crate) use flows::{Checkpoint, FlowLock, PartitionRecord, StateChange};
 pub(crate) use history::{
     NewRun, OpenRun, Page, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow, Tally, Trigger,
 };

@@ -161,11 +161,7 @@ impl Write for StagedFile {
         let written = self.file.write(bytes)?;
         self.written += written as u64;
         if self.written % WRITE_BACK_BYTES < written as u64 {
-            // SAFETY: the call takes an open descriptor and no memory. It is only advice, so its result does not matter.
-            #[cfg(target_os = "linux")]
-            unsafe {
-                libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(&self.file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
-            }
+            crate::connect::files::start_write_back(&self.file);
         }
         Ok(written)
     }

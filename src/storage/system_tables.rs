@@ -86,6 +86,20 @@ pub(crate) const SYSTEM_TABLES: &[SystemTable] = &[
         ],
         from: "steps WHERE kind IS NOT NULL ORDER BY run_id, position",
     },
+    SystemTable {
+        name: "flows",
+        columns: &[
+            ("flow", Text, "flow"),
+            ("topic", Text, "source"),
+            ("partition", Number, "partition"),
+            ("next_offset", Number, "next_offset"),
+            ("lag", Number, "lag"),
+            ("events", Number, "events"),
+            ("events_per_second", Number, "iif((SELECT status FROM runs WHERE id = run_id) = 'running', rate, 0)"),
+            ("updated_at", Instant, "updated_at"),
+        ],
+        from: "flow_positions ORDER BY flow, source, partition",
+    },
     SystemTable { name: "schemas", columns: &[("schema_name", Text, "name")], from: "schemas ORDER BY name" },
     SystemTable {
         name: "tables",

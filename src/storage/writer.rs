@@ -15,7 +15,7 @@ use super::catalog::{Outcome, now};
 use super::data_store::DataStore;
 use super::history::record_steps;
 use super::locks::LockFile;
-use super::{Catalog, DataFile, Snapshot, StepRecord, Table, bounds, ipc};
+use super::{Catalog, Checkpoint, DataFile, Snapshot, StepRecord, Table, bounds, ipc};
 use crate::error::{Error, Result};
 use crate::project::TableName;
 
@@ -100,6 +100,23 @@ impl Writer {
 
     /// Makes all the changes or none. The steps of the run that made them are recorded in the same transaction.
     pub fn commit(&self, changes: &[Change], run: Option<(i64, &[StepRecord<'_>])>) -> Result<()> {
+        let record = |transaction: &Transaction<'_>| {
+            Ok(run.map_or(Ok(()), |(run, steps)| record_steps(transaction, run, steps))?)
+        };
+        self.commit_with(changes, run.map(|run| run.0), record)
+    }
+
+    /// A flow's rows and its positions move together.
+    pub fn commit_flow(&self, changes: &[Change], checkpoint: &Checkpoint<'_>) -> Result<()> {
+        self.commit_with(changes, Some(checkpoint.run), |transaction| checkpoint.record(transaction))
+    }
+
+    fn commit_with(
+        &self,
+        changes: &[Change],
+        run: Option<i64>,
+        record: impl FnOnce(&Transaction<'_>) -> Outcome<()>,
+    ) -> Result<()> {
         let (catalog, seen) = (&self.snapshot.catalog, self.snapshot.commit()?);
         let files =
             changes.iter().flat_map(|change| if let Change::Put(table, _) = change { &table.files[..] } else { &[] });
@@ -114,10 +131,10 @@ impl Writer {
         catalog.write(|transaction| {
             transaction
                 .prepare_cached("INSERT INTO commits (at, run_id) VALUES (?, ?)")?
-                .execute(params![now(), run.map(|run| run.0)])?;
+                .execute(params![now(), run])?;
             let commit = Commit { transaction, id: transaction.last_insert_rowid(), seen };
             changes.iter().try_for_each(|change| commit.apply(change))?;
-            Ok(run.map_or(Ok(()), |(run, steps)| record_steps(transaction, run, steps))?)
+            record(transaction)
         })
     }
 }

@@ -132,6 +132,13 @@ pub(crate) fn to_float(value: i128, scale: i8) -> f64 {
     }
 }
 
+/// `7.0` is `7`, since that is how a rule's `7` is spelled.
+pub(crate) fn without_zero_fraction(text: &str) -> &str {
+    text.split_once('.')
+        .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
+        .map_or(text, |parts| parts.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -22,6 +22,7 @@ pub(crate) use self::filter::condition;
 #[cfg(feature = "odbc")]
 pub(super) use self::odbc::configure as odbc;
 pub(super) use self::postgres::configure as postgres;
+pub(crate) use self::postgres::prepared::{Answer, Argument, Prepared, Statements};
 pub(crate) use self::session::{Held, Load, Loaded, Manner, Rows, Session, Sieve};
 pub(crate) use self::statements::{Template, split_statements};
 pub(crate) use self::table::RemoteTable;
@@ -74,6 +75,11 @@ pub(crate) trait Database: std::fmt::Debug + Send + Sync {
     async fn read(self: Arc<Self>, sql: String, schema: SchemaRef, threads: Threads) -> Result<Batches>;
 
     async fn session(self: Arc<Self>) -> Result<Box<dyn Session>>;
+
+    /// A connection for the statements of a flow, if the server is of a kind that has them.
+    fn statements(self: Arc<Self>) -> Option<Statements> {
+        None
+    }
 
     /// The type that a new column for these values reads back as.
     async fn held_as(self: Arc<Self>, field: FieldRef) -> Result<FieldRef>;

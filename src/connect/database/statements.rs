@@ -10,7 +10,7 @@ use super::{Database, unfit};
 use crate::error::Result;
 
 /// The text with its quoted parts and comments blanked out, byte for byte. Quoted parts become `_`.
-fn code_of(sql: &str) -> String {
+pub(super) fn code_of(sql: &str) -> String {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?s)--[^\n]*|/\*.*?\*/|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|`[^`]*`|\$[A-Za-z_]*\$"#)
             .expect("the pattern is fixed")
@@ -84,6 +84,12 @@ impl Template {
             sql += &format!("({}){part}", literal.ok_or_else(|| unfit(name, "it cannot be sent to this server"))?);
         }
         Ok(sql)
+    }
+
+    /// With `$1`, `$2` and so on for its marks.
+    pub fn numbered(&self) -> String {
+        let rest = self.parts[1..].iter().zip(1..).map(|(part, number)| format!(" ${number} {part}"));
+        rest.fold(self.parts[0].clone(), |sql, part| sql + &part)
     }
 
     /// For lineage.

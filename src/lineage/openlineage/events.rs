@@ -10,7 +10,7 @@ use datafusion::arrow::datatypes::{FieldRef, Schema};
 use serde_json::{Map, Value, json};
 
 use crate::connect::connections::Connections;
-use crate::lineage::trace::{Input, Origin, Role};
+use crate::lineage::trace::{Origin, Role};
 use crate::lineage::work::{Kind, Output, Work};
 use crate::planner::sql::type_name;
 use crate::project::{Dataset, Project, S3_SCHEME, TableName, s3_location};
@@ -64,16 +64,17 @@ impl Describer {
             Kind::Graph => "GRAPH",
             Kind::Model => "MODEL",
             Kind::Compute => "COMPUTE",
+            Kind::Flow => "FLOW",
             Kind::Transform | Kind::View => "TRANSFORM",
         };
-        let mut facets = json!({"jobType": facet("2-0-4/JobTypeJobFacet", json!({"processingType": "BATCH", "integration": "LINEAL", "jobType": kind}))});
+        let mut facets = json!({"jobType": facet("2-0-4/JobTypeJobFacet", json!({"processingType": if work.kind == Kind::Flow { "STREAMING" } else { "BATCH" }, "integration": "LINEAL", "jobType": kind}))});
         if let Some(query) = &work.text {
             facets["sql"] = facet("1-1-0/SQLJobFacet", json!({"query": query}));
         }
         let traces = work.outputs.iter().filter_map(|output| output.traced.as_ref());
         let used: BTreeSet<usize> = traces.flat_map(|(_, trace)| &trace.rows.counted).copied().collect();
         let mut inputs: BTreeMap<Name, Value> =
-            work.mentions.iter().flat_map(|dataset| self.names(dataset)).map(|name| (name, json!({}))).collect();
+            work.mentions.iter().flat_map(|dataset| self.names(dataset, work)).map(|name| (name, json!({}))).collect();
         for (_, input) in work
             .inputs
             .iter()
@@ -81,14 +82,14 @@ impl Describer {
             .filter(|(index, input)| used.contains(index) || work.mentions.contains(&input.dataset))
         {
             inputs.extend(
-                self.names(&input.dataset)
+                self.names(&input.dataset, work)
                     .into_iter()
                     .map(|name| (name, json!({"schema": schema_facet(&input.schema)}))),
             );
         }
         let dataset = |((namespace, name), facets): (Name, Value)| json!({"namespace": namespace, "name": name, "facets": facets});
         let outputs = work.outputs.iter().filter_map(|output| {
-            Some((self.names(&output.dataset).into_iter().next()?, self.output_facets(output, &work.inputs)))
+            Some((self.names(&output.dataset, work).into_iter().next()?, self.output_facets(output, work)))
         });
         let event = json!({
             "job": {"namespace": self.namespace, "name": work.name, "facets": facets},
@@ -105,7 +106,7 @@ impl Describer {
         )
     }
 
-    fn names(&self, dataset: &Dataset) -> Vec<Name> {
+    fn names(&self, dataset: &Dataset, work: &Work) -> Vec<Name> {
         let file = |path: &String| match s3_location(path) {
             Some((bucket, key)) => {
                 let chosen = self.connections.bucket(bucket).ok().and_then(|bucket| bucket.peer.namespace.clone());
@@ -119,6 +120,9 @@ impl Describer {
             Dataset::Table(table) if let Some(name) = self.remote_name(table) => vec![name],
             // The context is no dataset that anyone else could know.
             Dataset::Step(_) => Vec::new(),
+            Dataset::Topic(name) => {
+                vec![(format!("kafka://{}", work.brokers.get(name).map_or("unknown", String::as_str)), name.clone())]
+            }
             Dataset::Table(_) | Dataset::Exposure(_) => vec![(self.namespace.clone(), dataset.to_string())],
         }
     }
@@ -140,22 +144,22 @@ impl Describer {
         Some((namespace, database.iter().chain([schema, name]).map(String::as_str).collect::<Vec<_>>().join(".")))
     }
 
-    fn output_facets(&self, output: &Output, inputs: &[Input]) -> Value {
+    fn output_facets(&self, output: &Output, work: &Work) -> Value {
         let Some((schema, trace)) = &output.traced else { return json!({}) };
         let field = |(field, origin): (&FieldRef, _)| {
-            (field.name().clone(), json!({"inputFields": self.input_fields(origin, inputs)}))
+            (field.name().clone(), json!({"inputFields": self.input_fields(origin, work)}))
         };
         let fields: Map<String, Value> = schema.fields().iter().zip(&trace.columns).map(field).collect();
-        let lineage = json!({"fields": fields, "dataset": self.input_fields(&trace.rows, inputs)});
+        let lineage = json!({"fields": fields, "dataset": self.input_fields(&trace.rows, work)});
         json!({"schema": schema_facet(schema), "columnLineage": facet("1-2-0/ColumnLineageDatasetFacet", lineage)})
     }
 
-    fn input_fields(&self, origin: &Origin, inputs: &[Input]) -> Value {
+    fn input_fields(&self, origin: &Origin, work: &Work) -> Value {
         let mut fields: BTreeMap<(Name, &String), Vec<Value>> = BTreeMap::new();
         for link in origin.links.iter().filter(|link| link.role < Role::Rows) {
-            for name in self.names(&inputs[link.input].dataset) {
+            for name in self.names(&work.inputs[link.input].dataset, work) {
                 let how = json!({"type": link.role.kind(), "subtype": link.role.subtype(), "masking": link.is_masked});
-                fields.entry((name, inputs[link.input].schema.field(link.column).name())).or_default().push(how);
+                fields.entry((name, work.inputs[link.input].schema.field(link.column).name())).or_default().push(how);
             }
         }
         fields.into_iter().map(|(((namespace, name), field), how)| json!({"namespace": namespace, "name": name, "field": field, "transformations": how})).collect()

@@ -77,6 +77,7 @@ pub(crate) fn plan_replacement(
         let outcome =
             match (found.map(|found| (&definitions.transforms.nodes[found], &definitions.outcomes[found])), work) {
                 (None, Some(work)) if work.kind == Kind::Graph => Err("a graph is not rewritten".to_owned()),
+                (None, Some(work)) if work.kind == Kind::Flow => Err("a flow is not rewritten".to_owned()),
                 (None, Some(work)) if work.kind == Kind::Model => Err("a model is not rewritten".to_owned()),
                 (None, Some(work)) if work.kind == Kind::Compute => Err("a pipeline is not rewritten".to_owned()),
                 (Some((node, _)), _) if node.template.is_some() => Err("it has placeholders".to_owned()),

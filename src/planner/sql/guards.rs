@@ -25,7 +25,7 @@ impl Names<'_> {
             Dataset::File(path) if let Some(bucket) = self.bucket_of(path) => {
                 bucket.is_ok_and(|bucket| caller.sees_table(&bucket))
             }
-            Dataset::File(_) | Dataset::Exposure(_) | Dataset::Step(_) => caller.sees_project(),
+            Dataset::File(_) | Dataset::Exposure(_) | Dataset::Step(_) | Dataset::Topic(_) => caller.sees_project(),
         })
     }
 

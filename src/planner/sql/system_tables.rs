@@ -14,7 +14,8 @@ use crate::project::SYSTEM_SCHEMA;
 use crate::project::definitions::Kind;
 use crate::storage::{SYSTEM_TABLES, Table};
 
-const PROJECT_WIDE: [&str; 6] = ["runs", "steps", "pipeline_runs", "pipeline_steps", "schedules", "diagnostics"];
+const PROJECT_WIDE: [&str; 7] =
+    ["flows", "runs", "steps", "pipeline_runs", "pipeline_steps", "schedules", "diagnostics"];
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     let derived = ["columns", "column_lineage", "diagnostics", "schedules"];

@@ -30,6 +30,11 @@ pub(super) fn all() -> impl Iterator<Item = &'static Function> {
         .flatten()
 }
 
+/// Those that need no type but text, which rules share.
+pub(super) fn on_text() -> impl Iterator<Item = &'static Function> {
+    strings::FUNCTIONS.iter()
+}
+
 /// What an argument must be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Parameter {
@@ -277,7 +282,7 @@ fn length(text: &str) -> usize {
     text.chars().count()
 }
 
-fn within_limit(bytes: usize) -> Result<(), String> {
+pub(super) fn within_limit(bytes: usize) -> Result<(), String> {
     if bytes > MAX_TEXT_BYTES {
         Err("the result is longer than 64 MiB, the limit for a value".to_owned())
     } else {

@@ -19,6 +19,9 @@ impl<'l> Lowering<'l> {
         match &expression.kind {
             ExpressionKind::Literal(literal) => Ok(Term::literal(literal)),
             ExpressionKind::Name(name) => self.name(name, span),
+            ExpressionKind::Constant(_) | ExpressionKind::Path(_) => {
+                Err(crate::script::syntax::unsupported(span, "untyped values are"))
+            }
             ExpressionKind::Field(reference) => self.field(reference, span),
             ExpressionKind::Not(operand) => Ok(Term::boolean(not(self.condition(operand)?))),
             ExpressionKind::Negate(operand) => {

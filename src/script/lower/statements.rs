@@ -52,6 +52,9 @@ impl Lowering<'_> {
             StatementKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise.as_deref()),
             StatementKind::Switch { subject, cases } => self.switch(subject, cases),
             StatementKind::Return(value) => self.return_code(value.as_ref(), span),
+            StatementKind::For { .. } | StatementKind::While { .. } | StatementKind::Continue => {
+                Err(crate::script::syntax::unsupported(span, "loops are"))
+            }
             StatementKind::Break => {
                 let guard = std::mem::replace(&mut self.guard, lit(false));
                 let left = self.breaks.pop().ok_or_else(|| span.error("`break` stands outside a `switch`"))?;

@@ -3,8 +3,10 @@
 mod ctl2;
 mod ctl2_tokens;
 mod javascript;
+pub(super) mod rules;
 
 use super::Type;
+use super::item::{Item, Step};
 use crate::error::{Error, Excerpt, Result, Span};
 
 const MAX_SCRIPT_BYTES: usize = 512 << 10;
@@ -99,7 +101,18 @@ pub(crate) enum StatementKind {
         subject: Expression,
         cases: Vec<(Option<Expression>, Vec<Statement>)>,
     },
+    /// Variables are numbered in the order in which they appear.
+    For {
+        variable: usize,
+        items: Expression,
+        body: Box<Statement>,
+    },
+    While {
+        condition: Expression,
+        body: Box<Statement>,
+    },
     Break,
+    Continue,
     Return(Option<Expression>),
     Block(Vec<Statement>),
     /// Statements that share the scope around them, as in `let a, b`.
@@ -131,6 +144,40 @@ pub(crate) enum ExpressionKind {
     Conditional(Box<[Expression; 3]>),
     /// A method is a function whose name starts with a dot, and whose first argument is the receiver.
     Call(String, Vec<Expression>),
+    /// The untyped values of rules.
+    Constant(Item),
+    Path(Path),
+}
+
+#[derive(Debug)]
+pub(crate) struct Path {
+    pub root: Root,
+    pub selectors: Vec<Selector>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Root {
+    /// `IN`. `OUT` is a path from `Output`.
+    Body,
+    Input,
+    Output,
+    Environment,
+    Variable(usize),
+    Result(Box<Expression>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Selector {
+    Fixed(Step),
+    Computed(Expression),
+}
+
+impl Path {
+    pub fn computed(&self) -> impl Iterator<Item = &Expression> {
+        self.selectors
+            .iter()
+            .filter_map(|selector| if let Selector::Computed(name) = selector { Some(name) } else { None })
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -242,7 +289,7 @@ fn too_deep(span: &Span) -> Error {
     span.error(format!("the script nests more than {MAX_DEPTH} levels deep, the limit"))
 }
 
-fn unsupported(span: &Span, what: &str) -> Error {
+pub(super) fn unsupported(span: &Span, what: &str) -> Error {
     span.error(format!("{what} not supported in scripts"))
         .with_hint("a script may use assignments, local variables, `if`, `switch` and `return`")
 }

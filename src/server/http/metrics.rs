@@ -6,6 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::datatypes::Int64Type;
 
 use super::Api;
 use super::route::Route;
@@ -54,5 +56,33 @@ pub(super) fn exposition(api: &Api) -> Result<String> {
     family("lineal_runs", "gauge", "The runs in the project's history.", counts);
     let lasts = tallies.iter().map(|tally| (of(tally), tally.last_start as f64 / 1e6)).collect();
     family("lineal_last_run_timestamp_seconds", "gauge", "When the last run of each status started.", lasts);
+    let flows = api.engine.0.snapshot().system_table("flows")?;
+    for (column, name, kind, help) in [
+        (
+            "lag",
+            "lineal_flow_lag",
+            "gauge",
+            "The events of a partition that a flow had not yet committed, at its last commit.",
+        ),
+        ("events", "lineal_flow_events_total", "counter", "The events that a flow has read and committed."),
+        ("events_per_second", "lineal_flow_events_per_second", "gauge", "Between a running flow's last two commits."),
+    ] {
+        family(name, kind, help, flows.as_ref().and_then(|flows| flow_samples(flows, column)).unwrap_or_default());
+    }
     Ok(text)
+}
+
+fn flow_samples(flows: &RecordBatch, column: &str) -> Option<Vec<(String, f64)>> {
+    let [names, topics] = ["flow", "topic"].map(|name| flows.column_by_name(name)?.as_string_view_opt());
+    let [partitions, values] =
+        ["partition", column].map(|name| flows.column_by_name(name)?.as_primitive_opt::<Int64Type>());
+    let (names, topics, partitions) = (names?, topics?, partitions?);
+    let of = |row| {
+        labels([
+            ("flow", names.value(row)),
+            ("topic", topics.value(row)),
+            ("partition", &partitions.value(row).to_string()),
+        ])
+    };
+    Some(values?.iter().enumerate().filter_map(|(row, value)| Some((of(row), value? as f64))).collect())
 }

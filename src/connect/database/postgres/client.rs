@@ -127,7 +127,7 @@ impl Client {
     }
 }
 
-fn failure(peer: &Peer, error: &tokio_postgres::Error) -> Error {
+pub(super) fn failure(peer: &Peer, error: &tokio_postgres::Error) -> Error {
     let Some(refusal) = error.as_db_error() else { return peer.failure(error) };
     let kind = match refusal.code().code().get(..2) {
         Some("22" | "23") => ErrorKind::Data,

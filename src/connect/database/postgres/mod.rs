@@ -5,6 +5,7 @@ mod decode;
 mod describe;
 mod encode;
 mod load;
+pub(super) mod prepared;
 mod session;
 mod sieve;
 mod tls;
@@ -233,6 +234,10 @@ impl Database for Postgres {
 
     async fn session(self: Arc<Self>) -> Result<Box<dyn Session>> {
         Ok(Box::new(Transaction::begin(self.client().await?, self).await?))
+    }
+
+    fn statements(self: Arc<Self>) -> Option<prepared::Statements> {
+        Some(prepared::Statements::new(self))
     }
 
     async fn held_as(self: Arc<Self>, field: FieldRef) -> Result<FieldRef> {

@@ -1,0 +1,330 @@
+//! The named statements that rules call.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use bytes::BytesMut;
+use futures::future::{join_all, join3};
+use regex::Regex;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
+
+use super::Postgres;
+use super::client::{Client, failure};
+use crate::connect::database::statements::{Template, code_of, split_statements};
+use crate::connect::network;
+use crate::connect::stream::Control;
+use crate::error::{At, Error, ErrorKind, Excerpt, Result, Span};
+use crate::project::flows::Policy;
+
+/// For the network, beyond the time that the server allows the statements.
+const SLACK: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone)]
+pub(crate) struct Prepared {
+    pub name: String,
+    /// With `$1` and so on.
+    pub sql: String,
+    pub parameters: usize,
+    /// Or gives another answer each time, so that it must run once for each call, in order.
+    pub writes: bool,
+    span: Span,
+}
+
+impl Prepared {
+    pub fn parse(name: &str, text: &Excerpt) -> Result<Self> {
+        static EFFECT: LazyLock<Regex> = LazyLock::new(|| {
+            let words = r"\b(?:insert|update|delete|merge|into|share)\b|\w*(?:random|uuid|nextval|setval|notify|advisory|clock_)\w*\s*\(";
+            Regex::new(&format!("(?i){words}")).expect("the pattern is fixed")
+        });
+        let template = Template::parse(text);
+        if split_statements(text, ";").len() != 1 || template.names.iter().any(Option::is_some) {
+            return Err(text.error(format!("`{name}` must be one statement, with `?` for its values")));
+        }
+        let (sql, span) = (template.numbered(), text.span());
+        let code = code_of(&sql).to_lowercase();
+        let is_query =
+            ["select", "with", "values", "table", "("].iter().any(|word| code.trim_start().starts_with(word));
+        Ok(Self {
+            name: name.to_owned(),
+            sql,
+            parameters: template.names.len(),
+            writes: !is_query || EFFECT.is_match(&code),
+            span,
+        })
+    }
+}
+
+/// A value, which the server reads from its text.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Argument {
+    Null,
+    Boolean(bool),
+    Number(String),
+    Text(String),
+    Json(String),
+}
+
+impl Argument {
+    /// As JDBC would have it.
+    fn fits(&self, wanted: &Type) -> bool {
+        match (self, wanted.kind()) {
+            (_, Kind::Domain(base)) => self.fits(base),
+            (Self::Null, _) => true,
+            (Self::Boolean(_), _) => *wanted == Type::BOOL,
+            (Self::Number(_), _) => {
+                [Type::INT2, Type::INT4, Type::INT8, Type::FLOAT4, Type::FLOAT8, Type::NUMERIC].contains(wanted)
+            }
+            (Self::Text(_), _) => <&str as ToSql>::accepts(wanted),
+            (Self::Json(_), _) => [Type::JSON, Type::JSONB].contains(wanted),
+        }
+    }
+}
+
+impl ToSql for Argument {
+    fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        let is_whole = |wanted: &Type| [Type::INT2, Type::INT4, Type::INT8].contains(wanted);
+        let text = match self {
+            Self::Null => return Ok(IsNull::Yes),
+            Self::Boolean(value) => ["false", "true"][usize::from(*value)],
+            Self::Number(text) if is_whole(wanted) || matches!(wanted.kind(), Kind::Domain(base) if is_whole(base)) => {
+                crate::text::decimal::without_zero_fraction(text)
+            }
+            Self::Number(text) | Self::Text(text) | Self::Json(text) => text,
+        };
+        out.extend_from_slice(text.as_bytes());
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
+}
+
+/// The rows as a JSON array, or the number of rows touched. An error here is the call's own.
+pub(crate) type Answer = Result<String>;
+pub(crate) type Call<'c> = (&'c Prepared, &'c [Argument]);
+
+/// One connection, and its open transaction. An error of the kind `Io` means that both are lost.
+pub(crate) struct Statements {
+    server: Arc<Postgres>,
+    connection: Option<(Arc<Client>, HashMap<String, tokio_postgres::Statement>)>,
+    is_in_transaction: bool,
+    /// Whether the current event has written.
+    has_savepoint: bool,
+    /// Commands that travel with the next request.
+    deferred: String,
+}
+
+impl Statements {
+    pub(super) fn new(server: Arc<Postgres>) -> Self {
+        Self { server, connection: None, is_in_transaction: false, has_savepoint: false, deferred: String::new() }
+    }
+
+    /// Has the server read it, so that a fault shows before the first event.
+    pub fn check(&mut self, statement: &Prepared) -> Result<()> {
+        self.prepare(statement).map(drop)
+    }
+
+    fn prepare(&mut self, statement: &Prepared) -> Result<(Arc<Client>, tokio_postgres::Statement)> {
+        let server = Arc::clone(&self.server);
+        let (client, known) = match &mut self.connection {
+            Some(open) => open,
+            closed => {
+                closed.insert((Arc::new(network::wait(async move { Client::connect(&server).await })?), HashMap::new()))
+            }
+        };
+        if !known.contains_key(&statement.sql) {
+            let (shared, sql) = (Arc::clone(client), statement.sql.clone());
+            let prepared =
+                network::wait(async move { shared.peer.within(SLACK, "timeout", prepare(&shared, &sql)).await? });
+            let named =
+                |error: Error| error.map_message(|cause| format!("the statement `{}`: {cause}", statement.name));
+            known.insert(statement.sql.clone(), prepared.map_err(named).at(&statement.span)?);
+        }
+        Ok((Arc::clone(client), known[&statement.sql].clone()))
+    }
+
+    /// Sends all the calls before it waits for the first. One that writes must come alone.
+    pub fn run(&mut self, calls: &[Call<'_>], policy: Policy, control: &Control) -> Result<Vec<Answer>> {
+        let (mut answers, mut waits) = (self.attempt(calls, policy)?, policy.waits());
+        let unlucky = |answers: &[(Answer, bool)]| Vec::from_iter((0..calls.len()).filter(|&call| answers[call].1));
+        while let again @ [_, ..] = &unlucky(&answers)[..]
+            && let Some(wait) = waits.next()
+        {
+            control.pause(wait)?;
+            let retried = self.attempt(&Vec::from_iter(again.iter().map(|&call| calls[call])), policy)?;
+            again.iter().zip(retried).for_each(|(&call, answer)| answers[call] = answer);
+        }
+        let named = |((answer, _), (statement, _)): ((Answer, bool), &Call<'_>)| {
+            answer.map_err(|error| Error::data(format!("the statement `{}`: {}", statement.name, error.message())))
+        };
+        Ok(answers.into_iter().zip(calls).map(named).collect())
+    }
+
+    /// Each answer comes with whether another try may succeed.
+    fn attempt(&mut self, calls: &[Call<'_>], policy: Policy) -> Result<Vec<(Answer, bool)>> {
+        let request =
+            |(statement, values): &Call<'_>| Ok((self.prepare(statement)?, statement.writes, values.to_vec()));
+        let requests = calls.iter().map(request).collect::<Result<Vec<_>>>()?;
+        let Some(((client, _), writes, _)) = requests.first().cloned() else { return Ok(Vec::new()) };
+        if !std::mem::replace(&mut self.is_in_transaction, true) {
+            self.deferred += "BEGIN;";
+        }
+        if writes && !std::mem::replace(&mut self.has_savepoint, true) {
+            self.deferred += "SAVEPOINT event;";
+        }
+        let deferred = std::mem::take(&mut self.deferred);
+        let limit = if policy.timeout.is_zero() {
+            Duration::from_secs(86_400)
+        } else {
+            policy.timeout * calls.len() as u32 + SLACK
+        };
+        network::wait(async move {
+            let answers = requests
+                .iter()
+                .map(|((_, statement), writes, values)| call(&client, statement, *writes, values, policy));
+            let both = futures::future::join(control(&client, &deferred), join_all(answers));
+            let (opened, answers) = client.peer.within(limit, "timeout", both).await?;
+            opened.and_then(|()| answers.into_iter().collect())
+        })
+    }
+
+    pub fn end_event(&mut self, keeps_writes: bool) {
+        if std::mem::take(&mut self.has_savepoint) {
+            self.deferred += if keeps_writes { "RELEASE event;" } else { "ROLLBACK TO event; RELEASE event;" };
+        }
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        let (Some((client, _)), true) = (&self.connection, std::mem::take(&mut self.is_in_transaction)) else {
+            return Ok(());
+        };
+        let (client, commands) = (Arc::clone(client), std::mem::take(&mut self.deferred) + "COMMIT");
+        network::wait(async move {
+            client.peer.within(SLACK, "timeout", client.answer(client.inner.batch_execute(&commands))).await?
+        })
+    }
+
+    /// By closing the connection, which works whatever state it is in.
+    pub fn roll_back(&mut self) {
+        *self = Self::new(Arc::clone(&self.server));
+    }
+}
+
+/// A command of Lineal's own. If it fails, the state of the transaction is not known.
+async fn control(client: &Client, commands: &str) -> Result<()> {
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let outcome = client.inner.batch_execute(commands).await;
+    outcome.map_err(|cause| Error::new(ErrorKind::Io, failure(&client.peer, &cause).message()))
+}
+
+/// Within a savepoint, so that its failure spoils no other call.
+async fn call(
+    client: &Client,
+    statement: &tokio_postgres::Statement,
+    writes: bool,
+    values: &[Argument],
+    policy: Policy,
+) -> Result<(Answer, bool)> {
+    if let Some(position) =
+        values.iter().zip(statement.params()).position(|(value, wanted)| !policy.casts && !value.fits(wanted))
+    {
+        let wanted = statement.params()[position].name();
+        let message =
+            format!("value {} is not of the type {wanted}; `typeCasting: true` would convert it", position + 1);
+        return Ok((Err(Error::data(message)), false));
+    }
+    let values: Vec<&(dyn ToSql + Sync)> = values.iter().map(|value| value as _).collect();
+    let work = async {
+        if statement.columns().is_empty() {
+            return client.inner.execute(statement, &values).await.map(|count| count.to_string());
+        }
+        let rows = client.inner.query(statement, &values).await?;
+        Ok(format!("[{}]", rows.iter().map(|row| row.try_get(0)).collect::<Result<Vec<&str>, _>>()?.join(",")))
+    };
+    const UNDO: &str = "ROLLBACK TO call; RELEASE call";
+    let open = format!("SAVEPOINT call; SET LOCAL statement_timeout = {}", policy.timeout.as_millis());
+    let (open, close) = if writes {
+        (open, "SET LOCAL statement_timeout = 0; RELEASE call")
+    } else {
+        (open + "; SET LOCAL transaction_read_only = on", UNDO)
+    };
+    let (opened, outcome, closed) = join3(control(client, &open), work, control(client, close)).await;
+    opened?;
+    if writes && outcome.is_err() {
+        control(client, UNDO).await?
+    } else {
+        closed?
+    }
+    let passing = [
+        SqlState::QUERY_CANCELED,
+        SqlState::T_R_DEADLOCK_DETECTED,
+        SqlState::T_R_SERIALIZATION_FAILURE,
+        SqlState::LOCK_NOT_AVAILABLE,
+    ];
+    match outcome {
+        Ok(answer) => Ok((Ok(answer), false)),
+        // A full disk, a standby or a changed table is no fault of this event.
+        Err(cause)
+            if cause.code().is_some_and(|code| {
+                ["53", "58", "42", "0A"].contains(&&code.code()[..2]) || (writes && code.code() == "25006")
+            }) =>
+        {
+            Err(Error::new(ErrorKind::Io, failure(&client.peer, &cause).message()))
+        }
+        Err(cause) => Ok((Err(failure(&client.peer, &cause)), cause.code().is_some_and(|code| passing.contains(code)))),
+    }
+}
+
+/// A statement that gives rows gives each as JSON, in which the server spells every type without loss.
+async fn prepare(client: &Client, sql: &str) -> Result<tokio_postgres::Statement> {
+    let sql = as_upsert(client, sql).await?;
+    let plain = client.answer(client.inner.prepare(&sql)).await?;
+    if plain.columns().is_empty() {
+        return Ok(plain);
+    }
+    client
+        .answer(
+            client.inner.prepare(&format!("WITH \"#row\" AS ({sql}\n) SELECT to_json(\"#row\".*)::text FROM \"#row\"")),
+        )
+        .await
+}
+
+/// H2's `MERGE INTO t [(columns)] [KEY (columns)] VALUES …`. Any other statement stays as it is.
+async fn as_upsert(client: &Client, sql: &str) -> Result<String> {
+    static MERGE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?is)^\s*MERGE\s+INTO\s+((?:"[^"]*"|[\w.$])+)\s*(?:\(([^)]*)\))?\s*(?:\bKEY\s*\(([^)]*)\))?\s*\b(VALUES\b.*)$"#;
+        Regex::new(pattern).expect("the pattern is fixed")
+    });
+    let Some(found) = MERGE.captures(sql) else { return Ok(sql.to_owned()) };
+    let (table, values) = (&found[1], &found[4]);
+    let list = async |part: usize, condition: &str| match found.get(part) {
+        Some(given) => Ok(Some(given.as_str().to_owned())),
+        None => {
+            let all = "SELECT string_agg(quote_ident(attname), ',' ORDER BY attnum) FROM pg_attribute WHERE attrelid = $1::text::regclass";
+            client
+                .value::<String>(&format!("{all} AND attnum > 0 AND NOT attisdropped AND {condition}"), &[&table])
+                .await
+        }
+    };
+    let columns = list(2, "attgenerated = ''").await?.unwrap_or_default();
+    let key =
+        list(3, "attnum IN (SELECT unnest(conkey) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p')")
+            .await?;
+    let key = key.ok_or_else(|| {
+        Error::invalid(format!("`{table}` has no primary key to merge on")).with_hint("name one with KEY (…)")
+    })?;
+    let updates: Vec<String> =
+        split_statements(&columns, ",").iter().map(|name| format!("{name} = EXCLUDED.{name}")).collect();
+    Ok(format!("INSERT INTO {table} ({columns}) {values}\nON CONFLICT ({key}) DO UPDATE SET {}", updates.join(", ")))
+}

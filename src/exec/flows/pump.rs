@@ -1,0 +1,124 @@
+//! The loop of a running flow: news from the sources, timeouts, and commits.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::commit::{Committer, Reading};
+use super::steps::{Impulse, Steps, Stop};
+use crate::connect::stream::{Event, News};
+use crate::error::{Error, ErrorKind, Result};
+use crate::operator::{Monitor, RowCounts};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How long a flow that is to end waits for a timeout.
+const LINGER_TIME: Duration = Duration::from_secs(10);
+
+pub(super) struct Pump<'p> {
+    /// First, so that it is dropped before the sources, which may be waiting to send.
+    pub news: Receiver<(usize, News)>,
+    pub readings: Vec<Reading>,
+    pub steps: Steps<'p>,
+    /// A trial has none.
+    pub committer: Option<Committer<'p>>,
+    pub monitor: &'p Monitor,
+    pub has_worked: bool,
+    /// Whether a delivery or a commit has failed, after which nothing more may be committed.
+    pub is_broken: bool,
+    /// The one at which the flow has stopped.
+    pub failed_step: Option<usize>,
+}
+
+impl Pump<'_> {
+    /// Whatever ends it, all that was delivered until then is committed.
+    pub fn run(&mut self) -> Result<()> {
+        let outcome = match self.commit().and_then(|()| self.work()) {
+            Err(error) if error.kind() == ErrorKind::Cancelled => Ok(()),
+            outcome => outcome,
+        };
+        if !self.is_broken {
+            self.commit()?;
+        }
+        outcome
+    }
+
+    fn work(&mut self) -> Result<()> {
+        let (control, mut running) = (self.steps.control, self.readings.len());
+        while !control.is_stopping() {
+            let wait = self.time_left().map_or(TICK, |left| left.min(TICK));
+            match self.news.recv_timeout(wait) {
+                Ok((source, News::Events(events))) => self.take(source, &events)?,
+                Ok((source, News::Idle)) => self.readings[source].is_idle = true,
+                Ok((source, News::Ended)) => (self.readings[source].is_idle, running) = (true, running - 1),
+                Ok((_, News::Handover(_done))) => self.commit()?,
+                Ok((source, News::Failed(error))) => {
+                    self.failed_step = Some(self.readings[source].open.step);
+                    return Err(error);
+                }
+                Err(RecvTimeoutError::Disconnected) if running > 0 => {
+                    return Err(Error::internal("a source has ended without a word"));
+                }
+                Err(RecvTimeoutError::Disconnected) => std::thread::sleep(wait),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            let is_drained = running == 0 || (control.until_idle && self.is_caught_up());
+            let lead = if is_drained && self.committer.is_none() { Duration::MAX } else { Duration::ZERO };
+            if self.time_left().is_some_and(|left| left <= lead) {
+                let stop = self.step(Impulse::Time { lead, is_caught_up: self.is_caught_up() })?;
+                stop.map_or(Ok(()), |stop| Err(self.stopped(stop, "at the group that ends with")))?;
+            }
+            if self.committer.as_ref().is_some_and(|committer| committer.is_due(&mut self.steps)) {
+                self.commit()?;
+            }
+            if is_drained && self.time_left().is_none_or(|left| left > LINGER_TIME) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_caught_up(&self) -> bool {
+        self.readings.iter().all(|reading| reading.is_idle)
+    }
+
+    /// Until the next timeout of any group.
+    fn time_left(&mut self) -> Option<Duration> {
+        let is_caught_up = self.is_caught_up();
+        self.steps.rules_workers().filter_map(|(_, own)| own.groups.as_ref()?.time_left(is_caught_up)).min()
+    }
+
+    /// If a bad event stops the flow, those before it are run again without it.
+    fn take(&mut self, source: usize, mut events: &[Arc<Event>]) -> Result<()> {
+        let mut first_stop = None;
+        self.readings[source].is_idle = false;
+        while let Some(stop) = self.step(Impulse::Events(self.readings[source].open.step, events))? {
+            events = &events[..stop.failure.turn];
+            first_stop = Some(stop);
+        }
+        self.readings[source].advance(events);
+        first_stop.map_or(Ok(()), |stop| Err(self.stopped(stop, "before")))
+    }
+
+    fn step(&mut self, impulse: Impulse<'_>) -> Result<Option<Stop>> {
+        let delivered = self.steps.run(impulse)?;
+        (self.has_worked, self.is_broken) = (true, delivered.is_err());
+        self.monitor.observed().rows = self.steps.counts.iter().fold(RowCounts::default(), |total, own| total + *own);
+        delivered
+    }
+
+    fn stopped(&mut self, Stop { step, failure }: Stop, relation: &str) -> Error {
+        self.failed_step = Some(step);
+        let name = &self.steps.flow.steps[step].name;
+        let error = failure
+            .error
+            .map_message(|cause| format!("the step `{}` stopped {relation} {}: {cause}", &**name, failure.origin));
+        error.at(&name.span()).with_hint("give the step `error: STEP` to set bad events aside and go on")
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let Some(committer) = &mut self.committer else { return Ok(()) };
+        let outcome = committer.commit(&mut self.steps, &mut self.readings, std::mem::take(&mut self.has_worked));
+        self.is_broken |= outcome.is_err();
+        outcome
+    }
+}

@@ -1,0 +1,137 @@
+//! Takes chosen fields out of JSON in one pass, and only checks the rest.
+
+use std::ops::Range;
+
+use datafusion::arrow::array::{StringArray, StringBuilder};
+use jiter::{Jiter, Peek};
+
+use super::json::{Fault, utf8, write_compact};
+
+/// A tree of the names that lead to the fields.
+#[derive(Debug, Default)]
+pub(crate) struct Paths {
+    root: Branch,
+    count: usize,
+}
+
+#[derive(Debug, Default)]
+struct Branch {
+    column: Option<usize>,
+    /// Its own column and those of all below it.
+    columns: Vec<usize>,
+    children: Vec<(String, Branch)>,
+}
+
+pub(crate) struct Extracted {
+    /// The JSON text of each field. Null where it is missing, or the body is at fault.
+    pub columns: Vec<StringArray>,
+    /// In the order of the rows.
+    pub faults: Vec<(usize, String)>,
+    /// Whether a body has a field at its top that no path starts with.
+    pub strays: Vec<(usize, String)>,
+}
+
+struct Pass {
+    found: Vec<Option<Range<usize>>>,
+    notes_strays: bool,
+    stray: Option<String>,
+}
+
+impl Paths {
+    /// Gives the number of its column.
+    pub fn add(&mut self, path: &[impl AsRef<str>]) -> usize {
+        let column = self.root.add(path, self.count);
+        self.count = self.count.max(column + 1);
+        column
+    }
+
+    pub fn extract<'b>(
+        &self,
+        bodies: impl ExactSizeIterator<Item = Option<&'b [u8]>>,
+        notes_strays: bool,
+    ) -> Extracted {
+        let rows = bodies.len();
+        let mut columns: Vec<_> = (0..self.count).map(|_| StringBuilder::with_capacity(rows, rows * 16)).collect();
+        let (mut faults, mut strays, mut compact) = (Vec::new(), Vec::new(), String::new());
+        let mut pass = Pass { found: vec![None; self.count], notes_strays, stray: None };
+        for (row, body) in bodies.enumerate() {
+            let text = body.map_or(Ok(""), |body| self.find(body, &mut pass)).unwrap_or_else(|cause| {
+                faults.push((row, cause));
+                pass.found.fill(None);
+                ""
+            });
+            strays.extend(pass.stray.take().map(|name| (row, name)));
+            for (column, range) in columns.iter_mut().zip(&mut pass.found) {
+                match range.take().map(|range| &text[range]) {
+                    Some(container) if container.starts_with(['{', '[']) => {
+                        compact.clear();
+                        write_compact(container, &mut compact);
+                        column.append_value(&compact);
+                    }
+                    value => column.append_option(value),
+                }
+            }
+        }
+        Extracted { columns: columns.iter_mut().map(StringBuilder::finish).collect(), faults, strays }
+    }
+
+    fn find<'b>(&self, body: &'b [u8], pass: &mut Pass) -> Result<&'b str, String> {
+        let text = utf8(body)?;
+        let mut reader = Jiter::new(text.as_bytes());
+        let outcome = self.root.visit(&mut reader, pass, true).and_then(|()| Ok(reader.finish()?));
+        outcome.map(|()| text).map_err(Fault::message)
+    }
+}
+
+impl Branch {
+    fn add(&mut self, path: &[impl AsRef<str>], unused: usize) -> usize {
+        let column = match path.split_first() {
+            None => *self.column.get_or_insert(unused),
+            Some((name, rest)) => {
+                let position = self.children.iter().position(|child| child.0 == name.as_ref()).unwrap_or_else(|| {
+                    self.children.push((name.as_ref().to_owned(), Self::default()));
+                    self.children.len() - 1
+                });
+                self.children[position].1.add(rest, unused)
+            }
+        };
+        self.columns.extend((column == unused).then_some(column));
+        column
+    }
+
+    fn visit(&self, reader: &mut Jiter<'_>, pass: &mut Pass, is_top: bool) -> Result<(), Fault> {
+        let first = reader.peek()?;
+        let start = reader.current_index();
+        match (first, self.children.first()) {
+            (Peek::Object, Some(_)) => self.visit_fields(reader, pass, is_top)?,
+            (Peek::Array, Some((name, _))) => {
+                reader.known_skip(first)?;
+                return Err(Fault::Other(format!("an array stands where an object with `{name}` is expected")));
+            }
+            _ => reader.known_skip(first)?,
+        }
+        self.column.iter().for_each(|&column| pass.found[column] = Some(start..reader.current_index()));
+        Ok(())
+    }
+
+    fn visit_fields(&self, reader: &mut Jiter<'_>, pass: &mut Pass, is_top: bool) -> Result<(), Fault> {
+        let mut next = reader.known_object()?;
+        while let Some(name) = next {
+            match self.children.iter().find(|child| child.0 == name) {
+                Some((_, child)) => {
+                    // The last of two equal keys counts, whole.
+                    child.columns.iter().for_each(|&column| pass.found[column] = None);
+                    child.visit(reader, pass, false)?;
+                }
+                None => {
+                    if is_top && pass.notes_strays {
+                        pass.stray.get_or_insert_with(|| name.to_owned());
+                    }
+                    reader.next_skip()?;
+                }
+            }
+            next = reader.next_key()?;
+        }
+        Ok(())
+    }
+}
