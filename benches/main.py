@@ -11,6 +11,7 @@ from pathlib import Path
 import clients
 import etl
 import fetch
+import flows
 import lineage
 import merge
 import model
@@ -31,18 +32,24 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "model": model.run,
     "postgres": postgres.run,
     "pipelines": pipelines.run,
+    "flows": flows.run,
 }
-RUNS = {"startup": 100, "fetch": 3, "postgres": 3, "pipelines": 3}
+RUNS = {"startup": 100, "fetch": 3, "postgres": 3, "pipelines": 3, "flows": 3}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument(
-        "--scale", type=float, default=1.0, help="TPC-H scale factor; pipelines: a factor for its sizes (default: 1)"
+        "--scale",
+        type=float,
+        default=1.0,
+        help="TPC-H scale factor; pipelines, flows: a factor for their sizes (default: 1)",
     )
     parser.add_argument(
-        "--runs", type=int, help="timed runs of each engine (default: 5; startup: 100; fetch, postgres, pipelines: 3)"
+        "--runs",
+        type=int,
+        help="timed runs of each engine (default: 5; startup: 100; fetch, postgres, pipelines, flows: 3)",
     )
     parser.add_argument("--seconds", type=float, default=60.0, help="how long clients lasts (default: 60)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="Lineal to time (default: build a release)")
