@@ -7,6 +7,7 @@ use crate::error::{At, Error, Result, shown_path};
 use crate::exec;
 use crate::job::Job;
 use crate::lineage::{Definitions, Graph, cursor_warning};
+use crate::planner::flows::FlowPlan;
 use crate::planner::models;
 use crate::planner::sql::Names;
 use crate::planner::transforms::{Blank, Declared, Transforms, evolved, plan_check};
@@ -163,7 +164,18 @@ impl Engine {
             let own = self.check_pipeline(is_alone.and_then(|_| Pipeline::read(&path)), &Given::default(), definitions);
             findings.add(own);
         }
-        definitions.flows.iter().for_each(|(_, plan)| findings.add(self.check_flow(plan)));
+        let mut flow_names = BTreeMap::new();
+        for (path, plan) in &definitions.flows {
+            findings.add(self.check_flow(plan));
+            if let Ok(FlowPlan { flow, .. }) = plan
+                && let Some(other) = flow_names.insert(&flow.name, path)
+            {
+                let message = format!("{} and {} are both named `{}`", shown_path(other), shown_path(path), flow.name);
+                findings
+                    .errors
+                    .push(Error::invalid(message).with_hint("a flow's positions and its group go by its name"));
+            }
+        }
         self.check_cards(findings)?;
         let graph = Graph::of(definitions, names)?;
         for (_, error) in graph.violations(definitions) {

@@ -49,10 +49,12 @@ impl Graph {
         let failures = snapshot.last_failures()?;
         for work in &self.works {
             let outputs: Vec<usize> = work.outputs.iter().map(|output| self.positions[&output.dataset]).collect();
-            match (
-                &work.fault,
-                failures.get(work.file.as_ref().filter(|_| work.kind == Kind::Graph).unwrap_or(&work.name)),
-            ) {
+            let subject = match (work.kind, &work.file) {
+                (Kind::Graph, Some(file)) => file.clone(),
+                (Kind::Flow, _) => crate::storage::flow_subject(&work.name),
+                _ => work.name.clone(),
+            };
+            match (&work.fault, failures.get(&subject)) {
                 (Some(Fault::Broken(error)), _) => add("broken", &work.name, error.to_string(), &outputs),
                 (_, Some(reason)) if work.kind != Kind::View => add("failing", &work.name, reason.clone(), &outputs),
                 _ => {}

@@ -5,7 +5,7 @@ use rusqlite::{Transaction, params};
 use super::catalog::{Outcome, now};
 use super::history::record_steps;
 use super::locks::LockFile;
-use super::{Catalog, StepRecord};
+use super::{Catalog, NewRun, OpenRun, StepRecord};
 use crate::connect::stream::{Position, Positions};
 use crate::error::Result;
 
@@ -40,7 +40,25 @@ pub(crate) struct FlowLock {
     _file: LockFile,
 }
 
+/// What the history of steps calls a flow.
+pub(crate) fn flow_subject(flow: &str) -> String {
+    format!("flows/{flow}")
+}
+
 impl Catalog {
+    /// The steps get a subject, or they would pass for the transforms of their names.
+    pub fn start_flow_run<'s>(&self, flow: &str, steps: impl Iterator<Item = &'s str>) -> Result<OpenRun> {
+        self.write(|transaction| {
+            let run = self.open_run(transaction, &NewRun { target: flow, ..NewRun::default() })?;
+            let mut insert = transaction.prepare(
+                "INSERT INTO steps (run_id, position, name, subject, status, rows_read, rows_written, rows_rejected, elapsed_ms)
+                 VALUES (?, ?, ?, ?, 'running', 0, 0, 0, 0)",
+            )?;
+            (0_i64..).zip(steps).try_for_each(|(position, name)| insert.execute(params![run.id, position, name, flow_subject(flow)]).map(drop))?;
+            Ok(run)
+        })
+    }
+
     /// `None` while another process holds it.
     pub fn lock_flow(&self, flow: &str) -> Result<Option<FlowLock>> {
         self.create()?;

@@ -21,7 +21,7 @@ mod writer;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use definitions::{Archive, Entry};
-pub(crate) use flows::{Checkpoint, FlowLock, PartitionRecord, StateChange};
+pub(crate) use flows::{Checkpoint, FlowLock, PartitionRecord, StateChange, flow_subject};
 pub(crate) use history::{
     NewRun, OpenRun, Page, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow, Tally, Trigger,
 };

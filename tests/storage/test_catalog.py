@@ -48,7 +48,7 @@ def test_version_1_migrates_and_keeps_its_runs(project):
 
 
 def downgrade(project: Project, version: int, tables: list[str]) -> None:
-    """Takes away what version 5 added, and these tables."""
+    """Takes away what versions 5 and 6 added, and these tables."""
     indexes = ["runs_by_start", "runs_by_duration", "running_runs", "due_notices", "steps_by_subject"]
     columns = {
         "runs": ["definition", "trigger", "caller", "params", "retry_of", "reason", "elapsed_ms", "notice"],
@@ -56,7 +56,7 @@ def downgrade(project: Project, version: int, tables: list[str]) -> None:
     }
     statements = [f"DROP INDEX {index}" for index in indexes]
     statements += [f"ALTER TABLE {table} DROP COLUMN {name}" for table, names in columns.items() for name in names]
-    statements += [f"DROP TABLE {table}" for table in ["definitions", *tables]]
+    statements += [f"DROP TABLE {table}" for table in ["definitions", "flow_positions", "flow_state", *tables]]
     execute(project, "; ".join([*statements, f"PRAGMA user_version = {version}"]))
 
 
@@ -69,6 +69,12 @@ def test_version_4_migrates_and_its_history_goes_on(project):
     (project.root / "pipelines/p.yaml").write_text("steps: {only: {transform: t}}")
     project.run(["run", "p"])
     assert project.sql("SELECT run_id, status FROM lineal.pipeline_runs") == [[{"run_id": 2, "status": "success"}]]
+
+
+def test_version_5_migrates_and_takes_flows(project):
+    project.sql("RUN TRANSFORMS")
+    execute(project, "DROP TABLE flow_positions; DROP TABLE flow_state; PRAGMA user_version = 5")
+    assert project.sql("FROM t", "SELECT count(*) AS n FROM lineal.flows") == [[{"n": 1}], [{"n": 0}]]
 
 
 def test_version_2_migrates_and_keeps_its_tables(project):

@@ -43,7 +43,7 @@ use crate::operator::{Monitor, RowCounts};
 use crate::planner::STACK_BYTES;
 use crate::planner::flows::FlowPlan;
 use crate::project::flows::Endpoint;
-use crate::storage::{FlowLock, NewRun, OpenRun, Vault};
+use crate::storage::{FlowLock, OpenRun, Vault};
 
 /// A trial on the lines of a file.
 pub(crate) struct Sample {
@@ -82,8 +82,11 @@ fn session(environment: &Environment) -> SessionState {
 pub(crate) async fn run(flow: FlowRun, environment: &Arc<Environment>, progress: &Progress) -> Result<RunReport> {
     let (flow, started, catalog) = (Arc::new(flow), Instant::now(), &environment.catalog);
     let (name, guard) = (&flow.plan.flow.name, StopOnDrop(Arc::clone(&flow.control)));
-    let record =
-        flow.sample.is_none().then(|| catalog.start_run(&NewRun { target: name, ..NewRun::default() })).transpose()?;
+    let record = flow
+        .sample
+        .is_none()
+        .then(|| catalog.start_flow_run(name, flow.plan.flow.steps.iter().map(|step| step.name.as_str())))
+        .transpose()?;
     let (run_id, monitor) = (record.as_ref().map(|record| record.id), progress.start(name));
     let emitter = run_id.and_then(|_| flow.emitter(environment));
 

@@ -208,7 +208,15 @@ impl<'p> Opener<'p> {
                         self.control,
                     )?
                 }
-                Endpoint::File(path) => self.file_source(FileSource::open(path)?, shown, &mut positions, feed)?,
+                Endpoint::File(path) => {
+                    // A sample stands for its source's topic.
+                    let topic = if let Action::Source(Endpoint::Kafka { topic, .. }) = &flow.steps[step].action {
+                        topic.clone()
+                    } else {
+                        shown
+                    };
+                    self.file_source(FileSource::open(path)?, topic, &mut positions, feed)?
+                }
                 Endpoint::Table(_) => return Err(Error::internal("a table is no source")),
             };
             Ok(OpenSource { step, name, source, positions })

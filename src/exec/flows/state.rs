@@ -87,8 +87,9 @@ fn has_lost_its_output(flow: &Flow, environment: &Environment) -> Result<bool> {
         if path.metadata().is_ok_and(|found| found.len() > 0) {
             return Ok(false);
         }
+        // No length is known for a file that the flow has not written before.
         has_written |=
-            read_length(environment.catalog.flow_state(&flow.name, &file_owner(path, environment))?) > Some(0);
+            read_length(environment.catalog.flow_state(&flow.name, &file_owner(path, environment))?) != Some(0);
     }
-    Ok(has_written)
+    Ok(has_written && !environment.catalog.flow_owners(&flow.name)?.is_empty())
 }

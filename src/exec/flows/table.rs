@@ -98,7 +98,8 @@ impl TableSink {
 fn check_table(table: &Table) -> Result<()> {
     let definition = &table.definition;
     let cause = match definition.transform.as_ref().or(definition.model.as_ref()) {
-        _ if table.is_view() || definition.is_json => "it is no table of rows".to_owned(),
+        _ if table.is_view() => "it is a view".to_owned(),
+        _ if definition.is_json => "it is a JSON object".to_owned(),
         _ if !definition.unique.is_empty() => "it has a unique key".to_owned(),
         Some(writer) => format!("`{writer}` writes it"),
         None => return Ok(()),

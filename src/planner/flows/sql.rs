@@ -82,6 +82,7 @@ fn obstacle(plan: &LogicalPlan) -> Result<Option<&'static str>> {
             LogicalPlan::TableScan(scan) if scan.source.downcast_ref::<OpaqueTable>().is_some() => None,
             LogicalPlan::Extension(own) if own.node.as_any().is::<Fence>() => None,
             LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_) => Some("groups"),
+            LogicalPlan::Unnest(_) => Some("`unnest`; rules can make several messages of one"),
             LogicalPlan::Window(_) => Some("a window"),
             LogicalPlan::Join(_) => Some("a join"),
             LogicalPlan::Sort(_) => Some("a sort"),

@@ -165,7 +165,7 @@ impl Reader<'_> {
             other => {
                 let (role, kinds) =
                     if is_source { ("source", "kafka or file") } else { ("destination", "kafka, file or table") };
-                Err(kind.span.error(format!("the type of a {role} is {kinds}, not `{other}`")))
+                Err(name.error(format!("the type of a {role} is {kinds}, not `{other}`")))
             }
         }
     }
@@ -247,9 +247,11 @@ impl Reader<'_> {
             (Some("count"), Some(_), None, _)
             | (Some("dsl"), None, Some(_), _)
             | (Some("timeout") | None, None, None, Some(_)) => {}
-            (Some("count"), ..) => return Err(place.error("a trigger of this type takes `count`, and no `path`")),
-            (Some("dsl"), ..) => return Err(place.error("a trigger of this type takes `path`, and no `count`")),
-            (Some("timeout"), ..) => return Err(place.error("a trigger of this type takes only `timeout`")),
+            (Some("count"), ..) => return Err(place.error("a trigger of this type needs `count`, and takes no `path`")),
+            (Some("dsl"), ..) => return Err(place.error("a trigger of this type needs `path`, and takes no `count`")),
+            (Some("timeout"), ..) => {
+                return Err(place.error("a trigger of this type needs `timeout`, and takes nothing else"));
+            }
             (None, ..) => return Err(place.error("the trigger needs a `type`: count, dsl or timeout")),
             _ => {
                 return Err(place

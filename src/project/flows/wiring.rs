@@ -68,7 +68,8 @@ fn linked(written: &[written::Step], reader: &Reader<'_>) -> Result<Vec<Step>> {
     let link = |step: &written::Step| {
         let (name, action) = (reader.text(&step.name), reader.action(step)?);
         let (names, mut next) = (step.destination.as_ref().map_or(&[][..], written::TextOr::all), Vec::new());
-        for name in names {
+        let is_destination = matches!(action, Action::Destination { .. });
+        for name in names.iter().filter(|_| !is_destination) {
             if next.contains(&find(name)?) {
                 return Err(reader.text(name).error(format!("`{}` is named twice", &**name)));
             }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use compact_str::{CompactString, ToCompactString};
 use uuid::Uuid;
 
-use crate::script::item::{Item, number};
+use crate::script::item::{Item, json, number};
 use crate::script::library::{self, Arguments, Parameter, Patterns};
 use crate::script::syntax::{Arithmetic, Comparison, Syntax};
 use crate::script::value::Value;
@@ -45,7 +45,7 @@ const FUNCTIONS: &[Function] = &[
         Ok(Item::Text(format!("{:016x}", getrandom::u64().map_err(|cause| cause.to_string())?).into()))
     }),
     ("size", 1, 1, |a| Ok(Item::Number(a[0].items().len().to_compact_string()))),
-    ("toNumber", 1, 1, |a| unless_empty(&a[0], |x| number::arithmetic(Arithmetic::Add, x, &Item::Number("0".into())))),
+    ("toNumber", 1, 1, |a| unless_empty(&a[0], to_number)),
     ("toString", 1, 1, |a| unless_empty(&a[0], |x| Ok(Item::text(&x.to_text()?)))),
 ];
 
@@ -90,6 +90,12 @@ impl Operation {
 
 fn unless_empty(item: &Item, work: impl FnOnce(&Item) -> Outcome) -> Outcome {
     if item.is_empty() { Ok(Item::Null) } else { work(item) }
+}
+
+/// Keeps the digits, unless JSON would spell them otherwise.
+fn to_number(item: &Item) -> Outcome {
+    json::parse(number::required(item)?)
+        .or_else(|_| number::arithmetic(Arithmetic::Add, item, &Item::Number("0".into())))
 }
 
 fn on_double(arguments: &[Item], work: fn(f64) -> f64) -> Outcome {

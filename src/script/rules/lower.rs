@@ -22,6 +22,8 @@ use crate::script::syntax::{
 /// Past these, planning would cost more than it saves.
 const MOST_COLUMNS: usize = 1000;
 const MOST_LAYERS: usize = 50;
+const MOST_DEPTH: usize = 24;
+const TOO_LARGE: &str = "they are too long or too deeply nested for a plan";
 
 /// The error says why the rules need the interpreter.
 type Lowering<T> = Result<T, String>;
@@ -68,6 +70,9 @@ impl Rules {
         if self.uses_cache {
             return Err("they use Environment.cache".to_owned());
         }
+        if self.depth > MOST_DEPTH {
+            return Err(TOO_LARGE.to_owned());
+        }
         let mut slots = vec![MISSING; PARTS.len() + 1 + self.variables];
         slots[PARTS.len()] = Shape::Constant(self.environment.clone());
         let (computed, paths, path_columns, parts, layers, layer_of) = Default::default();
@@ -96,6 +101,14 @@ impl Shape {
             Self::Input(_) => false,
             Self::Computed { is_present, .. } => *is_present,
             Self::Object(_) => true,
+        }
+    }
+
+    fn depth(&self) -> usize {
+        if let Self::Object(fields) = self {
+            1 + fields.iter().map(|field| field.1.depth()).max().unwrap_or(0)
+        } else {
+            0
         }
     }
 
@@ -141,7 +154,11 @@ impl Lowerer<'_> {
                 };
                 let (value, target) = (self.bound(value)?, std::mem::replace(&mut self.slots[slot], MISSING));
                 self.slots[slot] = self.assigned(target, &steps, value)?;
-                if self.slots[slot].size() > MOST_COLUMNS { Err("they are too long".to_owned()) } else { Ok(()) }
+                if self.slots[slot].size() > MOST_COLUMNS || self.slots[slot].depth() > MOST_DEPTH {
+                    Err(TOO_LARGE.to_owned())
+                } else {
+                    Ok(())
+                }
             }
             StatementKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise.as_deref()),
             _ => Err(obstacle(&statement.span, "a loop")),
@@ -334,7 +351,7 @@ impl Lowerer<'_> {
         let used = expr.column_refs().into_iter().filter_map(|column| self.layer_of.get(&column.name));
         let (layer, name) = (used.max().map_or(0, |layer| layer + 1), format!("#{}", self.layer_of.len()));
         if layer == MOST_LAYERS || self.layer_of.len() == MOST_COLUMNS {
-            return Err("they are too long".to_owned());
+            return Err(TOO_LARGE.to_owned());
         }
         self.layers.resize(self.layers.len().max(layer + 1), Vec::new());
         self.layers[layer].push(expr.alias(&name));

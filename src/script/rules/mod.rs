@@ -27,6 +27,8 @@ pub(crate) struct Rules {
     statements: Vec<Statement>,
     variables: usize,
     environment: Item,
+    /// Of the deepest expression, with the blocks around it.
+    depth: usize,
     /// By their names as the rules spell them.
     callees: HashMap<String, Callee>,
     /// The positions of the database statements that they call.
@@ -46,10 +48,19 @@ impl Rules {
     /// `statements` has the name of each database statement, and the number of its parameters.
     pub fn compile(code: Excerpt, environment: Item, statements: &[(&str, usize)]) -> Result<Self> {
         let (parsed, variables) = syntax::rules::parse(&code)?;
-        let (callees, called, uses_cache, reads_parts) = Default::default();
-        let mut rules =
-            Self { code, statements: Vec::new(), variables, environment, callees, called, uses_cache, reads_parts };
-        parsed.iter().try_for_each(|statement| rules.resolve_statement(statement, statements))?;
+        let (depth, callees, called, uses_cache, reads_parts) = Default::default();
+        let mut rules = Self {
+            code,
+            statements: Vec::new(),
+            variables,
+            environment,
+            depth,
+            callees,
+            called,
+            uses_cache,
+            reads_parts,
+        };
+        parsed.iter().try_for_each(|statement| rules.resolve_statement(statement, statements, 0))?;
         Ok(Self { statements: parsed, ..rules })
     }
 
@@ -57,7 +68,7 @@ impl Rules {
         Operation::named(name).is_some()
     }
 
-    fn resolve_statement(&mut self, statement: &Statement, known: &[(&str, usize)]) -> Result<()> {
+    fn resolve_statement(&mut self, statement: &Statement, known: &[(&str, usize)], depth: usize) -> Result<()> {
         let (expressions, inner): (Vec<&Expression>, Vec<&Statement>) = match &statement.kind {
             StatementKind::Assign { target, value, .. } => (vec![target, value], Vec::new()),
             StatementKind::Evaluate(call) => (vec![call], Vec::new()),
@@ -70,11 +81,12 @@ impl Rules {
             StatementKind::Block(statements) => (Vec::new(), statements.iter().collect()),
             _ => return Ok(()),
         };
-        expressions.into_iter().try_for_each(|expression| self.resolve(expression, known))?;
-        inner.into_iter().try_for_each(|statement| self.resolve_statement(statement, known))
+        expressions.into_iter().try_for_each(|expression| self.resolve(expression, known, depth))?;
+        inner.into_iter().try_for_each(|statement| self.resolve_statement(statement, known, depth + 1))
     }
 
-    fn resolve(&mut self, expression: &Expression, known: &[(&str, usize)]) -> Result<()> {
+    fn resolve(&mut self, expression: &Expression, known: &[(&str, usize)], depth: usize) -> Result<()> {
+        self.depth = self.depth.max(depth);
         match &expression.kind {
             ExpressionKind::Call(name, arguments) => {
                 self.resolve_call(name, arguments.len(), &expression.span, known)?
@@ -86,7 +98,7 @@ impl Rules {
             }
             _ => {}
         }
-        operands(expression).into_iter().try_for_each(|operand| self.resolve(operand, known))
+        operands(expression).into_iter().try_for_each(|operand| self.resolve(operand, known, depth + 1))
     }
 
     fn resolve_call(&mut self, name: &str, given: usize, span: &Span, known: &[(&str, usize)]) -> Result<()> {

@@ -76,7 +76,7 @@ impl Catalog {
         self.write(|transaction| self.open_run(transaction, run))
     }
 
-    fn open_run(&self, transaction: &Transaction<'_>, run: &NewRun<'_>) -> Outcome<OpenRun> {
+    pub(super) fn open_run(&self, transaction: &Transaction<'_>, run: &NewRun<'_>) -> Outcome<OpenRun> {
         let definition = run.definition.map(|(kind, name)| key_of(transaction, kind, name)).transpose()?;
         let given = run.params.map(serde_json::to_string).transpose()?;
         transaction.execute(

@@ -72,11 +72,12 @@ impl Catalog {
 }
 
 impl Snapshot {
-    /// The transforms, and the graphs by their files, whose last attempt failed, with the reason.
+    /// The transforms, the flows, and the graphs by their files, whose last attempt failed, with the reason.
     pub fn last_failures(&self) -> Result<HashMap<String, String>> {
         // With `max`, SQLite takes the other columns from the row that has it.
         let query = "SELECT failing, reason FROM (
-            SELECT coalesce(subject, iif(name LIKE 'phase %', target, name)) AS failing, steps.status, steps.reason, max(run_id * 65536 + position)
+            SELECT coalesce(subject, iif(name LIKE 'phase %', target, name)) AS failing, steps.status, steps.reason,
+                max(run_id * 65536 + iif(subject LIKE 'flows/%' AND steps.status = 'failed', 65535, position))
             FROM steps JOIN runs ON id = run_id WHERE steps.status IN ('success', 'failed') AND attempts IS NOT 0 GROUP BY 1)
             WHERE status = 'failed'";
         self.read(|transaction, _| {

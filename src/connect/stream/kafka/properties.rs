@@ -48,7 +48,7 @@ impl Properties {
     /// Without secrets or files, so a value that holds `${…}` goes unchecked.
     pub fn check(settings: &Settings, is_consumer: bool) -> Result<()> {
         let mut plain = settings.iter().filter(|(name, setting)| !setting.value.contains("${") && !stores::reads(name));
-        plain.try_for_each(|(name, setting)| checked(name, &setting.value, is_consumer).map(drop).at(&setting.span))
+        plain.try_for_each(|(name, setting)| checked(name, setting, is_consumer).map(drop))
     }
 
     /// A consumer has a default `group`, and a producer none.
@@ -69,8 +69,8 @@ impl Properties {
         }
         let translate = || {
             let mut values = BTreeMap::from_iter(stores::take(&mut filled, project)?);
-            for (name, Setting { value, span }) in &filled {
-                values.extend(checked(name, value, group.is_some()).at(span)?);
+            for (name, setting) in &filled {
+                values.extend(checked(name, setting, group.is_some())?);
             }
             Ok(values)
         };
@@ -120,22 +120,23 @@ fn add_defaults(values: &mut BTreeMap<String, String>, group: Option<&str>) {
 }
 
 /// As librdkafka takes it.
-fn checked(name: &str, value: &str, is_consumer: bool) -> Result<Vec<(String, String)>> {
+fn checked(name: &str, Setting { value, span }: &Setting, is_consumer: bool) -> Result<Vec<(String, String)>> {
     let properties = translated(name, value.trim(), is_consumer).map_err(|(cause, hint)| {
-        hint.into_iter().fold(Error::invalid(format!("the Kafka property `{name}` {cause}")), Error::with_hint)
+        hint.into_iter().fold(span.error(format!("the Kafka property `{name}` {cause}")), Error::with_hint)
     })?;
     // A password may start or end with a space.
     let value = |own: String| if name.contains("password") { value.to_owned() } else { own };
     let properties: Vec<_> = properties.into_iter().map(|(name, own)| (name.to_owned(), value(own))).collect();
     match properties.iter().cloned().collect::<ClientConfig>().create_native_config() {
         Ok(_) => Ok(properties),
+        // Its line is not shown, since it may be a mistyped password's.
         Err(KafkaError::ClientConfig(_, cause, ..)) if cause.starts_with("No such") => Err(Error::invalid(format!(
-            "the Kafka property `{name}` is not supported: librdkafka has none of that name"
+            "{span}: the Kafka property `{name}` is not supported: librdkafka has none of that name"
         ))),
         Err(KafkaError::ClientConfig(_, cause, ..)) => {
-            Err(Error::invalid(format!("the Kafka property `{name}`: {}", cause.trim())))
+            Err(span.error(format!("the Kafka property `{name}`: {}", cause.trim())))
         }
-        Err(_) => Err(Error::invalid(format!("the Kafka property `{name}` holds a zero byte"))),
+        Err(_) => Err(span.error(format!("the Kafka property `{name}` holds a zero byte"))),
     }
 }
 

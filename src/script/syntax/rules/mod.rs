@@ -168,6 +168,8 @@ impl<'c> Parser<'c> {
             while self.take(";") {}
             let otherwise = self.take("else").then(|| self.statement().map(Box::new)).transpose()?;
             StatementKind::If { condition, then, otherwise }
+        } else if self.take("else") {
+            return Err(self.error_from(start, "this `else` has no `if`"));
         } else if self.take("while") {
             StatementKind::While { condition: self.condition()?, body: self.loop_body()? }
         } else if self.take("for") {
