@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::computes;
 use super::work::Work;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::planner::flows::FlowPlan;
 use crate::planner::models;
@@ -51,7 +51,8 @@ impl Definitions {
                 Flow::read(&path, Presets::Optional, names.project).and_then(|flow| FlowPlan::of(flow, names.dialect));
             (path, plan)
         };
-        let flows: Vec<_> = names.project.flow_files()?.into_iter().map(plan_flow).collect();
+        let mut flows: Vec<_> = names.project.flow_files()?.into_iter().map(plan_flow).collect();
+        refuse_namesakes(&mut flows, names.project);
         let mut of_flows = names.staged.clone();
         for table in flows.iter().flat_map(|flow| &flow.1).flat_map(FlowPlan::new_tables) {
             if names.stored(&table.name)?.is_none() {
@@ -186,4 +187,17 @@ fn tables_of(all: &[(PathBuf, Result<Model>)], names: &Names<'_>) -> Staged {
         .filter_map(|model| models::declare(model, names).ok()?.result)
         .map(|(table, _)| (table.name.clone(), Arc::new(table)))
         .collect()
+}
+
+/// Flows of one name would share their positions, consumer group and history.
+fn refuse_namesakes(flows: &mut [(PathBuf, Result<FlowPlan>)], project: &Project) {
+    let mut first_files = BTreeMap::new();
+    for (path, plan) in flows {
+        let Ok(FlowPlan { flow, .. }) = plan else { continue };
+        let (own, name) = (project.file_name(path), flow.name.clone());
+        let first = first_files.entry(name.clone()).or_insert_with(|| own.clone());
+        if *first != own {
+            *plan = Err(Error::invalid(format!("{own}: the flow in {first} is named `{name}` too")));
+        }
+    }
 }

@@ -147,7 +147,7 @@ pub(crate) struct FileSink {
 }
 
 impl FileSink {
-    /// `committed` is the length that the file had at the flow's last commit.
+    /// After a crash, `committed` is the length that the file had at the flow's last commit.
     pub fn open(path: &Path, committed: Option<u64>) -> Result<Self> {
         let open = || {
             let folder = path.parent().unwrap_or(path);

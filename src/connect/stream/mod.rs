@@ -15,6 +15,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// How long destinations may take to acknowledge, once the flow is to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(10);
+/// How long the steps may go on with their batch.
+const FINISH_TIME: Duration = Duration::from_secs(2);
 const BATCH_EVENTS: usize = 8192;
 const BATCH_BYTES: usize = 2 << 20;
 
@@ -49,12 +51,16 @@ impl std::fmt::Display for Event {
     }
 }
 
+/// An event whose message a broker will not take, and why.
+pub(crate) type Refusal = (Arc<Event>, Error);
+
 /// How far one partition has been read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Position {
     pub next_offset: i64,
-    /// Of a file: the bytes that were read, and a hash by which to know them again.
+    /// Of a file, those that were read.
     pub bytes: u64,
+    /// By which to know the source again: a hash of those bytes, or the id of the Kafka cluster.
     pub hash: Vec<u8>,
     pub lag: Option<i64>,
 }
@@ -112,6 +118,14 @@ impl Control {
             }
         }
         Err(Error::new(ErrorKind::Cancelled, "cancelled"))
+    }
+
+    /// Fails as cancelled once a batch has held up a stop for a while. The next run does that batch again.
+    pub fn check_patience(&self) -> Result<()> {
+        match self.stopped_at.get() {
+            Some(stopped) if stopped.elapsed() > FINISH_TIME => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            _ => Ok(()),
+        }
     }
 
     #[cfg_attr(not(feature = "kafka"), allow(dead_code))]

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Content, Control, Event, Feed, Positions, Source};
+use super::{Content, Control, Event, Feed, Positions, Refusal, Source};
 use crate::error::{Error, Result};
 use crate::project::flows::Settings;
 
@@ -38,7 +38,7 @@ impl Producer {
         match *self {}
     }
 
-    pub fn flush(&self) -> Result<()> {
+    pub fn flush(&self) -> Result<Vec<Refusal>> {
         match *self {}
     }
 }

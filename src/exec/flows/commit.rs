@@ -1,4 +1,4 @@
-//! Waits for the destinations, and only then moves the positions.
+//! Syncs files and tables, and only then moves the positions.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -55,6 +55,9 @@ pub(super) struct Committer<'c> {
     pub last: Instant,
     /// Whether the catalog has rates or lags that the next commit must correct, even if nothing happens.
     pub is_unsettled: bool,
+    pub has_claimed_name: bool,
+    /// Whether the next commit is the last.
+    pub is_ending: bool,
 }
 
 impl Committer<'_> {
@@ -69,10 +72,13 @@ impl Committer<'_> {
     /// `has_worked` tells whether any batch has run since the last one.
     pub fn commit(&mut self, steps: &mut Steps<'_>, readings: &mut [Reading], has_worked: bool) -> Result<()> {
         let seconds = std::mem::replace(&mut self.last, Instant::now()).elapsed().as_secs_f64().max(1e-3);
-        if !std::mem::replace(&mut self.is_unsettled, has_worked) && !has_worked {
+        if !std::mem::replace(&mut self.is_unsettled, has_worked) && !has_worked && !self.is_ending {
             return Ok(());
         }
-        let changes = self.settle(steps)?;
+        let mut changes = self.settle(steps)?;
+        if !std::mem::replace(&mut self.has_claimed_name, true) && steps.flow.keeps_positions() {
+            changes.extend(state::set(state::DEFINITION.to_owned(), state::definition(steps.flow, self.environment)));
+        }
         let mut partitions = Vec::new();
         for Reading { open: OpenSource { name, source, positions, .. }, is_idle, fresh } in readings.iter_mut() {
             for (&partition, position) in positions.iter_mut() {
@@ -115,16 +121,15 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Waits for Kafka and the disk, and gives what has changed in the flow's state.
+    /// Waits for the disk, and gives what has changed in the flow's state.
     fn settle(&self, steps: &mut Steps<'_>) -> Result<Vec<StateChange>> {
         let (flow, mut changes) = (steps.flow, Vec::new());
         for (step, sink) in steps.sinks() {
-            match (sink, &flow.steps[step].action) {
-                (Sink::Kafka(_, producer), _) => producer.flush()?,
-                (Sink::File(file), Action::Destination { endpoint: Endpoint::File(path), .. }) => {
-                    changes.extend(state::set(state::file_owner(path, self.environment), file.sync()?.to_string()));
-                }
-                _ => {}
+            if let (Sink::File(file), Action::Destination { endpoint: Endpoint::File(path), .. }) =
+                (sink, &flow.steps[step].action)
+            {
+                let length = format!("{}{}", file.sync()?, if self.is_ending { state::CLOSED } else { "" });
+                changes.extend(state::set(state::file_owner(path, self.environment), length));
             }
         }
         for (step, own) in steps.rules_workers() {

@@ -42,7 +42,6 @@ use crate::lineage::openlineage::Emitter;
 use crate::operator::{Monitor, RowCounts};
 use crate::planner::STACK_BYTES;
 use crate::planner::flows::FlowPlan;
-use crate::project::flows::Endpoint;
 use crate::storage::{FlowLock, OpenRun, Vault};
 
 /// A trial on the lines of a file.
@@ -135,8 +134,16 @@ impl FlowRun {
             let (steps, (sender, news)) = (opener.steps()?, sync_channel(2));
             let readings = opener.sources(self.from_start, &sender)?.into_iter().map(Reading::of).collect();
             let now = Instant::now();
-            let committer =
-                run.map(|run| Committer { environment, runtime, run, started: now, last: now, is_unsettled: true });
+            let committer = run.map(|run| Committer {
+                environment,
+                runtime,
+                run,
+                started: now,
+                last: now,
+                is_unsettled: true,
+                has_claimed_name: false,
+                is_ending: false,
+            });
             Ok((
                 lock,
                 Pump {
@@ -174,10 +181,10 @@ impl FlowRun {
     /// A flow that keeps its own positions runs in one process at a time.
     fn take_turn(&self, environment: &Environment) -> Result<Option<FlowLock>> {
         let (flow, mut lock, mut has_told) = (&self.plan.flow, None, false);
-        let keeps_positions = flow.has_state() || flow.sources().any(|(_, source)| matches!(source, Endpoint::File(_)));
-        while keeps_positions && lock.is_none() {
+        while flow.keeps_positions() && lock.is_none() {
             lock = environment.catalog.lock_flow(&flow.name)?;
             if lock.is_none() {
+                state::refuse_namesake(flow, environment)?;
                 if !std::mem::replace(&mut has_told, true) {
                     (self.control.notify)(&format!(
                         "another process runs the flow `{}`; waiting until it has ended",

@@ -19,7 +19,7 @@ use crate::error::{At, Error, ErrorKind, Result, Secrets};
 use crate::exec::Environment;
 use crate::operator::RowCounts;
 use crate::planner::flows::{FlowPlan, RulePlan, StepPlan};
-use crate::project::flows::{Action, Database, Endpoint, RuleStep, Settings, no_preset};
+use crate::project::flows::{Action, Database, Endpoint, RuleStep, Settings, Step, no_preset};
 use crate::project::with_variables;
 use crate::storage::Vault;
 
@@ -78,7 +78,8 @@ impl<'p> Opener<'p> {
         plan: &'p RulePlan,
         connections: &mut Vec<(String, Statements)>,
     ) -> Result<Worker<'p>> {
-        let (name, mut rules) = (&self.plan.flow.steps[step].name, RulesStep::new(definition, plan, self.environment)?);
+        let Step { name, error, .. } = &self.plan.flow.steps[step];
+        let mut rules = RulesStep::new(definition, plan, error.is_some(), self.environment, self.control)?;
         if definition.keeps_cache {
             rules.cache = state::read_cache(self.stored(&state::cache_owner(name))?)?;
         }
@@ -163,7 +164,7 @@ impl<'p> Opener<'p> {
             Endpoint::Table(name) => Sink::Table(table(name)?),
             Endpoint::File(path) => {
                 let length = state::read_length(self.stored(&state::file_owner(path, self.environment))?);
-                Sink::File(FileSink::open(path, length)?)
+                Sink::File(FileSink::open(path, length.and_then(|(length, is_closed)| (!is_closed).then_some(length)))?)
             }
             Endpoint::Kafka { topic, settings } => Sink::Kafka(
                 topic.clone(),
@@ -200,7 +201,8 @@ impl<'p> Opener<'p> {
                 Endpoint::Kafka { topic, settings } => {
                     let properties =
                         self.properties(step, settings.as_ref(), Some(&format!("lineal-{}", flow.name)))?;
-                    positions.retain(|_, _| flow.has_state());
+                    // A position with no cluster was only shown, while the flow followed its group.
+                    positions.retain(|_, position| flow.has_state() && !position.hash.is_empty());
                     properties.consume(
                         topic,
                         flow.has_state().then(|| (positions.clone(), from_start)),

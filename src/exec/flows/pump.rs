@@ -5,7 +5,8 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::commit::{Committer, Reading};
-use super::steps::{Impulse, Steps, Stop};
+use super::sinks::Sink;
+use super::steps::{Impulse, Steps, Stop, Worker};
 use crate::connect::stream::{Event, News};
 use crate::error::{Error, ErrorKind, Result};
 use crate::operator::{Monitor, RowCounts};
@@ -37,6 +38,7 @@ impl Pump<'_> {
             outcome => outcome,
         };
         if !self.is_broken {
+            self.committer.iter_mut().for_each(|committer| committer.is_ending = true);
             self.commit()?;
         }
         outcome
@@ -115,9 +117,28 @@ impl Pump<'_> {
         error.at(&name.span()).with_hint("give the step `error: STEP` to set bad events aside and go on")
     }
 
+    /// An `error` step comes after the steps that use it, so one round is enough.
+    fn await_brokers(&mut self) -> Result<()> {
+        for step in 0..self.steps.workers.len() {
+            let Worker::Destination(Sink::Kafka(_, producer)) = &self.steps.workers[step] else { continue };
+            let refusals = producer.flush().inspect_err(|_| self.failed_step = Some(step))?;
+            self.steps.counts[step].written -= refusals.len() as u64;
+            if !refusals.is_empty()
+                && let Some(stop) = self.step(Impulse::Refusals(step, &refusals))?
+            {
+                return Err(self.stopped(stop, "at"));
+            }
+        }
+        Ok(())
+    }
+
     fn commit(&mut self) -> Result<()> {
-        let Some(committer) = &mut self.committer else { return Ok(()) };
-        let outcome = committer.commit(&mut self.steps, &mut self.readings, std::mem::take(&mut self.has_worked));
+        let outcome = self.await_brokers().and_then(|()| match &mut self.committer {
+            Some(committer) => {
+                committer.commit(&mut self.steps, &mut self.readings, std::mem::take(&mut self.has_worked))
+            }
+            None => Ok(()),
+        });
         self.is_broken |= outcome.is_err();
         outcome
     }

@@ -32,19 +32,30 @@ enum Task<'t> {
     Group(&'t Group),
 }
 
+impl Task<'_> {
+    fn fail(self, error: Error, output: &mut Output) {
+        match self {
+            Self::One(message) => output.failures.push(message.failed(error)),
+            Self::Group(group) => output.failures.extend(group.failed(&error)),
+        }
+    }
+}
+
 pub(super) struct RulesStep<'p> {
     pub definition: &'p RuleStep,
     pub plan: &'p RulePlan,
     pub cache: Item,
     threads: usize,
     chain: Option<(Chain, SchemaRef)>,
+    control: &'p Arc<Control>,
+    /// Otherwise the first bad event stops the flow, and the rest need not run.
+    has_error_step: bool,
 }
 
 /// The step's way to its database.
 pub(super) struct Link<'l> {
     pub statements: &'l mut Statements,
     pub policy: Policy,
-    pub control: &'l Control,
 }
 
 /// For rules that call no statement.
@@ -53,13 +64,27 @@ pub(super) fn no_database(_: usize, _: Vec<Item>) -> Result<Item> {
 }
 
 impl<'p> RulesStep<'p> {
-    pub fn new(definition: &'p RuleStep, plan: &'p RulePlan, environment: &Environment) -> Result<Self> {
+    pub fn new(
+        definition: &'p RuleStep,
+        plan: &'p RulePlan,
+        has_error_step: bool,
+        environment: &Environment,
+        control: &'p Arc<Control>,
+    ) -> Result<Self> {
         let compile = |Lowered { plan, .. }: &Lowered| {
             let scan = std::iter::successors(Some(plan), |node| node.inputs().first().copied()).last().unwrap_or(plan);
             Chain::of(plan, &session(environment)).map(|chain| (chain, Arc::clone(scan.schema().inner())))
         };
         let chain = plan.lowered.as_ref().ok().map(compile).transpose()?;
-        Ok(Self { definition, plan, cache: Item::Missing, threads: environment.sessions.threads, chain })
+        Ok(Self {
+            definition,
+            plan,
+            cache: Item::Missing,
+            threads: environment.sessions.threads,
+            chain,
+            control,
+            has_error_step,
+        })
     }
 
     pub fn apply(&mut self, messages: Vec<Message>, link: Option<Link<'_>>) -> Result<Output> {
@@ -127,9 +152,11 @@ impl<'p> RulesStep<'p> {
             Some(link) => self.with_lookups(&tasks, link),
             None => Output::in_parallel(tasks, self.threads, |tasks| {
                 let (mut output, mut host) = (Output::default(), Host::default());
-                tasks
-                    .iter()
-                    .try_for_each(|task| self.run(*task, &mut host, &mut no_database, &mut output).map(drop))?;
+                for task in tasks {
+                    if !self.run(*task, &mut host, &mut no_database, &mut output)? && !self.has_error_step {
+                        break;
+                    }
+                }
                 Ok(output)
             }),
         }
@@ -142,8 +169,19 @@ impl<'p> RulesStep<'p> {
                 Some(link) => self.call(link, statement, &arguments(&values)?),
                 None => no_database(statement, values),
             };
-            let is_good = self.run(*task, &mut host, &mut call, &mut output)?;
-            link.iter_mut().for_each(|link| link.statements.end_event(is_good));
+            let earlier = output.messages.len();
+            let mut is_good = self.run(*task, &mut host, &mut call, &mut output)?;
+            if let Some(link) = &mut link {
+                if is_good && let Err(error) = link.statements.check_event()? {
+                    output.messages.truncate(earlier);
+                    task.fail(error, &mut output);
+                    is_good = false;
+                }
+                link.statements.end_event(is_good);
+            }
+            if !is_good && !self.has_error_step {
+                break;
+            }
         }
         self.cache = host.cache;
         Ok(output)
@@ -167,12 +205,16 @@ impl<'p> RulesStep<'p> {
                 let mut output = Output::default();
                 match self.run(*task, &mut host, &mut call, &mut output) {
                     Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    Ok(false) if !self.has_error_step => {
+                        *done = Some(output);
+                        break;
+                    }
                     outcome => *done = outcome.map(|_| Some(output))?,
                 }
             }
             let calls: Vec<_> =
                 wanted.iter().map(|(statement, values)| (&self.plan.statements[*statement], &values[..])).collect();
-            let answers = link.statements.run(&calls, link.policy, link.control)?;
+            let answers = link.statements.run(&calls, link.policy, self.control)?;
             known.extend(wanted.into_iter().zip(answers.into_iter().map(parsed)));
         }
         let mut output = Output::default();
@@ -182,12 +224,13 @@ impl<'p> RulesStep<'p> {
 
     fn call(&self, link: &mut Link<'_>, statement: usize, values: &[Argument]) -> Result<Item> {
         let mut answers =
-            link.statements.run(&[(&self.plan.statements[statement], values)], link.policy, link.control)?;
+            link.statements.run(&[(&self.plan.statements[statement], values)], link.policy, self.control)?;
         parsed(answers.swap_remove(0))
     }
 
     /// Tells whether the task was good. An error is not the task's own.
     fn run(&self, task: Task<'_>, host: &mut Host, database: &mut Database<'_>, output: &mut Output) -> Result<bool> {
+        self.control.check_patience()?;
         let rules = &self.plan.rules;
         let (given, latest) = match task {
             Task::One(message) => (codec::decode(message, self.definition.input, rules.reads_parts), message),
@@ -200,8 +243,7 @@ impl<'p> RulesStep<'p> {
         let is_good = made.is_ok();
         match (made, task) {
             (Err(error), _) if error.kind() != ErrorKind::Data => return Err(error),
-            (Err(error), Task::One(message)) => output.failures.push(message.failed(error)),
-            (Err(error), Task::Group(group)) => output.failures.extend(group.failed(&error)),
+            (Err(error), _) => task.fail(error, output),
             (Ok(made), Task::One(_)) => output.messages.extend(made),
             (Ok(made), Task::Group(group)) => {
                 output.messages.extend(made.into_iter().map(|own| group.standing_for(own)))

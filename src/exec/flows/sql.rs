@@ -14,7 +14,7 @@ use datafusion::arrow::json::writer::LineDelimited;
 
 use super::chain::Chain;
 use super::columns::{Columns, Faults};
-use super::message::{Message, Output};
+use super::message::{Message, Output, Route};
 use super::session;
 use crate::connect::stream::Content;
 use crate::error::{Error, ErrorKind, Result};
@@ -124,7 +124,9 @@ fn encode<'m>(mut result: RecordBatch, messages: impl ExactSizeIterator<Item = &
             Some(keys) => keys.slice(row, 1).iter().flatten().next().map(|key| Bytes::copy_from_slice(key.as_bytes())),
             None => message.content.key.clone(),
         };
-        message.with(Content { body: Some(lines.slice_ref(line)), key, headers: message.content.headers.clone() })
+        let content = Content { body: Some(lines.slice_ref(line)), key, headers: message.content.headers.clone() };
+        let route = message.topic().map(|topic| Box::new(Route { topic: Some(topic.to_owned()), ..Route::default() }));
+        Message { route, ..message.with(content) }
     };
     Ok(messages.zip(lines.split(|byte| *byte == b'\n')).enumerate().map(made).collect())
 }

@@ -9,7 +9,7 @@ use super::rules::{Link, RulesStep};
 use super::sinks::{Load, Sink};
 use super::sql::SqlStep;
 use crate::connect::database::Statements;
-use crate::connect::stream::{Control, Event};
+use crate::connect::stream::{Control, Event, Refusal};
 use crate::error::{Error, ErrorKind, Result};
 use crate::operator::RowCounts;
 use crate::project::flows::{Flow, Policy};
@@ -48,6 +48,8 @@ pub(super) enum Impulse<'i> {
     Events(usize, &'i [Arc<Event>]),
     /// The timeouts that are due within `lead`.
     Time { lead: Duration, is_caught_up: bool },
+    /// What a broker has not taken from this destination.
+    Refusals(usize, &'i [Refusal]),
 }
 
 /// A bad event with no `error` step.
@@ -138,7 +140,17 @@ impl<'p> Steps<'p> {
             }
             let (given, counts) = (messages.len() as u64, &mut batch.counts[position]);
             let mut output = match &mut self.workers[position] {
-                Worker::Rules(own) => own.apply(messages, impulse, &mut self.connections, self.control)?,
+                Worker::Rules(own) => own.apply(messages, impulse, &mut self.connections)?,
+                _ if let Impulse::Refusals(sink, all) = impulse
+                    && sink == position =>
+                {
+                    let failed = |(origin, error): &Refusal| Failure {
+                        origin: Arc::clone(origin),
+                        turn: 0,
+                        error: error.clone(),
+                    };
+                    Output { messages: Vec::new(), failures: all.iter().map(failed).collect() }
+                }
                 _ if messages.is_empty() => continue,
                 Worker::Sql(own) => own.apply(messages)?,
                 Worker::Source => {
@@ -199,9 +211,8 @@ impl RulesWorker<'_> {
         messages: Vec<Message>,
         impulse: Impulse<'_>,
         connections: &mut [Statements],
-        control: &Control,
     ) -> Result<Output> {
-        let link = self.database.map(|(place, policy)| Link { statements: &mut connections[place], policy, control });
+        let link = self.database.map(|(place, policy)| Link { statements: &mut connections[place], policy });
         let Some(groups) = &mut self.groups else {
             return if messages.is_empty() { Ok(Output::default()) } else { self.rules.apply(messages, link) };
         };

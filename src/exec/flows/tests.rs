@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::message::{Message, Output};
 use super::rules::RulesStep;
-use crate::connect::stream::{Content, Event};
+use crate::connect::stream::{Content, Control, Event};
 use crate::error::Excerpt;
 use crate::planner::flows::RulePlan;
 use crate::project::flows::{Format, RuleStep};
@@ -82,6 +82,7 @@ fn expressions_and_the_interpreter_agree() {
         (Vec::from_iter(good), Vec::from_iter(output.failures.into_iter().map(|own| (own.turn, own.error.to_string()))))
     };
     let (engine, good) = (Engine::in_memory(&Options::default()).unwrap(), std::cell::Cell::new(0));
+    let control = Arc::new(Control { until_idle: true, notify: Arc::new(|_| ()), stopped_at: Default::default() });
     let config = Config { cases: 1000, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(config).run(&prop::collection::vec(statement(), 1..5), |statements| {
         let code = Excerpt::named("rules.tr", &format!("define v = IN.o; define w = IN.a\n{}", statements.join("\n")));
@@ -99,7 +100,7 @@ fn expressions_and_the_interpreter_agree() {
             let rules = Rules::compile(code.clone(), Item::object([("e", Item::text("v"))]), &[]).unwrap();
             let lowered = if lowers { Ok(rules.lower().unwrap()) } else { Err(String::new()) };
             let plan = RulePlan { rules, lowered, statements: Vec::new(), key: None, trigger: None };
-            told(RulesStep::new(&step, &plan, &engine.0).unwrap().apply(messages(), None).unwrap())
+            told(RulesStep::new(&step, &plan, true, &engine.0, &control).unwrap().apply(messages(), None).unwrap())
         });
         good.set(good.get() + lowered.0.len());
         prop_assert_eq!(lowered, interpreted);

@@ -1,14 +1,16 @@
 //! Flows as their files define them: `written` has the YAML, `steps` reads each step, and `wiring` orders them.
 
 mod steps;
+mod variables;
 mod wiring;
 mod written;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use regex::Regex;
 pub(crate) use steps::check_topic;
 
 use super::yaml::from_yaml;
@@ -155,6 +157,11 @@ impl Flow {
         })
     }
 
+    /// Whether the file has a flow of that name.
+    pub fn is_named(path: &Path, name: &str) -> bool {
+        read_yaml::<written::FlowFile>(path).is_ok_and(|(_, file)| file.flow.is_some_and(|flow| &*flow.name == name))
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = (usize, &Endpoint)> {
         self.steps.iter().enumerate().filter_map(|(position, step)| match &step.action {
             Action::Source(endpoint) => Some((position, endpoint)),
@@ -182,6 +189,11 @@ impl Flow {
             let side = own.aggregation.iter().flat_map(|own| own.key.iter().chain(&own.rule));
             side.chain([&own.rules]).map(Excerpt::as_str).chain([own.environment.as_str()])
         })
+    }
+
+    /// In the catalog, and not in a consumer group.
+    pub fn keeps_positions(&self) -> bool {
+        self.has_state() || self.sources().any(|(_, source)| matches!(source, Endpoint::File(_)))
     }
 
     /// Whether it stores anything that must agree with its positions.
@@ -217,12 +229,11 @@ impl Project {
 
 /// By its text and not by parsing it, so that a broken one still counts.
 fn is_flow_file(path: &Path) -> bool {
-    let is_root = |line: &str| line.trim_start_matches(['{', '"', '\'']).strip_prefix("flow").is_some_and(is_key_end);
-    path.is_file() && Source::read(path, |_| encoding_rs::UTF_8).is_ok_and(|source| source.text.lines().any(is_root))
-}
-
-fn is_key_end(rest: &str) -> bool {
-    rest.trim_start_matches(['"', '\'', ' ']).starts_with(':')
+    static ROOT: LazyLock<Regex> = LazyLock::new(|| {
+        // As the first key, or at the start of a line.
+        Regex::new(r#"(?m)(?:\A(?:[\s{]|#.*$|---)*|^)["']?flow["']?\s*:"#).expect("the pattern is fixed")
+    });
+    path.is_file() && Source::read(path, |_| encoding_rs::UTF_8).is_ok_and(|source| ROOT.is_match(&source.text))
 }
 
 /// For a preset that was left unknown.

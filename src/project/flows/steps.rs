@@ -4,10 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
-
 use super::written::{self, DefaultsFile, TextOr};
-use super::{Action, Aggregation, Columns, Database, Endpoint, Format, Policy, RuleStep, Setting, Settings, read_yaml};
+use super::{Action, Aggregation, Columns, Database, Endpoint, Format, Policy, RuleStep, Setting, Settings, variables};
 use crate::error::{At, Error, Excerpt, Result, Source, Span};
 use crate::project::yaml::{Entries, Text};
 use crate::project::{Project, TableName, with_variables};
@@ -198,7 +196,7 @@ impl Reader<'_> {
             self.parsed(step.format.as_ref().map_or(&None, choose), "a format is json, xml or text", read)
         };
         let environment =
-            step.environment_variables.as_ref().map(|file| variables(&self.find(&file.source, &file.path)?));
+            step.environment_variables.as_ref().map(|file| variables::read(&self.find(&file.source, &file.path)?));
         Ok(RuleStep {
             rules,
             input: format(|formats| &formats.input)?.unwrap_or_default(),
@@ -271,7 +269,8 @@ impl Reader<'_> {
 fn key_rules(key: &Excerpt) -> Excerpt {
     let first = key.split(['.', '[']).next().unwrap_or_default().to_lowercase();
     let is_path = key.chars().all(|own| own.is_alphanumeric() || "_-.[]<>@".contains(own));
-    let is_bare = is_path && !["in", "input", "headers", "environment"].contains(&first.as_str());
+    let has_root = first == "in" || (first.len() < key.len() && ["input", "headers", "environment"].contains(&&*first));
+    let is_bare = is_path && !has_root;
     key.replacing(&[(0..0, if is_bare { "OUT = IN." } else { "OUT = " }.to_owned())])
 }
 
@@ -311,23 +310,4 @@ fn check_postgres(settings: &mut Settings, step: &Span) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// As a JSON object.
-fn variables(path: &Path) -> Result<String> {
-    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let source = Source::read(path, |_| encoding_rs::UTF_8)?;
-    if ending == "json" && serde_json::from_str::<Map<String, Value>>(&source.text).is_ok() {
-        return Ok(source.text.clone());
-    }
-    if ending != "properties" {
-        return read_yaml::<Map<String, Value>>(path).map(|(_, variables)| Value::from(variables).to_string());
-    }
-    let text = Excerpt::whole(&source);
-    let entry = |line: &str| match line.split_once(['=', ':']) {
-        Some((name, value)) => Ok((name.trim().to_owned(), Value::from(value.trim()))),
-        None => Err(text.part(line).error("expected `name=value`")),
-    };
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));
-    lines.map(entry).collect::<Result<Map<_, _>>>().map(|variables| Value::from(variables).to_string())
 }

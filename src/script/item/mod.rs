@@ -40,6 +40,8 @@ pub(crate) struct Container<T> {
     pub items: T,
     depth: usize,
     weight: usize,
+    /// An XML element with only attributes, and so with no value.
+    is_hollow: bool,
 }
 
 impl<T: PartialEq> PartialEq for Container<T> {
@@ -55,6 +57,7 @@ impl<T> Container<T> {
         choose: impl FnOnce(&mut T) -> &mut Item,
         change: impl FnOnce(&mut Item) -> Result<(), String>,
     ) -> Result<(), String> {
+        self.is_hollow = false;
         let item = choose(&mut self.items);
         let (before, outcome) = (item.weight(), change(item));
         (self.depth, self.weight) = (self.depth.max(item.depth()), self.weight + item.weight() - before);
@@ -99,7 +102,7 @@ impl Item {
 
     pub fn list(items: Vec<Self>) -> Self {
         let (depth, weight) = (items.iter().map(Self::depth).max().unwrap_or(0), items.iter().map(Self::weight).sum());
-        Self::List(Arc::new(Container { items, depth, weight }))
+        Self::List(Arc::new(Container { items, depth, weight, is_hollow: false }))
     }
 
     /// Of two equal names, the last counts.
@@ -107,7 +110,7 @@ impl Item {
         let items: IndexMap<CompactString, _> = fields.into_iter().map(|(name, item)| (name.into(), item)).collect();
         let depth = items.values().map(Self::depth).max().unwrap_or(0);
         let weight = items.iter().map(|(name, item)| name.len() + item.weight()).sum();
-        Self::Object(Arc::new(Container { items, depth, weight }))
+        Self::Object(Arc::new(Container { items, depth, weight, is_hollow: false }))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -168,7 +171,14 @@ impl Item {
 
     /// An XML element with attributes stands for its text.
     pub fn scalar(&self) -> &Self {
-        Some(self.field(xml::TEXT)).filter(|text| !text.is_empty()).unwrap_or(self)
+        match self {
+            Self::Object(element) if element.is_hollow => &Self::Null,
+            _ => Some(self.field(xml::TEXT)).filter(|text| !text.is_empty()).unwrap_or(self),
+        }
+    }
+
+    pub fn has_no_value(&self) -> bool {
+        self.scalar().is_empty()
     }
 
     /// With `ignores_prefixes`, `Body` also finds `soap:Body`.

@@ -1,6 +1,6 @@
 //! XML to and from items.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use compact_str::{CompactString, format_compact};
 use indexmap::IndexMap;
@@ -48,7 +48,11 @@ impl Element {
         }
         let single = |mut items: Vec<Item>| if items.len() == 1 { items.remove(0) } else { Item::list(items) };
         let fields = self.fields.into_iter().map(|(name, items)| (name, single(items)));
-        Item::object(fields.chain(text.map(|text| (TEXT.into(), Item::text(text)))))
+        let mut item = Item::object(fields.chain(text.map(|text| (TEXT.into(), Item::text(text)))));
+        if let Item::Object(element) = &mut item {
+            Arc::make_mut(element).is_hollow = !has_children && text.is_none();
+        }
+        item
     }
 }
 

@@ -29,8 +29,8 @@ type Function = (&'static str, usize, usize, fn(&[Item]) -> Outcome);
 const ANY: usize = usize::MAX;
 const FUNCTIONS: &[Function] = &[
     ("exists", 1, 1, |a| Ok(Item::Boolean(!matches!(a[0], Item::Missing)))),
-    ("empty", 1, 1, |a| Ok(Item::Boolean(a[0].is_empty()))),
-    ("coalesce", 1, ANY, |a| Ok(a.iter().find(|item| !item.is_empty()).cloned().unwrap_or(Item::Null))),
+    ("empty", 1, 1, |a| Ok(Item::Boolean(a[0].has_no_value()))),
+    ("coalesce", 1, ANY, |a| Ok(a.iter().find(|item| !item.has_no_value()).cloned().unwrap_or(Item::Null))),
     ("concat", 1, ANY, concat),
     ("contains", 2, 2, |a| relate(&a[0], &a[1], |text, part| text.contains(part))),
     ("startsWith", 2, 3, starts_with),
@@ -89,7 +89,7 @@ impl Operation {
 }
 
 fn unless_empty(item: &Item, work: impl FnOnce(&Item) -> Outcome) -> Outcome {
-    if item.is_empty() { Ok(Item::Null) } else { work(item) }
+    if item.has_no_value() { Ok(Item::Null) } else { work(item) }
 }
 
 /// Keeps the digits, unless JSON would spell them otherwise.
@@ -112,7 +112,7 @@ fn concat(parts: &[Item]) -> Outcome {
 }
 
 fn relate(text: &Item, part: &Item, holds: impl FnOnce(&str, &str) -> bool) -> Outcome {
-    Ok(Item::Boolean(!text.is_empty() && !part.is_empty() && holds(&text.to_text()?, &part.to_text()?)))
+    Ok(Item::Boolean(!text.has_no_value() && !part.has_no_value() && holds(&text.to_text()?, &part.to_text()?)))
 }
 
 fn starts_with(arguments: &[Item]) -> Outcome {
@@ -133,7 +133,7 @@ fn call_shared(function: &library::Function, arguments: &[Item], patterns: &Patt
     let mut values = Vec::with_capacity(arguments.len());
     for ((item, text), parameter) in arguments.iter().zip(&texts).zip(function.parameters) {
         values.push(match parameter {
-            _ if item.is_empty() => Value::Null,
+            _ if item.has_no_value() => Value::Null,
             Parameter::Whole => Value::Whole(whole(item)?),
             Parameter::Boolean => Value::Boolean(item.is_true()?),
             _ if function.name == "length" && matches!(item, Item::List(_)) => {
@@ -161,7 +161,7 @@ fn compare(comparison: Comparison, left: &Item, right: &Item) -> Result<bool, St
     Ok(match comparison {
         Comparison::Equal => are_equal(left, right)?,
         Comparison::NotEqual => !are_equal(left, right)?,
-        _ if left.is_empty() || right.is_empty() => false,
+        _ if left.has_no_value() || right.has_no_value() => false,
         Comparison::Less => order()?.is_lt(),
         Comparison::LessOrEqual => order()?.is_le(),
         Comparison::Greater => order()?.is_gt(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::BytesMut;
 use futures::future::{join_all, join3};
 use regex::Regex;
-use tokio_postgres::error::SqlState;
+use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 
 use super::Postgres;
@@ -119,13 +119,22 @@ pub(crate) struct Statements {
     is_in_transaction: bool,
     /// Whether the current event has written.
     has_savepoint: bool,
+    /// Whether the database has a constraint that waits for the commit, once that has been asked.
+    defers_checks: Option<bool>,
     /// Commands that travel with the next request.
     deferred: String,
 }
 
 impl Statements {
     pub(super) fn new(server: Arc<Postgres>) -> Self {
-        Self { server, connection: None, is_in_transaction: false, has_savepoint: false, deferred: String::new() }
+        Self {
+            server,
+            connection: None,
+            is_in_transaction: false,
+            has_savepoint: false,
+            defers_checks: None,
+            deferred: String::new(),
+        }
     }
 
     /// Has the server read it, so that a fault shows before the first event.
@@ -153,14 +162,14 @@ impl Statements {
     }
 
     /// Sends all the calls before it waits for the first. One that writes must come alone.
-    pub fn run(&mut self, calls: &[Call<'_>], policy: Policy, control: &Control) -> Result<Vec<Answer>> {
-        let (mut answers, mut waits) = (self.attempt(calls, policy)?, policy.waits());
+    pub fn run(&mut self, calls: &[Call<'_>], policy: Policy, control: &Arc<Control>) -> Result<Vec<Answer>> {
+        let (mut answers, mut waits) = (self.attempt(calls, policy, control)?, policy.waits());
         let unlucky = |answers: &[(Answer, bool)]| Vec::from_iter((0..calls.len()).filter(|&call| answers[call].1));
         while let again @ [_, ..] = &unlucky(&answers)[..]
             && let Some(wait) = waits.next()
         {
             control.pause(wait)?;
-            let retried = self.attempt(&Vec::from_iter(again.iter().map(|&call| calls[call])), policy)?;
+            let retried = self.attempt(&Vec::from_iter(again.iter().map(|&call| calls[call])), policy, control)?;
             again.iter().zip(retried).for_each(|(&call, answer)| answers[call] = answer);
         }
         let named = |((answer, _), (statement, _)): ((Answer, bool), &Call<'_>)| {
@@ -170,7 +179,7 @@ impl Statements {
     }
 
     /// Each answer comes with whether another try may succeed.
-    fn attempt(&mut self, calls: &[Call<'_>], policy: Policy) -> Result<Vec<(Answer, bool)>> {
+    fn attempt(&mut self, calls: &[Call<'_>], policy: Policy, flow: &Arc<Control>) -> Result<Vec<(Answer, bool)>> {
         let request =
             |(statement, values): &Call<'_>| Ok((self.prepare(statement)?, statement.writes, values.to_vec()));
         let requests = calls.iter().map(request).collect::<Result<Vec<_>>>()?;
@@ -187,14 +196,48 @@ impl Statements {
         } else {
             policy.timeout * calls.len() as u32 + SLACK
         };
+        let flow = Arc::clone(flow);
         network::wait(async move {
             let answers = requests
                 .iter()
                 .map(|((_, statement), writes, values)| call(&client, statement, *writes, values, policy));
             let both = futures::future::join(control(&client, &deferred), join_all(answers));
-            let (opened, answers) = client.peer.within(limit, "timeout", both).await?;
+            let (opened, answers) = tokio::select! {
+                outcome = client.peer.within(limit, "timeout", both) => outcome?,
+                cancelled = impatience(&flow) => return Err(cancelled),
+            };
             opened.and_then(|()| answers.into_iter().collect())
         })
+    }
+
+    /// Checks deferred constraints now, since at the commit they would fail the whole batch. The inner error is the event's.
+    pub fn check_event(&mut self) -> Result<Result<()>> {
+        let (Some((client, _)), true) = (&self.connection, self.has_savepoint && self.defers_checks != Some(false))
+        else {
+            return Ok(Ok(()));
+        };
+        let (client, known) = (Arc::clone(client), self.defers_checks);
+        let (defers_checks, outcome) = network::wait(async move {
+            let work = async {
+                const ANY: &str = "SELECT EXISTS (SELECT FROM pg_trigger WHERE tginitdeferred)";
+                if known.is_none() && client.value::<bool>(ANY, &[]).await? == Some(false) {
+                    return Ok((false, Ok(())));
+                }
+                match client.inner.batch_execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED").await {
+                    Err(cause) if cause.as_db_error().is_none_or(|own| is_general(own, true)) => {
+                        Err(Error::new(ErrorKind::Io, failure(&client.peer, &cause).message()))
+                    }
+                    Err(cause) => {
+                        control(&client, "ROLLBACK TO event").await?;
+                        Ok((true, Err(Error::data(failure(&client.peer, &cause).message()))))
+                    }
+                    Ok(()) => Ok((true, Ok(()))),
+                }
+            };
+            client.peer.within(SLACK, "timeout", work).await?
+        })?;
+        self.defers_checks = Some(defers_checks);
+        Ok(outcome)
     }
 
     pub fn end_event(&mut self, keeps_writes: bool) {
@@ -216,6 +259,28 @@ impl Statements {
     /// By closing the connection, which works whatever state it is in.
     pub fn roll_back(&mut self) {
         *self = Self::new(Arc::clone(&self.server));
+    }
+}
+
+async fn impatience(flow: &Control) -> Error {
+    loop {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        if let Err(cancelled) = flow.check_patience() {
+            return cancelled;
+        }
+    }
+}
+
+/// A full disk, a standby, a missing right or a changed table is no fault of one event. But a value can cause an
+/// error of class 42 too, as a text search query or a row that a policy forbids does. Those have no place in the statement.
+fn is_general(error: &DbError, writes: bool) -> bool {
+    let is_from = |routine: &str| error.routine() == Some(routine);
+    match error.code().code().split_at(2) {
+        ("08" | "53" | "58", _) | ("57", "P01" | "P02" | "P03") => true,
+        ("42", _) => error.position().is_some() || is_from("aclcheck_error"),
+        ("0A", _) => is_from("RevalidateCachedQuery"),
+        ("25", "006") => writes,
+        _ => false,
     }
 }
 
@@ -274,12 +339,7 @@ async fn call(
     ];
     match outcome {
         Ok(answer) => Ok((Ok(answer), false)),
-        // A full disk, a standby or a changed table is no fault of this event.
-        Err(cause)
-            if cause.code().is_some_and(|code| {
-                ["53", "58", "42", "0A"].contains(&&code.code()[..2]) || (writes && code.code() == "25006")
-            }) =>
-        {
+        Err(cause) if cause.as_db_error().is_some_and(|own| is_general(own, writes)) => {
             Err(Error::new(ErrorKind::Io, failure(&client.peer, &cause).message()))
         }
         Err(cause) => Ok((Err(failure(&client.peer, &cause)), cause.code().is_some_and(|code| passing.contains(code)))),
@@ -293,11 +353,25 @@ async fn prepare(client: &Client, sql: &str) -> Result<tokio_postgres::Statement
     if plain.columns().is_empty() {
         return Ok(plain);
     }
-    client
-        .answer(
-            client.inner.prepare(&format!("WITH \"#row\" AS ({sql}\n) SELECT to_json(\"#row\".*)::text FROM \"#row\"")),
-        )
-        .await
+    // A part of `WITH` that writes must stay at the top.
+    let (parts, main) = sql.split_at(main_start(&sql).unwrap_or(0));
+    let parts = if code_of(parts).trim().is_empty() { "WITH".to_owned() } else { format!("{parts},") };
+    let wrapped = format!("{parts} \"#row\" AS ({main}\n) SELECT to_json(\"#row\".*)::text FROM \"#row\"");
+    client.answer(client.inner.prepare(&wrapped)).await
+}
+
+/// Where the statement after `WITH …` starts.
+fn main_start(sql: &str) -> Option<usize> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)[()]|\b(?:select|insert|update|delete|merge|values|table)\b").expect("the pattern is fixed")
+    });
+    let (code, mut depth) = (code_of(sql), 0);
+    code.trim_start().get(..4).filter(|word| word.eq_ignore_ascii_case("with"))?;
+    let main = TOKEN.find_iter(&code).find(|token| {
+        depth += i32::from(token.as_str() == "(") - i32::from(token.as_str() == ")");
+        depth == 0 && token.len() > 1
+    });
+    main.map(|token| token.start())
 }
 
 /// H2's `MERGE INTO t [(columns)] [KEY (columns)] VALUES …`. Any other statement stays as it is.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -16,9 +16,9 @@ use rdkafka::message::{BorrowedMessage, Message};
 use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as NO_ERROR;
 use rdkafka::{Offset, TopicPartitionList, bindings};
 
-use super::{Properties, Voice, locked};
+use super::{METADATA_TIME, Properties, Voice, locked};
 use crate::connect::stream::{BATCH_BYTES, Content, Control, Event, Feed, News, Position, Positions, Source, spawn};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const POLL_TIME: Duration = Duration::from_millis(100);
 const HANDOVER_TIME: Duration = Duration::from_secs(10);
@@ -32,6 +32,9 @@ struct Context {
     topic: Arc<str>,
     voice: Voice,
     feed: Feed,
+    starts_at_end: bool,
+    /// Known only if the flow keeps its own positions.
+    cluster: OnceLock<String>,
     is_closing: AtomicBool,
     /// Not yet given to the flow.
     pending: Mutex<Vec<Arc<Event>>>,
@@ -62,6 +65,24 @@ impl Context {
         Ok(list)
     }
 
+    /// Gives the group the offsets at which these partitions now begin or end. Otherwise a run that died before its first commit
+    /// would be followed by one that starts further on. An end never replaces an offset.
+    fn pin(&self, client: &Client, partitions: impl Iterator<Item = i32>, start: Offset) {
+        let commit = || {
+            let mut list = self.list(partitions.map(|partition| (partition, start)))?;
+            if start == Offset::End && list.count() > 0 {
+                let stored = client.committed_offsets(list, METADATA_TIME)?;
+                let new = stored.elements().into_iter().filter(|own| own.offset() == Offset::Invalid);
+                list = self.list(new.map(|own| (own.partition(), start)))?;
+            }
+            if list.count() == 0 {
+                return Ok(());
+            }
+            client.commit(&client.offsets_for_times(list, METADATA_TIME)?, CommitMode::Sync)
+        };
+        self.commit_callback(commit(), &TopicPartitionList::new());
+    }
+
     /// A commit that fails only makes events come again.
     fn commit(&self, client: &Client, mode: CommitMode) {
         let delivered = locked(&self.partitions).delivered.clone();
@@ -83,10 +104,16 @@ impl ClientContext for Context {
 }
 
 impl ConsumerContext for Context {
-    fn pre_rebalance(&self, _: &Client, rebalance: &Rebalance<'_>) {
+    fn pre_rebalance(&self, client: &Client, rebalance: &Rebalance<'_>) {
         let (done, wait) = sync_channel(0);
-        if matches!(rebalance, Rebalance::Revoke(_)) && self.send_pending() && (self.feed)(News::Handover(done)) {
-            wait.recv_timeout(HANDOVER_TIME).ok();
+        match rebalance {
+            Rebalance::Assign(list) if self.starts_at_end => {
+                self.pin(client, list.elements().iter().map(|element| element.partition()), Offset::End);
+            }
+            Rebalance::Revoke(_) if self.send_pending() && (self.feed)(News::Handover(done)) => {
+                wait.recv_timeout(HANDOVER_TIME).ok();
+            }
+            _ => {}
         }
     }
 
@@ -123,9 +150,13 @@ impl Properties {
         feed: Feed,
         control: &Arc<Control>,
     ) -> Result<Box<dyn Source>> {
-        let ((is_closing, pending, partitions), voice) =
+        let ((cluster, is_closing, pending, partitions), voice) =
             (Default::default(), Voice::new(control, self.secrets.clone()));
-        let context = Context { topic: topic.into(), voice, feed, is_closing, pending, partitions };
+        let starts_at_end = ["latest", "largest", "end"]
+            .iter()
+            .any(|word| self.values.get("auto.offset.reset").is_some_and(|reset| reset.eq_ignore_ascii_case(word)));
+        let context =
+            Context { topic: topic.into(), voice, feed, starts_at_end, cluster, is_closing, pending, partitions };
         let client = self.config().create_with_context(context);
         let client: Arc<Client> =
             Arc::new(client.map_err(|cause| Voice::new(control, self.secrets.clone()).error(cause))?);
@@ -158,6 +189,7 @@ impl Source for KafkaSource {
                 &raw mut high,
             )
         };
+        client.context().cluster.get().into_iter().for_each(|cluster| position.hash = cluster.clone().into_bytes());
         let is_own = locked(&client.context().partitions).assigned.as_ref().is_some_and(|own| own.contains(&partition));
         position.lag = (is_own && high >= 0).then_some((high - position.next_offset).max(0));
         Ok(())
@@ -195,6 +227,7 @@ impl Reader<'_> {
         let count = voice.await_topic(self.client.client(), topic, || {
             (0..16).for_each(|_| drop(self.client.poll(Duration::ZERO)))
         })?;
+        self.check_cluster()?;
         match self.own {
             Some(_) => self.assign(count),
             None => self.client.subscribe(&[topic]),
@@ -220,6 +253,19 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// The positions in another cluster's topic of the same name would pass over events here.
+    fn check_cluster(&self) -> Result<()> {
+        let (context, Some((positions, _))) = (self.client.context(), &self.own) else { return Ok(()) };
+        let cluster = self.client.client().fetch_cluster_id(METADATA_TIME).unwrap_or_else(|| "unnamed".to_owned());
+        let Some(other) = positions.values().find(|position| position.hash != cluster.as_bytes()) else {
+            context.cluster.get_or_init(|| cluster);
+            return Ok(());
+        };
+        let (topic, other) = (&context.topic, String::from_utf8_lossy(&other.hash));
+        let cause = format!("the flow has read `{topic}` from the cluster {other}, but these servers are {cluster}");
+        Err(Error::invalid(cause).with_hint("give the flow another `name`, or forget its positions with --from-start"))
+    }
+
     /// Those of the first `count` partitions that are not read yet. One that is added later starts at its beginning.
     fn assign(&self, count: i32) -> KafkaResult<()> {
         let (context, Some((positions, from_start))) = (self.client.context(), &self.own) else { return Ok(()) };
@@ -228,6 +274,12 @@ impl Reader<'_> {
         let start =
             |partition| (partition, positions.get(&partition).map_or(unread, |own| Offset::Offset(own.next_offset)));
         if count > known {
+            let new = (known..count).filter(|partition| !positions.contains_key(partition));
+            match unread {
+                Offset::Beginning => context.pin(self.client, new, unread),
+                _ if context.starts_at_end => context.pin(self.client, new, Offset::End),
+                _ => {}
+            }
             self.client.incremental_assign(&context.list((known..count).map(start))?)?;
             locked(&context.partitions).assigned = Some((0..count).collect());
         }
@@ -270,7 +322,7 @@ fn event(message: &BorrowedMessage<'_>, topic: &Arc<str>) -> Event {
 }
 
 /// The crate's own reader panics on a name that is not UTF-8.
-fn headers(message: &BorrowedMessage<'_>) -> Vec<(String, Option<Bytes>)> {
+pub(super) fn headers(message: &BorrowedMessage<'_>) -> Vec<(String, Option<Bytes>)> {
     let (mut all, mut name, mut value, mut size) = (std::ptr::null_mut(), std::ptr::null(), std::ptr::null(), 0);
     let mut headers = Vec::new();
     // SAFETY: the message owns its headers, and outlives this block. A name ends with a zero, and a value has `size` bytes.

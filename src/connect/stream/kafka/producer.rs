@@ -1,19 +1,21 @@
 //! Sends messages, and knows when all are acknowledged.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use rdkafka::client::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{Header, Message, OwnedHeaders};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer};
 
-use super::{Properties, Voice};
-use crate::connect::stream::{Content, Control, Event};
-use crate::error::Result;
+use super::consumer::headers;
+use super::{Properties, Voice, locked};
+use crate::connect::stream::{Content, Control, Event, Refusal};
+use crate::error::{Error, Result};
 use crate::project::flows::check_topic;
 
 /// librdkafka's default.
@@ -28,6 +30,39 @@ const SLOW_TIME: Duration = Duration::from_secs(10);
 struct Context {
     voice: Voice,
     unacknowledged: AtomicUsize,
+    held: Mutex<Held>,
+}
+
+/// A broker refuses a whole request for one bad message. Those are sent again, and for the sake of their order so
+/// are the later ones of their partitions.
+#[derive(Default)]
+struct Held {
+    partitions: HashSet<(String, i32)>,
+    messages: Vec<Again>,
+    cause: String,
+}
+
+struct Again {
+    topic: String,
+    partition: i32,
+    content: Content,
+    origin: Arc<Event>,
+}
+
+/// Whether the message itself may be at fault.
+fn is_refusal(error: &KafkaError) -> bool {
+    use RDKafkaErrorCode::*;
+    matches!(
+        error.rdkafka_error_code(),
+        Some(
+            MessageSizeTooLarge
+                | MessageBatchTooLarge
+                | InvalidRecord
+                | InvalidDifferentRecord
+                | InvalidMessage
+                | InvalidTimestamp
+        )
+    )
 }
 
 impl ClientContext for Context {
@@ -44,9 +79,28 @@ impl ProducerContext for Context {
     type DeliveryOpaque = Arc<Event>;
 
     fn delivery(&self, outcome: &DeliveryResult<'_>, origin: Arc<Event>) {
-        if let Err((cause, message)) = outcome {
-            let text = || format!("the topic `{}` did not take the event of {origin}: {cause}", message.topic());
-            self.voice.fatal.get_or_init(|| self.voice.error(text()));
+        let (Ok(message) | Err((_, message)), mut held) = (outcome, locked(&self.held));
+        let place = || (message.topic().to_owned(), message.partition());
+        match outcome {
+            Err((cause, _)) if is_refusal(cause) => {
+                held.partitions.insert(place());
+                held.cause = format!("the topic `{}` did not take the message: {cause}", message.topic());
+            }
+            Err((cause, _)) => {
+                let text = || format!("the topic `{}` did not take the event of {origin}: {cause}", message.topic());
+                self.voice.fatal.get_or_init(|| self.voice.error(text()));
+            }
+            Ok(_) => {}
+        }
+        if !held.partitions.is_empty() && held.partitions.contains(&place()) {
+            let [body, key] = [message.payload(), message.key()].map(|bytes| bytes.map(Bytes::copy_from_slice));
+            let (topic, partition) = place();
+            held.messages.push(Again {
+                topic,
+                partition,
+                content: Content { body, key, headers: headers(message) },
+                origin,
+            });
         }
         self.unacknowledged.fetch_sub(1, Ordering::Release);
     }
@@ -63,7 +117,11 @@ impl Properties {
     /// Waits until the topic is there.
     pub fn produce(self, topic: &str, control: &Arc<Control>) -> Result<Producer> {
         let voice = || Voice::new(control, self.secrets.clone());
-        let client = self.config().create_with_context(Context { voice: voice(), unacknowledged: AtomicUsize::new(0) });
+        let client = self.config().create_with_context(Context {
+            voice: voice(),
+            unacknowledged: AtomicUsize::new(0),
+            held: Mutex::default(),
+        });
         let client: ThreadedProducer<Context> = client.map_err(|cause| voice().error(cause))?;
         let count = client.context().voice.await_topic(client.client(), topic, || ())?;
         let number = |name: &str| self.values.get(name).and_then(|value| value.parse::<usize>().ok());
@@ -76,7 +134,7 @@ impl Properties {
 impl Producer {
     /// `None` leaves it to the key. The inner error says why this message cannot be sent.
     pub fn partition(&mut self, topic: &str, content: &Content, source: i32) -> Result<Result<Option<i32>, String>> {
-        let length = |bytes: &Option<bytes::Bytes>| bytes.as_ref().map_or(0, bytes::Bytes::len);
+        let length = |bytes: &Option<Bytes>| bytes.as_ref().map_or(0, Bytes::len);
         let headers = content.headers.iter().map(|(name, value)| name.len() + length(value) + FRAMING_BYTES / 4);
         let size = length(&content.body) + length(&content.key) + headers.sum::<usize>() + FRAMING_BYTES;
         if size > self.most_bytes {
@@ -109,7 +167,7 @@ impl Producer {
 
     /// Blocks while the queue is full.
     pub fn send(&self, topic: &str, partition: Option<i32>, content: &Content, origin: Arc<Event>) -> Result<()> {
-        let add = |all: OwnedHeaders, (key, value): &(String, Option<bytes::Bytes>)| {
+        let add = |all: OwnedHeaders, (key, value): &(String, Option<Bytes>)| {
             all.insert(Header { key, value: value.as_deref() })
         };
         let mut record = BaseRecord::<[u8], [u8], _> {
@@ -134,12 +192,26 @@ impl Producer {
         Ok(())
     }
 
-    pub fn flush(&self) -> Result<()> {
-        let (context, since) = (self.client.context(), Instant::now());
-        while context.unacknowledged.load(Ordering::Acquire) > 0 {
-            self.wait(since)?;
+    /// Waits for all acknowledgements. What was refused is sent in halves, until the bad messages stand alone.
+    pub fn flush(&self) -> Result<Vec<Refusal>> {
+        let (context, mut refusals, mut parts, mut was_alone) = (self.client.context(), Vec::new(), Vec::new(), false);
+        loop {
+            let since = Instant::now();
+            while context.unacknowledged.load(Ordering::Acquire) > 0 {
+                self.wait(since)?;
+            }
+            context.voice.check()?;
+            let Held { mut messages, cause, .. } = std::mem::take(&mut *locked(&context.held));
+            if was_alone {
+                refusals.extend(messages.drain(..).map(|own| (own.origin, Error::data(cause.clone()))));
+            }
+            let later = messages.split_off(messages.len() / 2);
+            parts.extend([later, messages].into_iter().filter(|part| !part.is_empty()));
+            let Some(part) = parts.pop() else { return Ok(refusals) };
+            was_alone = part.len() == 1;
+            part.into_iter()
+                .try_for_each(|own| self.send(&own.topic, Some(own.partition), &own.content, own.origin))?;
         }
-        context.voice.check()
     }
 
     fn wait(&self, since: Instant) -> Result<()> {

@@ -27,6 +27,10 @@ pub(super) fn read(text: &str) -> Option<Literal> {
 
 fn number(digits: &str, suffix: &str) -> Result<Item, String> {
     let fits = match suffix {
+        // A double would round it, and so miss the identifier that it is compared with.
+        "" if digits.len() > 15 && !digits.contains(['.', 'e', 'E']) => {
+            return Ok(Item::Number(format!("{digits}.0").into()));
+        }
         "" | "D" | "f" | "F" => {
             let value = digits.parse().map_err(|_| "this number cannot be read")?;
             return number::double(value).map_err(|_| "this number is out of range".to_owned());

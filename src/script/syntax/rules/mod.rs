@@ -24,7 +24,7 @@ pub(crate) fn parse(code: &Excerpt) -> Result<(Vec<Statement>, usize)> {
     if code.len() > MAX_SCRIPT_BYTES {
         return Err(code.error("the rules are larger than 512 KiB, the limit"));
     }
-    let mut parser = Parser { code, at: 0, end: 0, depth: 0, loops: 0, variables: Vec::new() };
+    let mut parser = Parser { code, at: 0, end: 0, depth: 0, loops: 0, has_joined: false, variables: Vec::new() };
     let statements = parser.statements()?;
     if parser.at < code.len() { Err(parser.expected("a statement")) } else { Ok((statements, parser.variables.len())) }
 }
@@ -36,6 +36,8 @@ struct Parser<'c> {
     end: usize,
     depth: usize,
     loops: usize,
+    /// Whether the last operand of a comparison had a `||` outside parentheses.
+    has_joined: bool,
     /// By their numbers. That of a loop loses its name at the loop's end.
     variables: Vec<Variable<'c>>,
 }
@@ -274,8 +276,16 @@ impl<'c> Parser<'c> {
         let Some(symbols) = LEVELS.get(level) else { return self.operand(false) };
         let mut left = self.level(level + 1)?;
         while let Some(&symbol) = symbols.iter().find(|symbol| self.take(symbol)) {
+            let (is_chained, has_joined) = (self.depth > depth, self.has_joined);
             self.deepen()?;
             let right = self.level(level + 1)?;
+            // Either would be false for every event, where its author most likely meant `or` or `and`.
+            if level == COMPARISONS && (has_joined || self.has_joined) {
+                let error = self.error_from(start, "`||` joins text, and is ambiguous beside a comparison");
+                return Err(error.with_hint("write `or`, or put the joined text in parentheses"));
+            } else if level == COMPARISONS && is_chained {
+                return Err(self.error_from(start, "comparisons cannot be chained").with_hint("join them with `and`"));
+            }
             let operator = match symbol {
                 "or" => Some(Binary::Or),
                 "and" => Some(Binary::And),
@@ -291,6 +301,9 @@ impl<'c> Parser<'c> {
                 (None, left) => ExpressionKind::Call("concat".to_owned(), vec![left, right]),
             };
             left = self.made(start, kind);
+        }
+        if level == COMPARISONS + 1 {
+            self.has_joined = self.depth > depth;
         }
         self.depth = depth;
         Ok(left)
