@@ -73,7 +73,14 @@ impl Engine {
     ) -> Result<RunReport> {
         let (file, FlowOptions { defaults, until_idle, from_start, sample, has_envelopes, notify }) =
             (file.as_ref().to_owned(), options.clone());
-        let plan = self.aside(move |engine| engine.plan_flow(&file, Presets::Required(defaults.as_deref()))).await?;
+        let needs_presets = sample.is_none() || defaults.is_some();
+        let plan = move |engine: &Self| {
+            engine.plan_flow(
+                &file,
+                if needs_presets { Presets::Required(defaults.as_deref()) } else { Presets::Optional },
+            )
+        };
+        let plan = self.aside(plan).await?;
         let control = Arc::new(Control {
             until_idle,
             notify: notify.unwrap_or_else(|| Arc::new(|_| ())),

@@ -21,7 +21,7 @@ pub(crate) struct FileSource {
     file: Arc<File>,
     path: PathBuf,
     /// A pipe is not.
-    is_regular: bool,
+    pub is_regular: bool,
 }
 
 impl FileSource {
@@ -53,11 +53,14 @@ impl FileSource {
         let (file, path) = (Arc::clone(&self.file), self.path.clone());
         let (mut start, mut line) = position.map_or((0, 1), |position| (position.bytes, position.next_offset));
         if start > 0 {
-            // A last line that had no end may have got one since.
-            let mut last = [0];
-            let sought = file.read_exact_at(&mut last, start - 1).and_then(|()| (&*file).seek(SeekFrom::Start(start)));
-            start = sought.map_err(|cause| Error::io("read", &path, cause))?;
-            line -= i64::from(last != *b"\n");
+            // A last line that had no end may have got one since. If it has got more than that, it is read again.
+            let mut seek = || {
+                let (line_start, mut next) = (last_line_start(&file, start)?, [b'\n']);
+                file.read_at(&mut next, start)?;
+                line -= i64::from(line_start < start);
+                (&*file).seek(SeekFrom::Start(if matches!(&next, b"\r" | b"\n") { start } else { line_start }))
+            };
+            start = seek().map_err(|cause| Error::io("read", &path, cause))?;
         }
         let mut lines = Lines { name, start, line, is_regular: self.is_regular };
         spawn("file source", move || {
@@ -184,22 +187,26 @@ impl FileSink {
     }
 }
 
-/// An unfinished line that came after the last commit is a crash's. An earlier one is the user's, and stays.
-fn end_last_line(mut file: &File, committed: Option<u64>) -> io::Result<()> {
-    let (length, mut part) = (file.metadata()?.len(), vec![0; 1 << 16]);
-    let mut start = length;
-    while start > 0 {
-        part.truncate(start.min(1 << 16) as usize);
-        start -= part.len() as u64;
-        file.read_exact_at(&mut part, start)?;
+/// The byte after the last line break before `end`, or 0.
+fn last_line_start(file: &File, mut end: u64) -> io::Result<u64> {
+    let mut part = vec![0; 1 << 16];
+    while end > 0 {
+        part.truncate(end.min(1 << 16) as usize);
+        end -= part.len() as u64;
+        file.read_exact_at(&mut part, end)?;
         if let Some(at) = memchr::memrchr(b'\n', &part) {
-            start += at as u64 + 1;
-            break;
+            return Ok(end + at as u64 + 1);
         }
     }
-    match committed {
-        _ if start == length => Ok(()),
-        Some(committed) if start >= committed => file.set_len(start),
+    Ok(0)
+}
+
+/// An unfinished line that came after the last commit is a crash's. An earlier one is the user's, and stays.
+fn end_last_line(mut file: &File, committed: Option<u64>) -> io::Result<()> {
+    let length = file.metadata()?.len();
+    match (last_line_start(file, length)?, committed) {
+        (start, _) if start == length => Ok(()),
+        (start, Some(committed)) if start >= committed => file.set_len(start),
         _ => file.write_all(b"\n"),
     }
 }

@@ -68,7 +68,10 @@ pub(crate) struct Position {
 pub(crate) type Positions = BTreeMap<i32, Position>;
 
 /// What the thread of a source tells its flow.
+#[cfg_attr(not(feature = "kafka"), allow(dead_code))]
 pub(crate) enum News {
+    /// The first offsets of partitions that it has been given.
+    Starts(BTreeMap<i32, i64>),
     Events(Vec<Arc<Event>>),
     /// All that there is now has been sent.
     Idle,

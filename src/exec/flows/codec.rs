@@ -20,7 +20,7 @@ pub(super) fn decode(message: &Message, format: Format, with_parts: bool) -> Res
     let body = message.content.body.as_deref().map_or(Ok(Item::Missing), parse).map_err(Error::data)?;
     let parts = || PARTS.map(|name| (name, if name == "body" { body.clone() } else { part(message, name) }));
     let message = if with_parts { Item::object(parts()) } else { Item::Missing };
-    Ok(Given { body, message, is_group: false, is_xml: format == Format::Xml })
+    Ok(Given { body, message, is_group: false })
 }
 
 /// Any but the body.

@@ -1,15 +1,17 @@
 //! JSON bodies as typed columns.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use datafusion::arrow::array::{Array, ArrayRef, StringArray, StringBuilder};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder};
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::FieldRef;
+use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
+use datafusion::arrow::datatypes::{DataType, FieldRef, Float64Type};
 
 use super::message::Message;
 use crate::error::{Result, shown_value};
 use crate::planner::sql::type_name;
-use crate::script::item::{Extracted, Paths, json};
+use crate::script::item::{Extracted, Paths, json, number};
 use crate::text::decimal::without_zero_fraction;
 
 pub(super) struct Columns {
@@ -26,6 +28,7 @@ impl Columns {
     /// In a declared name, a dot goes into an object.
     pub fn new(fields: Vec<FieldRef>, is_declared: bool) -> Self {
         let mut paths = Paths::default();
+        paths.ignores_case = true;
         for name in fields.iter().map(|field| field.name().as_str()) {
             paths.add(&if is_declared { name.split('.').collect() } else { vec![name] });
         }
@@ -57,26 +60,44 @@ fn typed(field: &FieldRef, cells: &StringArray, faults: &mut Faults) -> Result<A
         match cell {
             None | Some("null") => texts.append_null(),
             Some(string) if string.starts_with('"') => match json::parse_valid(string) {
-                Ok(item) => texts.append_option(item.to_text().ok()),
+                Ok(item) => texts.append_option(item.to_text().ok().as_deref().map(|text| spelled_for(field, text))),
                 Err(cause) => {
                     faults.entry(row).or_insert(cause);
                     texts.append_null();
                 }
             },
-            Some(number) if field.data_type().is_integer() => texts.append_value(without_zero_fraction(number)),
-            other => texts.append_option(other),
+            Some(other) => texts.append_value(spelled_for(field, other)),
         }
     }
     let texts = texts.finish();
     let values = cast(&texts, field.data_type())?;
-    // Arrow reads an empty string as a decimal 0.
-    let is_unfit = |&row: &usize| {
-        texts.is_valid(row)
-            && (values.is_null(row) || (field.data_type().is_decimal() && !texts.value(row).contains(char::is_numeric)))
+    let doubles = field.data_type().is_floating().then(|| cast(&values, &DataType::Float64)).transpose()?;
+    // Arrow reads an empty string as a decimal 0, a number as nanoseconds of a day, and too large a number as infinity.
+    let is_misread = |row: usize, text: &str| match (field.data_type(), &doubles) {
+        (_, Some(all)) => all.as_primitive::<Float64Type>().value(row).is_infinite() && text.contains(char::is_numeric),
+        (DataType::Time64(_), _) => !text.contains(':'),
+        (DataType::Date32, _) => text.starts_with(['+', '-']),
+        (own, _) => own.is_decimal() && !text.contains(char::is_numeric),
     };
+    let is_unfit = |&row: &usize| texts.is_valid(row) && (values.is_null(row) || is_misread(row, texts.value(row)));
     for row in (0..texts.len()).filter(is_unfit) {
         let (value, wanted) = (shown_value(texts.value(row)), type_name(field.data_type()));
         faults.entry(row).or_insert_with(|| format!("the field `{}` is {value}, which is no {wanted}", field.name()));
     }
     Ok(values)
+}
+
+/// As Arrow reads it rightly: a number with no exponent, and a date as its own zone has it.
+fn spelled_for<'t>(field: &FieldRef, text: &'t str) -> Cow<'t, str> {
+    match field.data_type() {
+        own if (own.is_integer() || own.is_decimal()) && text.contains(['e', 'E']) => {
+            let plain = number::without_exponent(text);
+            plain.map_or(text.into(), |plain| without_zero_fraction(&plain).to_owned().into())
+        }
+        own if own.is_integer() => without_zero_fraction(text).into(),
+        DataType::Date32 if text.len() > 10 && string_to_datetime(&chrono::Utc, text).is_ok() => {
+            text.get(..10).unwrap_or(text).into()
+        }
+        _ => text.into(),
+    }
 }

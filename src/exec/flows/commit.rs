@@ -35,6 +35,11 @@ impl Reading {
         Self { open, is_idle: false, fresh: BTreeMap::new() }
     }
 
+    pub fn start_at(&mut self, offsets: BTreeMap<i32, i64>) {
+        let position = |(partition, next_offset)| (partition, Position { next_offset, ..Position::default() });
+        self.open.positions.extend(offsets.into_iter().map(position));
+    }
+
     pub fn advance(&mut self, events: &[Arc<Event>]) {
         for run in events.chunk_by(|one, next| one.partition == next.partition) {
             let last = &run[run.len() - 1];
@@ -79,7 +84,7 @@ impl Committer<'_> {
         if !std::mem::replace(&mut self.has_claimed_name, true) && steps.flow.keeps_positions() {
             changes.extend(state::set(state::DEFINITION.to_owned(), state::definition(steps.flow, self.environment)));
         }
-        let mut partitions = Vec::new();
+        let (mut partitions, keeps_positions) = (Vec::new(), steps.flow.has_state());
         for Reading { open: OpenSource { name, source, positions, .. }, is_idle, fresh } in readings.iter_mut() {
             for (&partition, position) in positions.iter_mut() {
                 source.complete(partition, position)?;
@@ -87,8 +92,8 @@ impl Committer<'_> {
                 position.lag = position.lag.map(|lag| if *is_idle { 0 } else { lag });
                 self.is_unsettled |= position.lag > Some(0);
                 let events = fresh.get(&partition).copied().unwrap_or(0);
-                // Another process has this partition now.
-                if events > 0 || position.lag.is_some() || position.bytes > 0 {
+                // Otherwise another process has this partition now.
+                if events > 0 || position.lag.is_some() || position.bytes > 0 || keeps_positions {
                     let events_per_second = (events as f64 / seconds).ceil() as u64;
                     partitions.push(PartitionRecord {
                         source: name,

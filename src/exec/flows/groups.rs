@@ -16,12 +16,14 @@ use crate::project::flows::{Aggregation, Format};
 use crate::script::item::Item;
 use crate::script::rules::{Given, Host, Rules};
 use crate::storage::StateChange;
+use crate::text::decimal::without_zero_fraction;
 
 /// What an event takes in memory, beside its bytes and its tree.
 const MEMBER_BYTES: usize = 512;
 
 type Key = Vec<u8>;
 
+#[derive(Clone)]
 struct Member {
     message: Message,
     given: Given,
@@ -33,6 +35,9 @@ struct Member {
 #[derive(Clone, Default)]
 pub(super) struct Group {
     members: Vec<Arc<Member>>,
+    /// As arrays, which a trigger's rules get after each event.
+    bodies: Item,
+    messages: Item,
     /// How many of them the catalog has.
     saved: usize,
     bytes: usize,
@@ -42,15 +47,20 @@ pub(super) struct Group {
 
 impl Group {
     pub fn given(&self) -> Given {
-        let list = |part: fn(&Given) -> &Item| {
-            Item::list(self.members.iter().map(|member| part(&member.given).clone()).collect())
-        };
-        Given {
-            body: list(|own| &own.body),
-            message: list(|own| &own.message),
-            is_group: true,
-            is_xml: self.last().given.is_xml,
-        }
+        Given { body: self.bodies.clone(), message: self.messages.clone(), is_group: true }
+    }
+
+    fn push(&mut self, member: Member) {
+        self.bytes += MEMBER_BYTES + 4 * member.given.message.weight();
+        self.bodies.push(member.given.body.clone());
+        self.messages.push(member.given.message.clone());
+        self.members.push(Arc::new(member));
+    }
+
+    fn without_last(&self) -> Self {
+        let mut group = Self { saved: self.saved, ..Self::default() };
+        self.members[..self.members.len() - 1].iter().for_each(|member| group.push(Member::clone(member)));
+        group
     }
 
     fn last(&self) -> &Member {
@@ -106,7 +116,8 @@ impl<'p> Groups<'p> {
             })?;
             let mut group = self.remove(&key).unwrap_or_default();
             group.saved += 1;
-            self.insert(key, with(group, Member { message, given, came_at }));
+            group.push(Member { message, given, came_at });
+            self.insert(key, group);
         }
         Ok(())
     }
@@ -153,13 +164,17 @@ impl<'p> Groups<'p> {
     fn add_one(&mut self, message: &Message, came_at: i64, host: &mut Host) -> Result<Option<Group>> {
         let given = codec::decode(message, self.format, true)?;
         let key = match &self.plan.key {
-            Some(rules) => result(rules, &given, host)?.to_bytes().map_err(Error::data)?,
+            Some(rules) => match result(rules, &given, host)? {
+                key if key.has_no_value() => return Err(Error::data("the event has no value for the step's `key`")),
+                Item::Number(key) => Some(without_zero_fraction(&key).into()),
+                key => key.to_bytes().map_err(Error::data)?,
+            },
             None => message.content.key.as_deref().map(<[u8]>::to_vec),
         };
         // No key differs from an empty one.
         let key = key.map_or_else(Vec::new, |key| [b"=", &key[..]].concat());
-        let earlier = self.take(&key).unwrap_or_default();
-        let (bytes, mut group) = (earlier.bytes, with(earlier, Member { message: detached(message), given, came_at }));
+        let mut group = self.take(&key).unwrap_or_default();
+        group.push(Member { message: detached(message), given, came_at });
         let fires = match &self.plan.trigger {
             Some(rules) => result(rules, &group.given(), host).and_then(|verdict| {
                 verdict
@@ -171,7 +186,7 @@ impl<'p> Groups<'p> {
         match fires {
             Ok(true) => return Ok(Some(Group { turn: message.turn, ..group })),
             Ok(false) => {}
-            Err(_) => (_, group.bytes) = (group.members.pop(), bytes),
+            Err(_) => group = group.without_last(),
         }
         if !group.members.is_empty() {
             self.insert(key, group);
@@ -224,12 +239,6 @@ impl<'p> Groups<'p> {
             *saved = members.len();
         }
     }
-}
-
-fn with(mut group: Group, member: Member) -> Group {
-    group.bytes += MEMBER_BYTES + 4 * member.given.message.weight();
-    group.members.push(Arc::new(member));
-    group
 }
 
 /// A body is a slice of its batch, all of which it would keep in memory.

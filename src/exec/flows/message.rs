@@ -58,6 +58,10 @@ impl Message {
         Failure { origin: Arc::clone(&self.origin), turn: self.turn, error }
     }
 
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.content.body.as_ref().map_or(0, Bytes::len)
+    }
+
     pub fn topic(&self) -> Option<&str> {
         self.route.as_ref()?.topic.as_deref()
     }

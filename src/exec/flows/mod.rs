@@ -152,6 +152,7 @@ impl FlowRun {
                     steps,
                     committer,
                     monitor,
+                    batch_events: pump::FIRST_BATCH_EVENTS,
                     has_worked: false,
                     is_broken: false,
                     failed_step: None,

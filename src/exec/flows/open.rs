@@ -56,7 +56,15 @@ impl<'p> Opener<'p> {
         let workers: Vec<_> = self.plan.steps.iter().enumerate().map(worker).collect::<Result<_>>()?;
         let (connections, counts) =
             (connections.into_iter().map(|own| own.1).collect(), vec![RowCounts::default(); workers.len()]);
-        Ok(Steps { flow, control: self.control, workers, connections, commits_writes: self.sample.is_none(), counts })
+        Ok(Steps {
+            flow,
+            control: self.control,
+            workers,
+            connections,
+            commits_writes: self.sample.is_none(),
+            counts,
+            made_bytes: 0,
+        })
     }
 
     fn stored(&self, owner: &str) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
@@ -115,6 +123,15 @@ impl<'p> Opener<'p> {
                 .at(&own.span)?;
             settings.insert(name.clone(), value.into());
         }
+        // The presets of the original product name no user.
+        let url = settings.get("url").and_then(|url| url.as_str()).unwrap_or_default().to_owned();
+        for (name, variable) in [("user", "PGUSER"), ("password", "PGPASSWORD")] {
+            if let (Ok(value), false) =
+                (std::env::var(variable), url.contains('@') || url.contains(&format!("{name}=")))
+            {
+                settings.entry(name).or_insert(value.into());
+            }
+        }
         let key = serde_json::Value::from(settings.clone()).to_string();
         let place = connections.iter().position(|known| known.0 == key).unwrap_or(connections.len());
         if place == connections.len() {
@@ -125,7 +142,7 @@ impl<'p> Opener<'p> {
             connections.push((key, statements.ok_or_else(|| Error::internal("PostgreSQL has no statements"))?));
         }
         let (statements, mut waits) = (&mut connections[place].1, database.policy.waits());
-        while let Err(error) = plan.called().try_for_each(|statement| statements.check(statement)) {
+        while let Err(error) = plan.called().try_for_each(|statement| statements.check(statement).map(drop)) {
             let wait = waits.next().filter(|_| error.kind() == ErrorKind::Io).ok_or_else(|| error.clone())?;
             (self.control.notify)(&format!("{error}; trying again in {} ms", wait.as_millis()));
             statements.roll_back();
@@ -161,7 +178,15 @@ impl<'p> Opener<'p> {
             }));
         }
         Ok(match endpoint {
-            Endpoint::Table(name) => Sink::Table(table(name)?),
+            Endpoint::Table(name) => {
+                let table = table(name)?;
+                if table.is_new && !self.stored(state::DEFINITION)?.is_empty() {
+                    (self.control.notify)(&format!(
+                        "`{name}` is made anew, and gets only new events; --from-start reads all again"
+                    ));
+                }
+                Sink::Table(table)
+            }
             Endpoint::File(path) => {
                 let length = state::read_length(self.stored(&state::file_owner(path, self.environment))?);
                 Sink::File(FileSink::open(path, length.and_then(|(length, is_closed)| (!is_closed).then_some(length)))?)
@@ -223,7 +248,11 @@ impl<'p> Opener<'p> {
             };
             Ok(OpenSource { step, name, source, positions })
         };
-        sources.iter().enumerate().map(|own| open(own).at(&flow.steps[own.1.0].name.span())).collect()
+        sources
+            .iter()
+            .enumerate()
+            .map(|own| if sample.is_some() { open(own) } else { open(own).at(&flow.steps[own.1.0].name.span()) })
+            .collect()
     }
 
     fn file_source(
@@ -233,7 +262,16 @@ impl<'p> Opener<'p> {
         positions: &mut Positions,
         feed: Feed,
     ) -> Result<Box<dyn Source>> {
-        if let Some(position) = positions.get(&0) {
+        if let Some(position) = positions.get(&0).filter(|_| file.is_regular) {
+            if self.plan.flow.has_state() && !file.continues(position) {
+                let cause = format!(
+                    "{name} has changed before line {}, up to which the flow has read it",
+                    position.next_offset
+                );
+                return Err(Error::conflict(cause).with_hint(
+                    "put those lines back as they were, or read all with --from-start; a table keeps the rows that it has",
+                ));
+            }
             (self.control.notify)(&match file.continues(position) {
                 true => format!(
                     "{name} is read on after line {}; --from-start reads it all again",

@@ -14,6 +14,9 @@ use crate::operator::{Monitor, RowCounts};
 const TICK: Duration = Duration::from_millis(50);
 /// How long a flow that is to end waits for a timeout.
 const LINGER_TIME: Duration = Duration::from_secs(10);
+/// Until it is known how much the steps make of an event.
+pub(super) const FIRST_BATCH_EVENTS: usize = 256;
+const MADE_BYTES: usize = 16 << 20;
 
 pub(super) struct Pump<'p> {
     /// First, so that it is dropped before the sources, which may be waiting to send.
@@ -23,6 +26,8 @@ pub(super) struct Pump<'p> {
     /// A trial has none.
     pub committer: Option<Committer<'p>>,
     pub monitor: &'p Monitor,
+    /// So many make about [`MADE_BYTES`], going by the last batch.
+    pub batch_events: usize,
     pub has_worked: bool,
     /// Whether a delivery or a commit has failed, after which nothing more may be committed.
     pub is_broken: bool,
@@ -49,6 +54,11 @@ impl Pump<'_> {
         while !control.is_stopping() {
             let wait = self.time_left().map_or(TICK, |left| left.min(TICK));
             match self.news.recv_timeout(wait) {
+                Ok((source, News::Starts(offsets))) => {
+                    self.readings[source].start_at(offsets);
+                    self.has_worked = true;
+                    self.commit()?;
+                }
                 Ok((source, News::Events(events))) => self.take(source, &events)?,
                 Ok((source, News::Idle)) => self.readings[source].is_idle = true,
                 Ok((source, News::Ended)) => (self.readings[source].is_idle, running) = (true, running - 1),
@@ -69,9 +79,7 @@ impl Pump<'_> {
                 let stop = self.step(Impulse::Time { lead, is_caught_up: self.is_caught_up() })?;
                 stop.map_or(Ok(()), |stop| Err(self.stopped(stop, "at the group that ends with")))?;
             }
-            if self.committer.as_ref().is_some_and(|committer| committer.is_due(&mut self.steps)) {
-                self.commit()?;
-            }
+            self.commit_if_due()?;
             if is_drained && self.time_left().is_none_or(|left| left > LINGER_TIME) {
                 break;
             }
@@ -89,8 +97,27 @@ impl Pump<'_> {
         self.steps.rules_workers().filter_map(|(_, own)| own.groups.as_ref()?.time_left(is_caught_up)).min()
     }
 
-    /// If a bad event stops the flow, those before it are run again without it.
     fn take(&mut self, source: usize, mut events: &[Arc<Event>]) -> Result<()> {
+        while !events.is_empty() {
+            let (batch, rest) = events.split_at(self.batch_events.min(events.len()));
+            self.take_batch(source, batch)?;
+            self.batch_events = (MADE_BYTES / (self.steps.made_bytes / batch.len()).max(1)).max(1);
+            events = rest;
+            self.commit_if_due()?;
+        }
+        Ok(())
+    }
+
+    fn commit_if_due(&mut self) -> Result<()> {
+        if self.committer.as_ref().is_some_and(|committer| committer.is_due(&mut self.steps)) {
+            self.commit()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// If a bad event stops the flow, those before it are run again without it.
+    fn take_batch(&mut self, source: usize, mut events: &[Arc<Event>]) -> Result<()> {
         let mut first_stop = None;
         self.readings[source].is_idle = false;
         while let Some(stop) = self.step(Impulse::Events(self.readings[source].open.step, events))? {

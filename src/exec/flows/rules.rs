@@ -145,8 +145,11 @@ impl<'p> RulesStep<'p> {
         Ok(output)
     }
 
-    fn interpret(&mut self, tasks: Vec<Task<'_>>, link: Option<Link<'_>>) -> Result<Output> {
-        let is_ordered = self.plan.rules.uses_cache || self.plan.called().any(|statement| statement.writes);
+    fn interpret(&mut self, tasks: Vec<Task<'_>>, mut link: Option<Link<'_>>) -> Result<Output> {
+        let mut is_ordered = self.plan.rules.uses_cache;
+        if let Some(link) = link.as_mut().filter(|_| !tasks.is_empty()) {
+            self.plan.called().try_for_each(|own| link.statements.check(own).map(|writes| is_ordered |= writes))?;
+        }
         match link {
             link if is_ordered => self.in_order(&tasks, link),
             Some(link) => self.with_lookups(&tasks, link),
@@ -259,11 +262,24 @@ fn arguments(values: &[Item]) -> Result<Vec<Argument>> {
         Item::Boolean(value) => Ok(Argument::Boolean(*value)),
         Item::Number(text) => Ok(Argument::Number(text.to_string())),
         Item::Text(text) => Ok(Argument::Text(text.to_string())),
-        other => json::to_string(other).map(Argument::Json).map_err(Error::data),
+        list @ Item::List(_) => Ok(Argument::Array(json::to_string(list)?, array_literal(list)?)),
+        other => json::to_string(other).map(Argument::Json),
     };
-    values.iter().map(argument).collect()
+    values.iter().map(argument).collect::<Result<_, String>>().map_err(Error::data)
+}
+
+fn array_literal(array: &Item) -> Result<String, String> {
+    let cell = |item: &Item| match item {
+        Item::Null => Ok("NULL".to_owned()),
+        Item::List(_) => array_literal(item),
+        _ => Ok(format!("\"{}\"", item.to_text()?.replace('\\', r"\\").replace('"', "\\\""))),
+    };
+    Ok(format!("{{{}}}", array.items().iter().map(cell).collect::<Result<Vec<_>, String>>()?.join(",")))
 }
 
 fn parsed(answer: Answer) -> Result<Item> {
-    json::parse(&answer?).map_err(Error::data)
+    Ok(match json::parse(&answer?).map_err(Error::data)? {
+        rows @ Item::List(_) => Item::list(rows.items().iter().cloned().map(Item::into_row).collect()),
+        count => count,
+    })
 }

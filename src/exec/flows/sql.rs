@@ -6,9 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use datafusion::arrow::array::{
     ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, RecordBatch, StringViewArray, TimestampMillisecondArray,
+    make_array,
 };
-use datafusion::arrow::compute::{cast, filter_record_batch};
-use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::arrow::compute::{CastOptions, cast, cast_with_options, filter_record_batch};
+use datafusion::arrow::datatypes::{DataType, Float64Type, Schema};
 use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::LineDelimited;
 
@@ -116,6 +117,9 @@ fn encode<'m>(mut result: RecordBatch, messages: impl ExactSizeIterator<Item = &
         .ok()
         .map(|column| cast(&result.remove_column(column), &DataType::Utf8))
         .transpose()?;
+    for (field, column) in result.schema().fields().iter().zip(result.columns()) {
+        check_spelling(column).map_err(|cause| Error::data(format!("the column `{}` {cause}", field.name())))?;
+    }
     let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
     writer.write(&result).and_then(|()| writer.finish())?;
     let lines = Bytes::from(writer.into_inner());
@@ -129,4 +133,18 @@ fn encode<'m>(mut result: RecordBatch, messages: impl ExactSizeIterator<Item = &
         Message { route, ..message.with(content) }
     };
     Ok(messages.zip(lines.split(|byte| *byte == b'\n')).enumerate().map(made).collect())
+}
+
+/// Arrow would write null for the first kind of value, and the text of an error for the second.
+fn check_spelling(column: &ArrayRef) -> Result<(), &'static str> {
+    if column.data_type().is_floating() {
+        let values = cast(column, &DataType::Float64).map_err(|_| "cannot be written")?;
+        if values.as_primitive::<Float64Type>().iter().flatten().any(|value| !value.is_finite()) {
+            return Err("is infinite or not a number, which JSON cannot hold");
+        }
+    } else if column.data_type().is_temporal() {
+        let strict = CastOptions { safe: false, ..CastOptions::default() };
+        cast_with_options(column, &DataType::Utf8, &strict).map_err(|_| "is outside the calendar")?;
+    }
+    column.to_data().child_data().iter().try_for_each(|inner| check_spelling(&make_array(inner.clone())))
 }

@@ -40,6 +40,8 @@ pub(super) struct Steps<'p> {
     pub connections: Vec<Statements>,
     pub commits_writes: bool,
     pub counts: Vec<RowCounts>,
+    /// What the steps made of the last batch.
+    pub made_bytes: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -126,6 +128,7 @@ impl<'p> Steps<'p> {
     }
 
     fn pass(&mut self, impulse: Impulse<'_>) -> Result<Result<Batch, Stop>> {
+        self.made_bytes = 0;
         let mut inboxes: Vec<Vec<Message>> = vec![Vec::new(); self.workers.len()];
         let mut batch = Batch { loads: Vec::new(), counts: vec![RowCounts::default(); self.workers.len()] };
         if let Impulse::Events(source, events) = impulse {
@@ -164,7 +167,9 @@ impl<'p> Steps<'p> {
                     Output { messages: Vec::new(), failures }
                 }
             };
+            self.made_bytes += output.messages.iter().map(Message::size).sum::<usize>();
             self.pass_on(position, &mut output, &mut inboxes);
+            output.failures.dedup_by(|next, first| Arc::ptr_eq(&next.origin, &first.origin));
             counts.rejected = output.failures.len() as u64;
             match step.error {
                 Some(error) => {

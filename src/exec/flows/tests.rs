@@ -85,7 +85,10 @@ fn expressions_and_the_interpreter_agree() {
     let control = Arc::new(Control { until_idle: true, notify: Arc::new(|_| ()), stopped_at: Default::default() });
     let config = Config { cases: 1000, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(config).run(&prop::collection::vec(statement(), 1..5), |statements| {
-        let code = Excerpt::named("rules.tr", &format!("define v = IN.o; define w = IN.a\n{}", statements.join("\n")));
+        let code = Excerpt::named(
+            "rules.tr",
+            &format!("define v = IN.o; define w = IN.a; define o = OUT\n{}", statements.join("\n")),
+        );
         let (input, output, environment) = (Format::Json, Format::Json, String::new());
         let step = RuleStep {
             rules: code.clone(),

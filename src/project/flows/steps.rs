@@ -65,7 +65,7 @@ impl Reader<'_> {
                 Action::Source(self.endpoint(step, step.config.as_ref().ok_or_else(|| needs("config"))?, true)?)
             }
             "destination" => match self.endpoint(step, step.config.as_ref().ok_or_else(|| needs("config"))?, false)? {
-                Endpoint::File(_) | Endpoint::Kafka { .. } if columns.is_some() => {
+                Endpoint::File(_) | Endpoint::Kafka { settings: Some(_), .. } if columns.is_some() => {
                     return Err(name.error("only a destination that is a table takes `columns`"));
                 }
                 endpoint => Action::Destination { endpoint, columns },
@@ -306,7 +306,8 @@ fn check_postgres(settings: &mut Settings, step: &Span) -> Result<()> {
     let url = settings.get("url").ok_or_else(|| step.error("the `config` of `database` needs `url`"))?;
     match url.value.strip_prefix("jdbc:").and_then(|rest| rest.split_once(':')) {
         Some((driver, _)) if driver != "postgresql" => {
-            Err(url.span.error(format!("the driver `{driver}` is not supported")).with_hint(hint))
+            // Its line is not shown, since such a URL may hold a password in any place.
+            Err(Error::invalid(format!("{}: the driver `{driver}` is not supported", url.span)).with_hint(hint))
         }
         _ => Ok(()),
     }

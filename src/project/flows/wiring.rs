@@ -1,6 +1,7 @@
 //! Connects the steps of a flow, and puts them in order.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::{Path, PathBuf};
 
 use petgraph::algo::{has_path_connecting, tarjan_scc};
 use petgraph::graphmap::DiGraphMap;
@@ -34,6 +35,7 @@ pub(super) fn ordered(written: &[written::Step], flow: &Excerpt, reader: &Reader
         return Err(step.name.error(format!("no step has `{}` as its `destination` or `error`", &*step.name)));
     }
     refuse_feedback(&steps)?;
+    refuse_twin_sources(&steps)?;
     inherit_error_steps(&mut steps, &mut graph);
 
     let order = file_order(&graph, steps.len());
@@ -86,9 +88,31 @@ fn linked(written: &[written::Step], reader: &Reader<'_>) -> Result<Vec<Step>> {
     written.iter().map(link).collect()
 }
 
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// They would share their positions, or split the partitions between them.
+fn refuse_twin_sources(steps: &[Step]) -> Result<()> {
+    let mut readers = HashMap::new();
+    for step in steps {
+        let input = match &step.action {
+            Action::Source(Endpoint::File(path)) => (real(path).display().to_string(), None),
+            Action::Source(Endpoint::Kafka { topic, settings: Some(settings) }) => {
+                (topic.clone(), settings.get("bootstrap.servers").map(|servers| &servers.value))
+            }
+            _ => continue,
+        };
+        if let Some(first) = readers.insert(input, &step.name) {
+            let error = step.name.error(format!("`{}` reads what `{}` reads", &*step.name, &**first));
+            return Err(error.with_hint("let one source feed both, with `destination: [a, b]`"));
+        }
+    }
+    Ok(())
+}
+
 /// A flow that appends to its own input would never end.
 fn refuse_feedback(steps: &[Step]) -> Result<()> {
-    let real = |path: &std::path::Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let is_read = |path| {
         steps.iter().any(|step| matches!(&step.action, Action::Source(Endpoint::File(own)) if real(own) == path))
     };

@@ -1,7 +1,7 @@
 //! The untyped trees that rules work on, and their formats.
 
 pub(crate) mod json;
-pub(super) mod number;
+pub(crate) mod number;
 mod paths;
 pub(crate) mod xml;
 
@@ -40,8 +40,30 @@ pub(crate) struct Container<T> {
     pub items: T,
     depth: usize,
     weight: usize,
-    /// An XML element with only attributes, and so with no value.
-    is_hollow: bool,
+    origin: Origin,
+}
+
+/// What an object was read from, which decides how its fields are found.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Origin {
+    #[default]
+    Json,
+    /// `Body` also finds `soap:Body`.
+    Element,
+    /// An element with only attributes, and so with no value.
+    HollowElement,
+    /// Of a database, whose names ignore letter case.
+    Row,
+}
+
+impl Container<IndexMap<CompactString, Item>> {
+    fn position(&self, name: &str) -> Option<usize> {
+        self.items.get_index_of(name).or_else(|| match self.origin {
+            Origin::Json => None,
+            Origin::Element | Origin::HollowElement => self.items.keys().position(|own| xml::has_local_name(own, name)),
+            Origin::Row => self.items.keys().position(|own| own.eq_ignore_ascii_case(name)),
+        })
+    }
 }
 
 impl<T: PartialEq> PartialEq for Container<T> {
@@ -57,7 +79,6 @@ impl<T> Container<T> {
         choose: impl FnOnce(&mut T) -> &mut Item,
         change: impl FnOnce(&mut Item) -> Result<(), String>,
     ) -> Result<(), String> {
-        self.is_hollow = false;
         let item = choose(&mut self.items);
         let (before, outcome) = (item.weight(), change(item));
         (self.depth, self.weight) = (self.depth.max(item.depth()), self.weight + item.weight() - before);
@@ -70,6 +91,8 @@ impl<T> Container<T> {
 pub(crate) enum Step {
     Name(CompactString),
     Index(usize),
+    /// An index that was computed. In an object of JSON, it is a name.
+    Number(usize),
     Last,
     Append,
 }
@@ -84,7 +107,7 @@ impl Step {
         match item.scalar() {
             Item::Text(name) => Ok(Self::Name(name.clone())),
             Item::Number(text) if let Ok(index) = decimal::without_zero_fraction(text).parse() => {
-                Ok(Self::Index(index))
+                Ok(Self::Number(index))
             }
             other => Err(format!("a selector is a name or a whole number of 0 or more, not {}", other.shown())),
         }
@@ -102,7 +125,7 @@ impl Item {
 
     pub fn list(items: Vec<Self>) -> Self {
         let (depth, weight) = (items.iter().map(Self::depth).max().unwrap_or(0), items.iter().map(Self::weight).sum());
-        Self::List(Arc::new(Container { items, depth, weight, is_hollow: false }))
+        Self::List(Arc::new(Container { items, depth, weight, origin: Origin::Json }))
     }
 
     /// Of two equal names, the last counts.
@@ -110,7 +133,26 @@ impl Item {
         let items: IndexMap<CompactString, _> = fields.into_iter().map(|(name, item)| (name.into(), item)).collect();
         let depth = items.values().map(Self::depth).max().unwrap_or(0);
         let weight = items.iter().map(|(name, item)| name.len() + item.weight()).sum();
-        Self::Object(Arc::new(Container { items, depth, weight, is_hollow: false }))
+        Self::Object(Arc::new(Container { items, depth, weight, origin: Origin::Json }))
+    }
+
+    /// Anything but an array is first replaced by an empty one.
+    pub fn push(&mut self, item: Self) {
+        let Self::List(list) = self else { return *self = Self::list(vec![item]) };
+        let list = Arc::make_mut(list);
+        (list.depth, list.weight) = (list.depth.max(item.depth()), list.weight + item.weight());
+        list.items.push(item);
+    }
+
+    pub fn into_row(self) -> Self {
+        self.with_origin(Origin::Row)
+    }
+
+    fn with_origin(mut self, origin: Origin) -> Self {
+        if let Self::Object(object) = &mut self {
+            Arc::make_mut(object).origin = origin;
+        }
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -172,7 +214,7 @@ impl Item {
     /// An XML element with attributes stands for its text.
     pub fn scalar(&self) -> &Self {
         match self {
-            Self::Object(element) if element.is_hollow => &Self::Null,
+            Self::Object(element) if element.origin == Origin::HollowElement => &Self::Null,
             _ => Some(self.field(xml::TEXT)).filter(|text| !text.is_empty()).unwrap_or(self),
         }
     }
@@ -181,21 +223,19 @@ impl Item {
         self.scalar().is_empty()
     }
 
-    /// With `ignores_prefixes`, `Body` also finds `soap:Body`.
-    pub(super) fn select(&self, step: &Step, ignores_prefixes: bool) -> Result<&Self, String> {
+    pub(super) fn select(&self, step: &Step) -> Result<&Self, String> {
         let found = match (step, self) {
             (Step::Name(name), Self::List(list)) => match &list.items[..] {
                 [] => None,
-                [only] => Some(only.select(step, ignores_prefixes)?),
+                [only] => Some(only.select(step)?),
                 several => return Err(no_single_field(name, several.len())),
             },
-            (Step::Name(name), _) => match self.field(name) {
-                Self::Missing if ignores_prefixes => {
-                    self.fields().find(|(own, _)| xml::has_local_name(own, name)).map(|field| field.1)
-                }
-                found => Some(found),
-            },
-            (Step::Index(index), _) => self.items().get(*index),
+            (Step::Name(name), Self::Object(object)) => object.position(name).map(|at| &object.items[at]),
+            (Step::Name(_), _) => None,
+            (Step::Number(name), Self::Object(object)) if object.origin == Origin::Json => {
+                object.items.get(&*name.to_string())
+            }
+            (Step::Index(index) | Step::Number(index), _) => self.items().get(*index),
             (Step::Last, _) => self.items().last(),
             (Step::Append, _) => None,
         };
@@ -224,11 +264,21 @@ impl Item {
         match (step, &mut *self) {
             (Step::Name(name), Self::Object(object)) => {
                 let object = Arc::make_mut(object);
-                let count = object.items.len();
-                let outcome =
-                    object.change(|items| items.entry(name.clone()).or_default(), |item| item.put(rest, value));
-                object.weight += name.len() * (object.items.len() - count);
-                outcome
+                let at = object.position(name).unwrap_or_else(|| {
+                    object.weight += name.len();
+                    object.items.insert_full(name.clone(), Self::Missing).0
+                });
+                if object.origin == Origin::HollowElement && !name.starts_with('@') {
+                    object.origin = Origin::Element;
+                }
+                object.change(|items| &mut items[at], |item| item.put(rest, value))
+            }
+            (Step::Number(name), Self::Object(object)) if object.origin == Origin::Json => {
+                self.put(&[&[Step::name(&name.to_string())], rest].concat(), value)
+            }
+            (Step::Name(name), Self::Text(_) | Self::Number(_) | Self::Boolean(_)) if name.starts_with('@') => {
+                *self = Self::object([(xml::TEXT, std::mem::take(self))]).with_origin(Origin::Element);
+                self.put(path, value)
             }
             (Step::Name(_), Self::List(list)) if list.items.len() == 1 => {
                 Arc::make_mut(list).change(|items| &mut items[0], |item| item.put(path, value))
@@ -238,17 +288,19 @@ impl Item {
             (_, Self::List(list)) => {
                 let (count, list) = (list.items.len(), Arc::make_mut(list));
                 let index = match step {
-                    Step::Index(index) => *index,
+                    Step::Index(index) | Step::Number(index) => *index,
                     Step::Last => count.saturating_sub(1),
                     _ => count,
                 };
                 if index > count {
-                    return Err(format!("an array of {count} item(s) cannot be given the item {index}"));
+                    return Err(format!(
+                        "an array of {count} item(s) cannot be given the item {index}; `toString` would make it a field's name"
+                    ));
                 }
                 list.items.resize(count.max(index + 1), Self::Missing);
                 list.change(|items| &mut items[index], |item| item.put(rest, value))
             }
-            (Step::Index(0) | Step::Last, _) => self.put(rest, value),
+            (Step::Index(0) | Step::Number(0) | Step::Last, _) => self.put(rest, value),
             _ => {
                 *self = Self::list(vec![std::mem::take(self)]);
                 self.put(path, value)
@@ -302,5 +354,5 @@ fn no_single_field(name: &str, count: usize) -> String {
 }
 
 fn too_deep() -> String {
-    format!("it nests more than {MAX_DEPTH} levels deep, the limit")
+    format!("the data nests more than {MAX_DEPTH} levels deep, the limit")
 }

@@ -77,6 +77,10 @@ fn long(text: &str) -> Result<BigDecimal, String> {
         .ok_or_else(|| format!("a number has more than {MAX_DIGITS} digits, the limit for arithmetic"))
 }
 
+pub fn without_exponent(text: &str) -> Option<String> {
+    long(text).ok().map(|number| number.to_plain_string())
+}
+
 pub fn compare(left: &str, right: &str) -> Result<Ordering, String> {
     match aligned(left, right) {
         Some((left, right, _)) => Ok(left.cmp(&right)),

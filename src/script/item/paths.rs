@@ -12,6 +12,8 @@ use super::json::{Fault, utf8, write_compact};
 pub(crate) struct Paths {
     root: Branch,
     count: usize,
+    /// A name in another letter case then counts, unless the exact one is there too.
+    pub ignores_case: bool,
 }
 
 #[derive(Debug, Default)]
@@ -33,6 +35,7 @@ pub(crate) struct Extracted {
 
 struct Pass {
     found: Vec<Option<Range<usize>>>,
+    ignores_case: bool,
     notes_strays: bool,
     stray: Option<String>,
 }
@@ -53,7 +56,8 @@ impl Paths {
         let rows = bodies.len();
         let mut columns: Vec<_> = (0..self.count).map(|_| StringBuilder::with_capacity(rows, rows * 16)).collect();
         let (mut faults, mut strays, mut compact) = (Vec::new(), Vec::new(), String::new());
-        let mut pass = Pass { found: vec![None; self.count], notes_strays, stray: None };
+        let mut pass =
+            Pass { found: vec![None; self.count], ignores_case: self.ignores_case, notes_strays, stray: None };
         for (row, body) in bodies.enumerate() {
             let text = body.map_or(Ok(""), |body| self.find(body, &mut pass)).unwrap_or_else(|cause| {
                 faults.push((row, cause));
@@ -117,7 +121,12 @@ impl Branch {
     fn visit_fields(&self, reader: &mut Jiter<'_>, pass: &mut Pass, is_top: bool) -> Result<(), Fault> {
         let mut next = reader.known_object()?;
         while let Some(name) = next {
-            match self.children.iter().find(|child| child.0 == name) {
+            let alike = || {
+                let is_free = |child: &Self| child.columns.iter().all(|&column| pass.found[column].is_none());
+                let mut all = self.children.iter().filter(|_| pass.ignores_case);
+                all.find(|child| child.0.eq_ignore_ascii_case(name) && is_free(&child.1))
+            };
+            match self.children.iter().find(|child| child.0 == name).or_else(alike) {
                 Some((_, child)) => {
                     // The last of two equal keys counts, whole.
                     child.columns.iter().for_each(|&column| pass.found[column] = None);

@@ -1,6 +1,6 @@
 //! XML to and from items.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use compact_str::{CompactString, format_compact};
 use indexmap::IndexMap;
@@ -9,7 +9,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use regex::Regex;
 
-use super::{Item, MAX_DEPTH, too_deep};
+use super::{Item, MAX_DEPTH, Origin, too_deep};
 use crate::error::shown_value;
 
 pub(super) const TEXT: &str = "#text";
@@ -48,11 +48,8 @@ impl Element {
         }
         let single = |mut items: Vec<Item>| if items.len() == 1 { items.remove(0) } else { Item::list(items) };
         let fields = self.fields.into_iter().map(|(name, items)| (name, single(items)));
-        let mut item = Item::object(fields.chain(text.map(|text| (TEXT.into(), Item::text(text)))));
-        if let Item::Object(element) = &mut item {
-            Arc::make_mut(element).is_hollow = !has_children && text.is_none();
-        }
-        item
+        let origin = if has_children || text.is_some() { Origin::Element } else { Origin::HollowElement };
+        Item::object(fields.chain(text.map(|text| (TEXT.into(), Item::text(text))))).with_origin(origin)
     }
 }
 

@@ -17,7 +17,6 @@ pub(crate) struct Given {
     pub body: Item,
     pub message: Item,
     pub is_group: bool,
-    pub is_xml: bool,
 }
 
 /// Runs a database statement, given by its position.
@@ -205,7 +204,7 @@ impl Run<'_, '_> {
             if std::mem::take(&mut is_group) && matches!(step, Step::Name(_)) {
                 item = item.items().last().unwrap_or(&Item::Missing);
             }
-            item = placed(item.select(step, self.given.is_xml), span)?;
+            item = placed(item.select(step), span)?;
         }
         Ok(item.clone())
     }

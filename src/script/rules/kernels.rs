@@ -96,9 +96,7 @@ impl Kernel {
         }
         let result = match (self, &mut items[..]) {
             (Self::Apply(operation), arguments) => operation.apply(arguments, patterns)?,
-            (Self::Select(steps), [item]) => {
-                steps.iter().try_fold(&*item, |item, step| item.select(step, false))?.clone()
-            }
+            (Self::Select(steps), [item]) => steps.iter().try_fold(&*item, |item, step| item.select(step))?.clone(),
             (Self::Assign(steps), [target, value]) => {
                 target.assign(steps, std::mem::take(value)).map(|()| target.clone())?
             }

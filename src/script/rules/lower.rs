@@ -264,9 +264,7 @@ impl Lowerer<'_> {
             shape = match (step, shape) {
                 (Step::Name(name), Shape::Input(path)) => Shape::Input([path, vec![name.to_string()]].concat()),
                 (Step::Name(name), Shape::Object(fields)) => field_of(&fields, name),
-                (_, Shape::Constant(ref item)) if let Ok(found) = item.select(step, false) => {
-                    Shape::Constant(found.clone())
-                }
+                (_, Shape::Constant(ref item)) if let Ok(found) = item.select(step) => Shape::Constant(found.clone()),
                 (_, shape) => {
                     return Ok(computed(
                         Kernel::Select(steps[position..].to_vec()).on(vec![self.expr(&shape)?]),

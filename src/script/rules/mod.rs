@@ -36,6 +36,7 @@ pub(crate) struct Rules {
     pub uses_cache: bool,
     /// Whether they read more of a message than its body.
     pub reads_parts: bool,
+    has_output: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -48,7 +49,7 @@ impl Rules {
     /// `statements` has the name of each database statement, and the number of its parameters.
     pub fn compile(code: Excerpt, environment: Item, statements: &[(&str, usize)]) -> Result<Self> {
         let (parsed, variables) = syntax::rules::parse(&code)?;
-        let (depth, callees, called, uses_cache, reads_parts) = Default::default();
+        let (depth, callees, called, uses_cache, reads_parts, has_output) = Default::default();
         let mut rules = Self {
             code,
             statements: Vec::new(),
@@ -59,8 +60,12 @@ impl Rules {
             called,
             uses_cache,
             reads_parts,
+            has_output,
         };
         parsed.iter().try_for_each(|statement| rules.resolve_statement(statement, statements, 0))?;
+        if !rules.has_output && rules.called.is_empty() {
+            return Err(rules.code.error("these rules never assign OUT, so they would drop every event"));
+        }
         Ok(Self { statements: parsed, ..rules })
     }
 
@@ -92,6 +97,7 @@ impl Rules {
                 self.resolve_call(name, arguments.len(), &expression.span, known)?
             }
             ExpressionKind::Path(Path { root: Root::Input, .. }) => self.reads_parts = true,
+            ExpressionKind::Path(Path { root: Root::Output, .. }) => self.has_output = true,
             ExpressionKind::Path(Path { root: Root::Environment, selectors }) => {
                 self.uses_cache |=
                     !matches!(selectors.first(), Some(Selector::Fixed(Step::Name(name))) if name != CACHE)

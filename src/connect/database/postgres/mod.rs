@@ -93,7 +93,8 @@ pub(crate) fn configure(mut peer: Peer, options: &mut Options, project: &Path) -
             _ => return Err(peer.invalid(format!("the parameter `{name}` of the `url` is not supported"))),
         }
     }
-    let user = user.take().or_else(|| std::env::var("USER").ok()).ok_or_else(|| peer.invalid("it needs a `user`"))?;
+    let user = user.take().or_else(|| std::env::var("USER").ok().or_else(|| whoami::username().ok()));
+    let user = user.ok_or_else(|| peer.invalid("it needs a `user`"))?;
     let host = host.filter(|host| !host.is_empty()).unwrap_or_else(|| "localhost".to_owned());
     let database = if database.is_empty() { user.clone() } else { database };
     let (mode, tls) = tls.connector().map_err(|error| peer.invalid(error))?;

@@ -1,11 +1,11 @@
 //! The named statements that rules call.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::BytesMut;
-use futures::future::{join_all, join3};
+use futures::future::{join3, try_join, try_join_all};
 use regex::Regex;
 use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
@@ -44,6 +44,14 @@ impl Prepared {
         }
         let (sql, span) = (template.numbered(), text.span());
         let code = code_of(&sql).to_lowercase();
+        let first_word = code.trim_start().split(|own: char| !own.is_alphabetic()).next().unwrap_or_default();
+        if ["begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release", "prepare"]
+            .contains(&first_word)
+        {
+            return Err(
+                text.error(format!("`{name}` cannot control the transaction, since the flow makes one of each batch"))
+            );
+        }
         let is_query =
             ["select", "with", "values", "table", "("].iter().any(|word| code.trim_start().starts_with(word));
         Ok(Self {
@@ -64,6 +72,8 @@ pub(crate) enum Argument {
     Number(String),
     Text(String),
     Json(String),
+    /// As JSON, and as PostgreSQL spells an array.
+    Array(String, String),
 }
 
 impl Argument {
@@ -77,7 +87,8 @@ impl Argument {
                 [Type::INT2, Type::INT4, Type::INT8, Type::FLOAT4, Type::FLOAT8, Type::NUMERIC].contains(wanted)
             }
             (Self::Text(_), _) => <&str as ToSql>::accepts(wanted),
-            (Self::Json(_), _) => [Type::JSON, Type::JSONB].contains(wanted),
+            (Self::Array(..), Kind::Array(_)) => true,
+            (Self::Json(_) | Self::Array(..), _) => [Type::JSON, Type::JSONB].contains(wanted),
         }
     }
 }
@@ -91,7 +102,8 @@ impl ToSql for Argument {
             Self::Number(text) if is_whole(wanted) || matches!(wanted.kind(), Kind::Domain(base) if is_whole(base)) => {
                 crate::text::decimal::without_zero_fraction(text)
             }
-            Self::Number(text) | Self::Text(text) | Self::Json(text) => text,
+            Self::Array(_, literal) if matches!(wanted.kind(), Kind::Array(_)) => literal,
+            Self::Number(text) | Self::Text(text) | Self::Json(text) | Self::Array(text, _) => text,
         };
         out.extend_from_slice(text.as_bytes());
         Ok(IsNull::No)
@@ -112,10 +124,13 @@ impl ToSql for Argument {
 pub(crate) type Answer = Result<String>;
 pub(crate) type Call<'c> = (&'c Prepared, &'c [Argument]);
 
+/// With whether it writes.
+type Ready = (tokio_postgres::Statement, bool);
+
 /// One connection, and its open transaction. An error of the kind `Io` means that both are lost.
 pub(crate) struct Statements {
     server: Arc<Postgres>,
-    connection: Option<(Arc<Client>, HashMap<String, tokio_postgres::Statement>)>,
+    connection: Option<(Arc<Client>, HashMap<String, Ready>)>,
     is_in_transaction: bool,
     /// Whether the current event has written.
     has_savepoint: bool,
@@ -138,11 +153,12 @@ impl Statements {
     }
 
     /// Has the server read it, so that a fault shows before the first event.
-    pub fn check(&mut self, statement: &Prepared) -> Result<()> {
-        self.prepare(statement).map(drop)
+    /// Tells whether it writes, or calls a function that may.
+    pub fn check(&mut self, statement: &Prepared) -> Result<bool> {
+        self.prepare(statement).map(|(_, (_, writes))| writes)
     }
 
-    fn prepare(&mut self, statement: &Prepared) -> Result<(Arc<Client>, tokio_postgres::Statement)> {
+    fn prepare(&mut self, statement: &Prepared) -> Result<(Arc<Client>, Ready)> {
         let server = Arc::clone(&self.server);
         let (client, known) = match &mut self.connection {
             Some(open) => open,
@@ -151,9 +167,12 @@ impl Statements {
             }
         };
         if !known.contains_key(&statement.sql) {
-            let (shared, sql) = (Arc::clone(client), statement.sql.clone());
-            let prepared =
-                network::wait(async move { shared.peer.within(SLACK, "timeout", prepare(&shared, &sql)).await? });
+            let (shared, sql, writes) = (Arc::clone(client), statement.sql.clone(), statement.writes);
+            let prepared = network::wait(async move {
+                let work =
+                    async { Ok((prepare(&shared, &sql).await?, writes || calls_volatile(&shared, &sql).await?)) };
+                shared.peer.within(SLACK, "timeout", work).await?
+            });
             let named =
                 |error: Error| error.map_message(|cause| format!("the statement `{}`: {cause}", statement.name));
             known.insert(statement.sql.clone(), prepared.map_err(named).at(&statement.span)?);
@@ -180,10 +199,9 @@ impl Statements {
 
     /// Each answer comes with whether another try may succeed.
     fn attempt(&mut self, calls: &[Call<'_>], policy: Policy, flow: &Arc<Control>) -> Result<Vec<(Answer, bool)>> {
-        let request =
-            |(statement, values): &Call<'_>| Ok((self.prepare(statement)?, statement.writes, values.to_vec()));
+        let request = |(statement, values): &Call<'_>| Ok((self.prepare(statement)?, values.to_vec()));
         let requests = calls.iter().map(request).collect::<Result<Vec<_>>>()?;
-        let Some(((client, _), writes, _)) = requests.first().cloned() else { return Ok(Vec::new()) };
+        let Some(((client, (_, writes)), _)) = requests.first().cloned() else { return Ok(Vec::new()) };
         if !std::mem::replace(&mut self.is_in_transaction, true) {
             self.deferred += "BEGIN;";
         }
@@ -200,13 +218,12 @@ impl Statements {
         network::wait(async move {
             let answers = requests
                 .iter()
-                .map(|((_, statement), writes, values)| call(&client, statement, *writes, values, policy));
-            let both = futures::future::join(control(&client, &deferred), join_all(answers));
-            let (opened, answers) = tokio::select! {
-                outcome = client.peer.within(limit, "timeout", both) => outcome?,
-                cancelled = impatience(&flow) => return Err(cancelled),
-            };
-            opened.and_then(|()| answers.into_iter().collect())
+                .map(|((_, (statement, writes)), values)| call(&client, statement, *writes, values, policy));
+            let both = try_join(control(&client, &deferred), try_join_all(answers));
+            tokio::select! {
+                outcome = client.peer.within(limit, "timeout", both) => Ok(outcome??.1),
+                cancelled = impatience(&flow) => Err(cancelled),
+            }
         })
     }
 
@@ -271,12 +288,12 @@ async fn impatience(flow: &Control) -> Error {
     }
 }
 
-/// A full disk, a standby, a missing right or a changed table is no fault of one event. But a value can cause an
-/// error of class 42 too, as a text search query or a row that a policy forbids does. Those have no place in the statement.
+/// A full disk, a standby, a missing right or a changed table is no fault of one event. Nor is a lock, which may wait for
+/// one that this batch holds. But a value can cause an error of class 42 too, as a text search query or a row that a policy forbids does. Those have no place in the statement.
 fn is_general(error: &DbError, writes: bool) -> bool {
     let is_from = |routine: &str| error.routine() == Some(routine);
     match error.code().code().split_at(2) {
-        ("08" | "53" | "58", _) | ("57", "P01" | "P02" | "P03") => true,
+        ("08" | "40" | "53" | "58", _) | ("55", "P03") | ("57", "P01" | "P02" | "P03") => true,
         ("42", _) => error.position().is_some() || is_from("aclcheck_error"),
         ("0A", _) => is_from("RevalidateCachedQuery"),
         ("25", "006") => writes,
@@ -318,7 +335,9 @@ async fn call(
         Ok(format!("[{}]", rows.iter().map(|row| row.try_get(0)).collect::<Result<Vec<&str>, _>>()?.join(",")))
     };
     const UNDO: &str = "ROLLBACK TO call; RELEASE call";
-    let open = format!("SAVEPOINT call; SET LOCAL statement_timeout = {}", policy.timeout.as_millis());
+    // A wait for a lock ends a little sooner, and so is told apart.
+    let (time, wait) = (policy.timeout.as_millis(), (policy.timeout.as_millis() * 4).div_ceil(5));
+    let open = format!("SAVEPOINT call; SET LOCAL statement_timeout = {time}; SET LOCAL lock_timeout = {wait}");
     let (open, close) = if writes {
         (open, "SET LOCAL statement_timeout = 0; RELEASE call")
     } else {
@@ -331,18 +350,12 @@ async fn call(
     } else {
         closed?
     }
-    let passing = [
-        SqlState::QUERY_CANCELED,
-        SqlState::T_R_DEADLOCK_DETECTED,
-        SqlState::T_R_SERIALIZATION_FAILURE,
-        SqlState::LOCK_NOT_AVAILABLE,
-    ];
     match outcome {
         Ok(answer) => Ok((Ok(answer), false)),
         Err(cause) if cause.as_db_error().is_some_and(|own| is_general(own, writes)) => {
             Err(Error::new(ErrorKind::Io, failure(&client.peer, &cause).message()))
         }
-        Err(cause) => Ok((Err(failure(&client.peer, &cause)), cause.code().is_some_and(|code| passing.contains(code)))),
+        Err(cause) => Ok((Err(failure(&client.peer, &cause)), cause.code() == Some(&SqlState::QUERY_CANCELED))),
     }
 }
 
@@ -353,11 +366,24 @@ async fn prepare(client: &Client, sql: &str) -> Result<tokio_postgres::Statement
     if plain.columns().is_empty() {
         return Ok(plain);
     }
+    let mut names = HashSet::new();
+    if let Some(again) = plain.columns().iter().find(|column| !names.insert(column.name())) {
+        return Err(Error::invalid(format!("two columns are named `{}`", again.name())).with_hint("rename one with AS"));
+    }
     // A part of `WITH` that writes must stay at the top.
     let (parts, main) = sql.split_at(main_start(&sql).unwrap_or(0));
     let parts = if code_of(parts).trim().is_empty() { "WITH".to_owned() } else { format!("{parts},") };
     let wrapped = format!("{parts} \"#row\" AS ({main}\n) SELECT to_json(\"#row\".*)::text FROM \"#row\"");
     client.answer(client.inner.prepare(&wrapped)).await
+}
+
+/// Only a volatile function can write. Those of the server itself are known by their names.
+async fn calls_volatile(client: &Client, sql: &str) -> Result<bool> {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"([\w$]+)"?\s*\("#).expect("the pattern is fixed"));
+    const ANY: &str = "SELECT EXISTS (SELECT FROM pg_proc WHERE lower(proname) = ANY ($1) AND provolatile = 'v' \
+                       AND pronamespace <> 'pg_catalog'::regnamespace)";
+    let names: Vec<String> = CALL.captures_iter(sql).map(|found| found[1].to_lowercase()).collect();
+    Ok(!names.is_empty() && client.value::<bool>(ANY, &[&names]).await? == Some(true))
 }
 
 /// Where the statement after `WITH …` starts.
@@ -380,7 +406,8 @@ async fn as_upsert(client: &Client, sql: &str) -> Result<String> {
         let pattern = r#"(?is)^\s*MERGE\s+INTO\s+((?:"[^"]*"|[\w.$])+)\s*(?:\(([^)]*)\))?\s*(?:\bKEY\s*\(([^)]*)\))?\s*\b(VALUES\b.*)$"#;
         Regex::new(pattern).expect("the pattern is fixed")
     });
-    let Some(found) = MERGE.captures(sql) else { return Ok(sql.to_owned()) };
+    let comments = code_of(sql).find(|own: char| !own.is_whitespace()).unwrap_or(0);
+    let Some(found) = MERGE.captures(&sql[comments..]) else { return Ok(sql.to_owned()) };
     let (table, values) = (&found[1], &found[4]);
     let list = async |part: usize, condition: &str| match found.get(part) {
         Some(given) => Ok(Some(given.as_str().to_owned())),

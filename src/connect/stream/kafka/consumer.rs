@@ -13,6 +13,7 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::message::{BorrowedMessage, Message};
+use rdkafka::topic_partition_list::TopicPartitionListElem;
 use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as NO_ERROR;
 use rdkafka::{Offset, TopicPartitionList, bindings};
 
@@ -27,12 +28,15 @@ const CLOSE_TIME: Duration = Duration::from_secs(5);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
 
 type Client = BaseConsumer<Context>;
+/// The next one of each partition.
+type Offsets = BTreeMap<i32, i64>;
 
 struct Context {
     topic: Arc<str>,
     voice: Voice,
     feed: Feed,
-    starts_at_end: bool,
+    /// Where a partition with no offset starts. `None` makes that an error.
+    reset: Option<Offset>,
     /// Known only if the flow keeps its own positions.
     cluster: OnceLock<String>,
     is_closing: AtomicBool,
@@ -47,8 +51,8 @@ struct Partitions {
     assigned: Option<BTreeSet<i32>>,
     /// Those that have been read to their end.
     drained: BTreeSet<i32>,
-    /// The next offsets, of assigned ones.
-    delivered: BTreeMap<i32, i64>,
+    /// Of assigned ones.
+    delivered: Offsets,
 }
 
 impl Context {
@@ -65,22 +69,46 @@ impl Context {
         Ok(list)
     }
 
-    /// Gives the group the offsets at which these partitions now begin or end. Otherwise a run that died before its first commit
-    /// would be followed by one that starts further on. An end never replaces an offset.
-    fn pin(&self, client: &Client, partitions: impl Iterator<Item = i32>, start: Offset) {
-        let commit = || {
-            let mut list = self.list(partitions.map(|partition| (partition, start)))?;
-            if start == Offset::End && list.count() > 0 {
-                let stored = client.committed_offsets(list, METADATA_TIME)?;
-                let new = stored.elements().into_iter().filter(|own| own.offset() == Offset::Invalid);
-                list = self.list(new.map(|own| (own.partition(), start)))?;
-            }
-            if list.count() == 0 {
-                return Ok(());
-            }
-            client.commit(&client.offsets_for_times(list, METADATA_TIME)?, CommitMode::Sync)
+    /// Where these partitions start now: at the group's offsets if `asks_group`, and otherwise at `reset`. The first result
+    /// has those of the group.
+    fn starts(
+        &self,
+        client: &Client,
+        partitions: &[i32],
+        asks_group: bool,
+        reset: Option<Offset>,
+    ) -> KafkaResult<[Offsets; 2]> {
+        let read = |list: TopicPartitionList| -> KafkaResult<Offsets> {
+            list.elements().iter().try_for_each(|own| own.error())?;
+            let known = |own: &TopicPartitionListElem<'_>| match own.offset() {
+                Offset::Offset(next) => Some((own.partition(), next)),
+                _ => None,
+            };
+            Ok(list.elements().iter().filter_map(known).collect())
         };
-        self.commit_callback(commit(), &TopicPartitionList::new());
+        let mut stored = Offsets::new();
+        if asks_group && !partitions.is_empty() {
+            let all = self.list(partitions.iter().map(|&partition| (partition, Offset::Invalid)))?;
+            stored = read(client.committed_offsets(all, METADATA_TIME)?)?;
+        }
+        let others = partitions.iter().filter(|partition| !stored.contains_key(partition));
+        let others = self.list(others.filter_map(|&partition| Some((partition, reset?))))?;
+        let found =
+            if others.count() > 0 { read(client.offsets_for_times(others, METADATA_TIME)?)? } else { Offsets::new() };
+        Ok([stored, found])
+    }
+
+    /// With `latest`, the group is told the starts at once. Otherwise a run that died before its first commit would be
+    /// followed by one that starts further on.
+    fn announce(&self, client: &Client, partitions: &[i32]) -> KafkaResult<()> {
+        let [mut starts, new] = self.starts(client, partitions, true, self.reset)?;
+        if self.reset == Some(Offset::End) && !new.is_empty() {
+            let list = self.list(new.iter().map(|(&partition, &next)| (partition, Offset::Offset(next))))?;
+            client.commit(&list, CommitMode::Sync)?;
+        }
+        starts.extend(new);
+        (self.feed)(News::Starts(starts));
+        Ok(())
     }
 
     /// A commit that fails only makes events come again.
@@ -107,8 +135,14 @@ impl ConsumerContext for Context {
     fn pre_rebalance(&self, client: &Client, rebalance: &Rebalance<'_>) {
         let (done, wait) = sync_channel(0);
         match rebalance {
-            Rebalance::Assign(list) if self.starts_at_end => {
-                self.pin(client, list.elements().iter().map(|element| element.partition()), Offset::End);
+            Rebalance::Assign(list) => {
+                let partitions = Vec::from_iter(list.elements().iter().map(|element| element.partition()));
+                let outcome = self.announce(client, &partitions);
+                // Any other start is only shown.
+                self.commit_callback(
+                    outcome.or_else(|cause| if self.reset == Some(Offset::End) { Err(cause) } else { Ok(()) }),
+                    list,
+                );
             }
             Rebalance::Revoke(_) if self.send_pending() && (self.feed)(News::Handover(done)) => {
                 wait.recv_timeout(HANDOVER_TIME).ok();
@@ -152,11 +186,12 @@ impl Properties {
     ) -> Result<Box<dyn Source>> {
         let ((cluster, is_closing, pending, partitions), voice) =
             (Default::default(), Voice::new(control, self.secrets.clone()));
-        let starts_at_end = ["latest", "largest", "end"]
-            .iter()
-            .any(|word| self.values.get("auto.offset.reset").is_some_and(|reset| reset.eq_ignore_ascii_case(word)));
-        let context =
-            Context { topic: topic.into(), voice, feed, starts_at_end, cluster, is_closing, pending, partitions };
+        let reset = match self.values.get("auto.offset.reset").map(|reset| reset.to_lowercase()).as_deref() {
+            Some("latest" | "largest" | "end") => Some(Offset::End),
+            Some("error") => None,
+            _ => Some(Offset::Beginning),
+        };
+        let context = Context { topic: topic.into(), voice, feed, reset, cluster, is_closing, pending, partitions };
         let client = self.config().create_with_context(context);
         let client: Arc<Client> =
             Arc::new(client.map_err(|cause| Voice::new(control, self.secrets.clone()).error(cause))?);
@@ -228,11 +263,13 @@ impl Reader<'_> {
             (0..16).for_each(|_| drop(self.client.poll(Duration::ZERO)))
         })?;
         self.check_cluster()?;
-        match self.own {
-            Some(_) => self.assign(count),
-            None => self.client.subscribe(&[topic]),
+        if self.own.is_none() {
+            self.client.subscribe(&[topic]).map_err(|cause| voice.error(cause))?;
         }
-        .map_err(|cause| voice.error(cause))?;
+        while let Err(cause) = self.assign(count) {
+            voice.trouble(&cause, &format!("cannot find where `{topic}` starts: {cause}"));
+            voice.check().and_then(|()| voice.control.pause(Duration::from_millis(500)))?;
+        }
         while !context.is_closing.load(Ordering::Acquire) {
             let has_events = self.gather(context)?;
             voice.check()?;
@@ -246,7 +283,7 @@ impl Reader<'_> {
             was_idle = is_idle;
             if self.own.is_some() && discovered.elapsed() > DISCOVERY_INTERVAL {
                 let count = voice.partitions(self.client.client(), topic).ok().flatten();
-                self.assign(count.unwrap_or(0)).map_err(|cause| voice.error(cause))?;
+                self.assign(count.unwrap_or(0)).unwrap_or_else(|cause| voice.warn(&cause.to_string()));
                 discovered = Instant::now();
             }
         }
@@ -267,22 +304,33 @@ impl Reader<'_> {
     }
 
     /// Those of the first `count` partitions that are not read yet. One that is added later starts at its beginning.
+    /// The flow stores each start before it reads on, so that nobody else who uses the group can move it.
     fn assign(&self, count: i32) -> KafkaResult<()> {
         let (context, Some((positions, from_start))) = (self.client.context(), &self.own) else { return Ok(()) };
         let known = locked(&context.partitions).assigned.as_ref().map_or(0, BTreeSet::len) as i32;
-        let unread = if *from_start || known > 0 { Offset::Beginning } else { Offset::Stored };
-        let start =
-            |partition| (partition, positions.get(&partition).map_or(unread, |own| Offset::Offset(own.next_offset)));
-        if count > known {
-            let new = (known..count).filter(|partition| !positions.contains_key(partition));
-            match unread {
-                Offset::Beginning => context.pin(self.client, new, unread),
-                _ if context.starts_at_end => context.pin(self.client, new, Offset::End),
-                _ => {}
-            }
-            self.client.incremental_assign(&context.list((known..count).map(start))?)?;
-            locked(&context.partitions).assigned = Some((0..count).collect());
+        if count <= known {
+            return Ok(());
         }
+        let (is_first, new) = (
+            positions.is_empty() && known == 0 && !from_start,
+            (known..count).filter(|own| !positions.contains_key(own)),
+        );
+        let reset = if is_first { context.reset } else { Some(Offset::Beginning) };
+        let [mut starts, found] = context.starts(self.client, &Vec::from_iter(new), is_first, reset)?;
+        if starts.values().any(|&next| next > 0) {
+            let topic = &context.topic;
+            context
+                .voice
+                .warn(&format!("`{topic}` is read from the offsets of the consumer group; --from-start reads it all"));
+        }
+        starts.extend(found);
+        let start = |partition| {
+            let next = positions.get(&partition).map(|own| own.next_offset).or(starts.get(&partition).copied());
+            (partition, next.map_or(Offset::Stored, Offset::Offset))
+        };
+        self.client.incremental_assign(&context.list((known..count).map(start))?)?;
+        locked(&context.partitions).assigned = Some((0..count).collect());
+        (context.feed)(News::Starts(starts));
         Ok(())
     }
 

@@ -18,8 +18,6 @@ use crate::connect::stream::{Content, Control, Event, Refusal};
 use crate::error::{Error, Result};
 use crate::project::flows::check_topic;
 
-/// librdkafka's default.
-const MESSAGE_BYTES: usize = 1_000_000;
 /// The most that librdkafka reckons for the framing of a message, and of a header.
 const FRAMING_BYTES: usize = 40;
 /// A broker may be making the topic on first use.
@@ -126,7 +124,7 @@ impl Properties {
         let count = client.context().voice.await_topic(client.client(), topic, || ())?;
         let number = |name: &str| self.values.get(name).and_then(|value| value.parse::<usize>().ok());
         let queue_bytes = number("queue.buffering.max.kbytes").map_or(usize::MAX, |size| size.saturating_mul(1024));
-        let most_bytes = number("message.max.bytes").unwrap_or(MESSAGE_BYTES).min(queue_bytes);
+        let most_bytes = number("message.max.bytes").unwrap_or(usize::MAX).min(queue_bytes);
         Ok(Producer { client, most_bytes, topics: HashMap::from([(topic.to_owned(), Ok(count))]) })
     }
 }

@@ -99,6 +99,7 @@ fn add_defaults(values: &mut BTreeMap<String, String>, group: Option<&str>) {
         None => vec![
             ("partitioner", "murmur2_random"),
             ("message.timeout.ms", "0"),
+            ("message.max.bytes", "1048576"),
             ("queue.buffering.max.kbytes", "262144"),
             ("enable.idempotence", if may_be_idempotent { "true" } else { "false" }),
         ],
@@ -156,6 +157,7 @@ fn translated<'n>(name: &'n str, value: &str, is_consumer: bool) -> Result<Vec<(
         "partitioner.class" if class == "DefaultPartitioner" => return Ok(Vec::new()),
         "interceptor.classes" | "metric.reporters" if value.is_empty() => return Ok(Vec::new()),
         "ssl.enabled.protocols" if value.contains("TLSv1.2") => return Ok(Vec::new()),
+        "ssl.enabled.protocols" => return refuse("must allow TLSv1.2, which librdkafka cannot turn off", None),
         _ if ["serializer", ".class", ".classes", ".reporters"].iter().any(|ending| name.ends_with(ending)) => {
             return refuse(&format!("names `{value}`, a Java class that Lineal cannot run"), None);
         }
@@ -177,8 +179,10 @@ fn translated<'n>(name: &'n str, value: &str, is_consumer: bool) -> Result<Vec<(
             let bytes: u64 = value.parse().map_err(|_| ("is a number of bytes".to_owned(), None))?;
             return Ok(vec![("queue.buffering.max.kbytes", bytes.div_ceil(1024).to_string())]);
         }
-        "socket.send.buffer.bytes" | "socket.receive.buffer.bytes" if value == "-1" => "0".to_owned(),
-        "auto.offset.reset" if value == "none" => "error".to_owned(),
+        "socket.send.buffer.bytes" | "socket.receive.buffer.bytes" | "connections.max.idle.ms" if value == "-1" => {
+            "0".to_owned()
+        }
+        "auto.offset.reset" if value.eq_ignore_ascii_case("none") => "error".to_owned(),
         "ssl.endpoint.identification.algorithm" if value.is_empty() => "none".to_owned(),
         "partition.assignment.strategy" => value.split(',').map(assignor).collect::<Result<Vec<_>, _>>()?.join(","),
         _ => value.to_owned(),

@@ -68,6 +68,7 @@ fn string(text: &str) -> Literal {
                     characters.nth(3);
                     continue;
                 }
+                'u' => return Err((at + 2, "`\\u` needs four hexadecimal digits".to_owned())),
                 escaped => match "bnfrt\"'\\".find(escaped) {
                     Some(index) => char::from(b"\x08\n\x0c\r\t\"'\\"[index]),
                     None => return Err((at + 2, format!("`\\{escaped}` is no escape; a backslash is written `\\\\`"))),

@@ -64,7 +64,7 @@ impl<'c> Parser<'c> {
 
     fn skip_blanks(&mut self) {
         static BLANKS: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^(?:\s+|(?://|#)[^\n]*|/\*(?s:.*?)\*/)+").expect("the pattern is fixed"));
+            LazyLock::new(|| Regex::new(r"^(?:\s+|(?://|#)[^\r\n]*|/\*(?s:.*?)\*/)+").expect("the pattern is fixed"));
         self.at += BLANKS.find(self.rest()).map_or(0, |found| found.end());
     }
 
@@ -73,7 +73,10 @@ impl<'c> Parser<'c> {
         let rest = self.rest();
         let length =
             rest.find(|next: char| !next.is_alphanumeric() && !matches!(next, '_' | '-')).unwrap_or(rest.len());
-        if rest.starts_with('-') { "" } else { rest[..length].trim_end_matches('-') }
+        let (word, has_dot) = (&rest[..length], rest[length..].starts_with('.'));
+        // As in `IN.b-IN.a`.
+        let subtracted = ["-IN", "-OUT"].into_iter().find_map(|root| word.strip_suffix(root)).filter(|_| has_dot);
+        if rest.starts_with('-') { "" } else { subtracted.unwrap_or(word).trim_end_matches('-') }
     }
 
     fn take_word(&mut self, what: &str) -> Result<&'c str> {
@@ -428,9 +431,9 @@ impl<'c> Parser<'c> {
 
     fn selector(expression: Expression) -> Result<Selector> {
         match &expression.kind {
-            ExpressionKind::Constant(item) => {
-                Step::of(item).map(Selector::Fixed).map_err(|cause| expression.span.error(cause))
-            }
+            ExpressionKind::Constant(item) => Step::of(item)
+                .map(|step| Selector::Fixed(if let Step::Number(index) = step { Step::Index(index) } else { step }))
+                .map_err(|cause| expression.span.error(cause)),
             _ => Ok(Selector::Computed(expression)),
         }
     }
