@@ -44,9 +44,23 @@ impl FileSource {
         Ok(hash.finalize().to_vec())
     }
 
+    /// Without what an editor may add.
+    fn first_line_hash(&self) -> io::Result<Vec<u8>> {
+        let mut start = [0; HASHED_BYTES as usize];
+        let count = self.file.read_at(&mut start, 0)?;
+        let text = start[..count].strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start[..count]).trim_ascii_start();
+        let line = text.split(|byte| *byte == b'\n').next().unwrap_or_default().trim_ascii_end();
+        Ok(Sha256::digest(&line[..line.len().min(1024)]).to_vec())
+    }
+
+    /// Whether what was read has changed, although this is no other file in its place.
+    pub fn was_edited(&self, position: &Position) -> bool {
+        !self.continues(position) && self.first_line_hash().is_ok_and(|hash| position.hash.ends_with(&hash))
+    }
+
     /// Whether the file still starts with what was read.
     pub fn continues(&self, position: &Position) -> bool {
-        self.is_regular && self.hash(position.bytes).is_ok_and(|hash| hash == position.hash)
+        self.is_regular && self.hash(position.bytes).is_ok_and(|hash| position.hash.starts_with(&hash))
     }
 
     pub fn start(&self, name: String, position: Option<&Position>, feed: Feed) -> Result<()> {
@@ -73,7 +87,8 @@ impl FileSource {
 impl Source for FileSource {
     fn complete(&self, _: i32, position: &mut Position) -> Result<()> {
         // If the file has been cut meanwhile, no hash will match, and the next run starts over.
-        position.hash = self.hash(position.bytes).unwrap_or_default();
+        let hashes = self.hash(position.bytes).and_then(|ends| Ok([ends, self.first_line_hash()?].concat()));
+        position.hash = hashes.unwrap_or_default();
         Ok(())
     }
 }

@@ -60,7 +60,7 @@ pub(crate) struct Position {
     pub next_offset: i64,
     /// Of a file, those that were read.
     pub bytes: u64,
-    /// By which to know the source again: a hash of those bytes, or the id of the Kafka cluster.
+    /// By which to know the source again: hashes of those bytes and of the first line, or the id of the Kafka cluster.
     pub hash: Vec<u8>,
     pub lag: Option<i64>,
 }

@@ -263,7 +263,7 @@ impl<'p> Opener<'p> {
         feed: Feed,
     ) -> Result<Box<dyn Source>> {
         if let Some(position) = positions.get(&0).filter(|_| file.is_regular) {
-            if self.plan.flow.has_state() && !file.continues(position) {
+            if self.plan.flow.has_state() && file.was_edited(position) {
                 let cause = format!(
                     "{name} has changed before line {}, up to which the flow has read it",
                     position.next_offset

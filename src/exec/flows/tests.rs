@@ -31,7 +31,8 @@ const BODIES: [&str; 9] = [
 fn value() -> impl Strategy<Value = String> {
     let leaves = "IN.a IN.a IN.b IN.b IN.s IN.t IN.o IN.o.a IN.o.l[>] IN.l IN.l.a IN.l[<] IN.none $v $v.a $w OUT OUT.x OUT.o.a \
                   INPUT.key HEADERS.h Environment.e 0i 3i 1.5 0.10d 'x' '4' true null";
-    select(Vec::from_iter(leaves.split_whitespace().map(str::to_owned))).prop_recursive(2, 6, 2, |inner| {
+    let leaf = select(Vec::from_iter(leaves.split_whitespace().map(str::to_owned)));
+    let nested = leaf.clone().prop_recursive(2, 6, 2, |inner| {
         let operators = Vec::from_iter("+ - * / % || || == == != < >= and or".split(' '));
         let functions = Vec::from_iter("exists empty round toString toNumber size upperCase not -".split(' '));
         prop_oneof![
@@ -41,7 +42,9 @@ fn value() -> impl Strategy<Value = String> {
             (select(vec!["coalesce", "contains", "startsWith"]), inner.clone(), inner)
                 .prop_map(|(name, a, b)| format!("{name}({a}, {b})")),
         ]
-    })
+    });
+    // Most nested ones fail on most bodies, which would leave few results to compare.
+    prop_oneof![2 => leaf, 1 => nested]
 }
 
 fn statement() -> impl Strategy<Value = String> {
@@ -49,7 +52,7 @@ fn statement() -> impl Strategy<Value = String> {
     let assignment =
         (select(Vec::from_iter(targets.split(','))), value()).prop_map(|(target, value)| format!("{target} = {value}"));
     assignment.prop_recursive(2, 6, 2, |inner| {
-        let condition = prop_oneof![value().prop_map(|own| format!("empty({own})")), value(), Just("IN.t".to_owned())];
+        let condition = prop_oneof![4 => value().prop_map(|own| format!("empty({own})")), 1 => value(), 3 => Just("IN.t".to_owned())];
         let block = || prop::collection::vec(inner.clone(), 0..3).prop_map(|all| all.join("\n"));
         (condition, block(), block())
             .prop_map(|(condition, then, otherwise)| format!("if ({condition}) {{ {then} }} else {{ {otherwise} }}"))
