@@ -74,6 +74,11 @@ def in_order(messages: list[Message]) -> bool:
     return all(list(lane) == sorted(lane) for lane in lanes.values())
 
 
+def ends_in_order(messages: list[Message]) -> bool:
+    """The same of their last occurrences, which are what a compacted topic keeps."""
+    return in_order(list({message.value: message for message in reversed(messages)}.values())[::-1])
+
+
 def patiently(ask: Callable[[], list]) -> list:
     """A client fails for a moment after an outage, or when a leader has moved."""
 
@@ -243,6 +248,7 @@ class Kafka:
     def caught_up(self, group: str = "lineal-f") -> bool:
         return self.committed(group) == self.ends("in")
 
-    def rewind(self, group: str = "lineal-f") -> None:
+    def move(self, offsets: list[int], group: str = "lineal-f") -> None:
         """The mock allows it only in a group that has had no member."""
-        self.consumer(group).commit(offsets=self.places("in"), asynchronous=False)
+        places = [TopicPartition("in", partition, offset) for partition, offset in enumerate(offsets)]
+        self.consumer(group).commit(offsets=places, asynchronous=False)

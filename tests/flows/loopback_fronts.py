@@ -13,6 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from kafka_mock import PRODUCE
+
 HOST = "127.0.0.1"
 SASL_HANDSHAKE, API_VERSIONS, SASL_AUTHENTICATE = 17, 18, 36
 SASL_AUTHENTICATION_FAILED = 58
@@ -139,6 +141,8 @@ class KafkaFront(Front):
         super().__init__(int(kafka.servers.rpartition(":")[2]))
         self.kafka, self.tls, self.login, self.disguise, self.held = kafka, tls, login, disguise, None
         self.requests, self.answered_bytes = [], 0
+        # Bytes, and the error with which the broker refuses each write that holds them.
+        self.poison: tuple[bytes, int] | None = None
         # The names in clients' certificates, why handshakes failed, and each (mechanism, user, whether it got in).
         self.peers, self.tls_errors, self.logins = [], [], []
 
@@ -176,6 +180,8 @@ class KafkaFront(Front):
             self.requests.append(request)
             if request.kind == self.held:
                 self.gate.wait()
+            if request.kind == PRODUCE and self.poison and self.poison[0] in frame:
+                self.kafka.refuse(PRODUCE, self.poison[1], 1)
             server.sendall(sized(frame.replace(*reversed(self.disguise))))
             # The broker's address is replaced, so that the client stays with the front.
             answer = read_frame(server).replace(theirs, own).replace(*self.disguise)

@@ -11,6 +11,7 @@ from flow_project import COPY, FLOW, as_lines, database, from_file, source, to_f
 from kafka_mock import KEYS, OFFSET_COMMIT, PARTITIONS, PRODUCE, Kafka, ids, in_order
 from loopback_fronts import KafkaFront
 from modelling import eventually
+from postgres_cluster import Cluster, Database
 
 KILLS = 5
 # A lost session only repeats events, which these tests allow.
@@ -229,6 +230,30 @@ def test_upserts_from_rules_miss_no_event(project, kafka, db, batter):
     assert project.stored() == kafka.sent
     assert db.rows("SELECT * FROM seen ORDER BY id") == [(number, f"k{number % KEYS}") for number in kafka.sent]
     assert dict(db.rows("TABLE latest")) == {f"k{number % KEYS}": number for number in kafka.sent}
+
+
+def test_upserts_miss_no_event_when_postgres_is_killed(project, kafka, chance):
+    with Cluster.make(tls=False) as cluster:
+        db = Database(cluster, "postgres")
+        cluster.administer("CREATE TABLE seen (id bigint PRIMARY KEY); GRANT ALL ON seen TO etl")
+        patient = {"retryCount": 10_000, "retryInterval": 20, "retryMultiplier": 1}
+        block = {"config": database(db), "statements": {"see": "MERGE INTO seen VALUES (?)"}} | patient
+        db.connection.close()
+        step = project.rules("define n = see(IN.id)\nOUT = IN", database=block, error="reject")
+        project.flow(source("shape"), step, to_table(), to_file("bad.jsonl", "reject"))
+        kafka.pace = 0.03
+        with project.running() as flow:
+            with kafka.traffic():
+                for _ in range(2):
+                    goal = len(kafka.sent)
+                    flow.until(lambda goal=goal: sum(kafka.committed()) > goal, "a commit")
+                    time.sleep(chance.uniform(0, 0.2))
+                    cluster.kill()
+                    cluster.start()
+            flow.until(kafka.caught_up, "the last commit")
+            assert "trying again" in flow.stop()
+        assert [number for (number,) in cluster.administer("SELECT id FROM seen ORDER BY 1")] == kafka.sent
+    assert (project.stored(), project.lines("bad.jsonl")) == (kafka.sent, [])
 
 
 def test_file_to_table_stores_each_line_once(project, chance):

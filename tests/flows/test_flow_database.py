@@ -14,6 +14,7 @@ from postgres_cluster import PASSWORD, SECRET
 LOG = "CREATE TABLE log (place serial, id int CHECK (id >= 0));"
 NOTE = {"note": "INSERT INTO log (id) VALUES (?);"}
 NOTING = "OUT.id = IN.id\nOUT.rows = note(IN.id)"
+REGISTER = "CREATE FUNCTION register(n int) RETURNS int LANGUAGE sql AS 'INSERT INTO log (id) VALUES (n) RETURNING id';"
 HOSTILE = ["'); DROP TABLE notes; --", "' OR '1'='1", "\\'; SELECT 1", "$1 ? ?? $$", '"{a,b}"', "NULL", "", "ж😀\n\t"]
 
 
@@ -87,6 +88,7 @@ def test_a_query_gives_an_array_and_a_write_a_count(db, play):
     ("statement", "rows"),
     [
         ("MERGE INTO stock VALUES (?, ?, ?);", [("a", 1, 30), ("a", 2, 20)]),
+        ("-- Why?\n/* So. */ MERGE INTO stock VALUES (?, ?, ?)", [("a", 1, 30), ("a", 2, 20)]),
         ('merge into public."stock" (shop, "Item", n) values (?, ?, ? + 1)', [("a", 1, 31), ("a", 2, 21)]),
         ('MERGE INTO by_shop (shop, "Item", n) KEY (shop) VALUES (?, ?, ?)', [("a", 1, 30)]),
     ],
@@ -180,13 +182,51 @@ def test_a_sample_sees_its_writes_and_leaves_none(project, db, define):
     assert logged(db) == []
 
 
-def test_a_select_cannot_write(db, play):
+def test_a_select_runs_read_only(db, play):
     db.run(
-        LOG + "CREATE FUNCTION sneak(n int) RETURNS int LANGUAGE sql AS 'INSERT INTO log (id) VALUES (n) RETURNING id'"
+        LOG
+        + REGISTER
+        + "CREATE FUNCTION sneak(n int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN register(n); END'"
     )
     out, bad = play("OUT = ask(IN.id)", {"ask": "SELECT sneak(?)"}, numbered(1))
     assert (out, logged(db)) == ([], [])
     assert "read-only" in bad[1]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["SELECT register(?) AS id", "WITH new AS (INSERT INTO log (id) VALUES (?) RETURNING id) SELECT id FROM new"],
+    ids=["volatile function", "with"],
+)
+def test_a_query_that_writes_runs_for_each_event(db, play, statement):
+    db.run(LOG + REGISTER)
+    out, bad = play("OUT = put(IN.id)[<]", {"put": statement}, numbered(2, 1, -1, 2))
+    assert (out, set(bad), logged(db)) == (numbered(2, 1, 2), {3}, [2, 1, 2])
+
+
+def test_a_syntax_error_in_a_value_fails_only_its_event(play):
+    statements = {"parse": "SELECT numnode(to_tsquery('simple', ?)) AS n"}
+    out, bad = play("OUT = parse(IN.text)[<]", statements, [{"text": text} for text in ("a", "a b", "a & b")])
+    assert (out, set(bad)) == ([{"n": 1}, {"n": 3}], {2})
+
+
+def test_an_array_is_bound_as_one_value(db, play):
+    db.run("CREATE TABLE notes (text text)")
+    for text in HOSTILE:
+        db.connection.execute("INSERT INTO notes VALUES (%s)", [text])
+    lists = [HOSTILE, HOSTILE[3:6], [None], []]
+    statements = {"found": "SELECT count(*) AS n FROM notes WHERE text = ANY (?)"}
+    out, bad = play("OUT = found(IN.texts)[<]", statements, [{"texts": texts} for texts in lists])
+    assert (out, bad) == ([{"n": n} for n in (len(HOSTILE), 3, 0, 0)], {})
+
+
+def test_the_names_of_columns_ignore_letter_case(play):
+    assert play("OUT.id = ask(IN.id).acctId", {"ask": "SELECT ?::int AS acctId"}, numbered(7)) == (numbered(7), {})
+
+
+def test_two_columns_of_one_name_are_refused(project, define):
+    define("OUT = ask()", {"ask": "SELECT 1 AS id, 2 AS id"}, numbered(1))
+    assert "`id`" in project.fails(*FLOW).splitlines()[0]
 
 
 def test_a_batch_is_one_transaction_of_at_most_max_poll_records(project, kafka, db):
@@ -263,7 +303,16 @@ def test_a_timeout_takes_no_other_event_with_it(db, play, statement):
     assert logged(db) == ([1, 1] if "INSERT" in statement else [])
 
 
-def test_a_retry_after_a_timeout_may_succeed(project, db, define):
+def test_a_retry_after_a_timeout_may_succeed(db, play):
+    db.run(LOG + "CREATE SEQUENCE tries")
+    # The second call is slow, and so the first of the second event.
+    statement = "INSERT INTO log (id) SELECT ? FROM pg_sleep(CASE nextval('tries') WHEN 2 THEN 600 ELSE 0 END)"
+    out, bad = play(NOTING, {"note": statement}, numbered(1, 2, 3), timeout=1000, retryInterval=1)
+    assert (len(out), bad, logged(db)) == (3, {}, [1, 2, 3])
+    assert db.value("SELECT last_value FROM tries") >= 4
+
+
+def test_a_wait_for_a_lock_is_retried_with_its_batch(project, db, define):
     db.run(LOG)
     db.hold()
     with PostgresFront(db.cluster.port) as front:
@@ -289,6 +338,8 @@ def test_a_retry_after_a_timeout_may_succeed(project, db, define):
 def test_a_connection_that_is_lost_in_a_batch_loses_no_write(project, db, define, statement):
     db.run(LOG)
     db.hold()
+    # A query that calls a volatile function would count as a write.
+    db.run("ALTER FUNCTION pause STABLE")
     define("OUT = step(IN.id, IN.id)[<]", {"step": statement}, numbered(1, 2, 3, 4), retryInterval=10)
     with project.running() as flow:
         (session,) = db.waiting(flow.process)
@@ -316,6 +367,40 @@ def test_a_deadlock_is_retried(project, db, define):
             while rival.pgconn.get_result():
                 pass
     assert (db.rows("TABLE counts ORDER BY id"), project.lines()) == ([(1, 11), (2, 1), (3, 1)], [{"n": 1}] * 3)
+
+
+def test_a_lock_that_stays_held_stops_the_flow_and_rejects_nothing(project, db, define):
+    db.run("CREATE TABLE counts (id int PRIMARY KEY, n int); INSERT INTO counts VALUES (1, 0), (2, 0)")
+    bump = {"bump": "UPDATE counts SET n = n + 1 WHERE id = ?"}
+    define("OUT.n = bump(IN.id)", bump, numbered(1, 2), timeout=1000, retryCount=1, retryInterval=1)
+    db.run("BEGIN; SELECT FROM counts WHERE id = 2 FOR UPDATE")
+    assert "lock" in project.fails(*FLOW)
+    db.run("COMMIT")
+    project.run(*FLOW)
+    assert (db.rows("TABLE counts ORDER BY id"), project.lines("bad.jsonl")) == ([(1, 1), (2, 1)], [])
+
+
+def test_sigterm_ends_look_ups_that_wait_for_a_lock(project, db, define):
+    db.run("CREATE TABLE rates (id int); INSERT INTO rates SELECT generate_series(0, 49)")
+    db.hold()
+    db.run("ALTER FUNCTION pause STABLE")
+    events = numbered(*range(50))
+    define("OUT = rate(IN.id)[<]", {"rate": "SELECT id FROM rates WHERE id = ? AND pause()"}, events, timeout=600_000)
+    with project.running() as flow:
+        db.waiting(flow.process)
+        flow.stop()
+    assert project.lines() == []
+    db.release()
+    project.run(*FLOW)
+    assert (project.lines(), project.lines("bad.jsonl")) == (events, [])
+
+
+def test_a_preset_with_no_user_takes_it_from_the_environment(project, db, define):
+    config = {"type": "database", "url": database(db)["url"], "driver": "org.postgresql.Driver"}
+    define("OUT = who()[<]", {"who": "SELECT current_user AS name"}, [{}], config=config)
+    project.run(*FLOW, PGUSER="etl", PGPASSWORD=PASSWORD)
+    assert project.lines() == [{"name": "etl"}]
+    assert project.keeps_the_secret()
 
 
 def test_a_server_that_stays_away_stops_the_flow_and_rejects_nothing(project, kafka, db):

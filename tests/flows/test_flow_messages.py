@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 from confluent_kafka import KafkaError
-from flow_project import COPY, STRICT, as_lines, from_file, names_place, source, to_file, to_table, to_topic
-from kafka_mock import PARTITIONS, PRODUCE, REJOINING, Message, ids, in_order, java_partition
+from flow_project import COPY, FLOW, STRICT, as_lines, from_file, names_place, source, to_file, to_table, to_topic
+from kafka_mock import PARTITIONS, PRODUCE, REJOINING, Message, ends_in_order, ids, in_order, java_partition
 from loopback_fronts import KafkaFront
 
 BINARY = b"\xff\x00\xfe\x80"
@@ -269,3 +269,60 @@ def test_what_a_broker_refuses_is_not_committed(project, kafka, error):
     kafka.refuse(PRODUCE, getattr(KafkaError, error))
     assert "Broker: " in project.drain(status=1).stderr
     assert (kafka.count(), kafka.committed()) == (0, [0, 0, 0])
+
+
+@pytest.mark.parametrize("error", ["MSG_SIZE_TOO_LARGE", "INVALID_RECORD"])
+def test_a_request_that_is_refused_once_is_sent_again(project, kafka, error):
+    project.flow(source(), to_topic())
+    sent = kafka.fill(300)
+    kafka.refuse(PRODUCE, getattr(KafkaError, error), 1)
+    project.drain()
+    assert sorted(set(ids(kafka.read()))) == sent
+    assert ends_in_order(kafka.read())
+    assert kafka.caught_up()
+
+
+@pytest.fixture
+def picky(project, kafka, far):
+    """The preset `far` refuses the events 100 and 202, which share a partition. Each request has a few messages."""
+    with KafkaFront(far) as front:
+        front.poison = b"poison", KafkaError.INVALID_RECORD
+        project.presets(main=kafka.preset(), far=front.preset() | {"batch.num.messages": 20})
+        for count, fields in [(100, {}), (1, {"text": "poison"}), (101, {}), (1, {"text": "poison"}), (97, {})]:
+            kafka.fill(count, keyed=False, **fields)
+        yield
+
+
+@pytest.mark.usefixtures("picky")
+def test_a_message_that_a_broker_refuses_goes_alone_to_the_error_step(project, kafka, far):
+    project.flow(source(error="reject"), to_topic(config="far"), to_topic("bad", "reject"))
+    project.drain()
+    assert ids(kafka.read("bad")) == [100, 202]
+    assert all(b"Broker: " in dict(message.headers)["lineal.error"] for message in kafka.read("bad"))
+    assert sorted(set(ids(far.read()))) == [number for number in kafka.sent if number not in (100, 202)]
+    assert ends_in_order(far.read())
+    assert kafka.caught_up()
+
+
+@pytest.mark.usefixtures("picky")
+def test_without_an_error_step_a_message_that_a_broker_refuses_stops_the_flow(project, kafka, far):
+    project.flow(source(), to_topic(config="far"))
+    assert names_place(project.drain(status=1).stderr, 1, 33)
+    committed = kafka.committed()
+    assert committed[1] <= 33
+    assert {n for n in kafka.sent if n // PARTITIONS < committed[n % PARTITIONS]} <= set(ids(far.read()))
+
+
+def test_a_message_may_be_as_large_as_javas_producer_allows(project, kafka):
+    project.flow(from_file(), to_topic())
+    event = {"text": "x" * 1_040_000}
+    project.write({"in.jsonl": as_lines([event])})
+    project.drain()
+    assert [message.body for message in kafka.read()] == [event]
+
+
+def test_two_sources_of_one_topic_are_refused(project, kafka):
+    project.flow(source(), source("log", name="again"), to_topic(), to_file(name="log"))
+    kafka.fill(3)
+    assert "`read`" in project.fails(*FLOW, "--until-idle").splitlines()[0]
+    assert (kafka.count(), project.lines()) == (0, [])

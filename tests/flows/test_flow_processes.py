@@ -45,7 +45,8 @@ def test_cancel_stops_a_flow_as_sigterm_does(project, kafka):
     assert project.stored() == ids(kafka.read()) == kafka.sent
 
 
-def test_processes_share_the_partitions_as_they_come_and_go(project, kafka):
+@pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
+def test_processes_share_the_partitions_as_they_come_and_go(project, kafka, strategy):
     def shares(who: str) -> set[int]:
         """The source partitions that this process has had, among the latest events."""
         latest = sorted((message.body for message in kafka.read()), key=lambda body: body["id"])[-60:]
@@ -53,7 +54,7 @@ def test_processes_share_the_partitions_as_they_come_and_go(project, kafka):
 
     for who in ("first", "second"):
         step = project.rules(f'{COPY}\nOUT.by = "{who}"', name=who)
-        steps = [source(who, override=REJOINING), step, to_topic()]
+        steps = [source(who, override=REJOINING | {"partition.assignment.strategy": strategy}), step, to_topic()]
         project.publish(f"{who}.yaml", {"flow": {"name": "f", "steps": steps}})
         project.publish(f"{who}.tr", (project.root / f"flows/{who}.tr").read_text())
     kafka.pace = 0.02
@@ -260,13 +261,47 @@ def test_stored_positions_rule_until_from_start_forgets_them(project, kafka):
     project.flow(source("shape"), project.rules(text, stateFull="true"), to_table(id="int", n="int"))
     kafka.fill(6)
     project.drain()
-    kafka.rewind()
+    kafka.move([0, 0, 0])
     sent = kafka.fill(3)
     project.drain()
     assert project.stored() == sent
     project.drain("--from-start")
     assert project.stored() == sorted(sent * 2)
     assert project.rows("SELECT n - 1 FROM events ORDER BY 1") == [(number,) for number in sorted(sent * 2)]
+
+
+def test_stored_positions_are_refused_to_another_cluster(project, kafka, far):
+    project.flow(source(), to_table())
+    first = kafka.fill(9)
+    project.drain()
+    far.create("in")
+    second = far.fill(12)
+    project.presets(main=far.preset())
+    assert "--from-start" in project.drain(status=1).stderr
+    assert project.stored() == first
+    project.drain("--from-start")
+    assert project.stored() == sorted(first + second)
+
+
+def test_only_the_first_run_of_a_table_flow_heeds_its_group(project, kafka):
+    project.flow(source(), to_table())
+    kafka.fill(3)
+    kafka.move([1, 0, 0])
+    assert "--from-start" in project.drain().stderr
+    assert project.stored() == [1, 2]
+    sent = kafka.fill(3)
+    kafka.move([2, 2, 2])
+    assert "warning" not in project.drain().stderr
+    assert project.stored() == sent[1:]
+
+
+def test_the_group_cannot_move_the_start_of_a_partition_that_was_empty(project, kafka):
+    project.flow(source(), to_table())
+    project.drain()
+    sent = kafka.fill(6)
+    kafka.move([2, 2, 2])
+    project.drain()
+    assert project.stored() == sent
 
 
 def test_a_sample_reaches_no_broker(project, kafka):

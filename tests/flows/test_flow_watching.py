@@ -149,6 +149,14 @@ def test_the_lag_and_the_reason_of_a_flow_that_has_stopped(project, kafka):
     assert project.rows('SELECT next_offset, lag FROM lineal.flows WHERE "partition" = 0') == [(2, 3)]
 
 
+@pytest.mark.parametrize("destination", [to_topic(), to_table()], ids=["topic", "table"])
+def test_a_flow_that_stops_at_its_first_event_has_a_lag(project, kafka, destination):
+    project.flow(source("shape"), project.rules(STRICT), destination)
+    kafka.send({"id": "zero"}, {"id": 1}, {"id": 2})
+    project.drain(status=1)
+    assert project.rows('SELECT next_offset, lag FROM lineal.flows WHERE "partition" = 0') == [(0, 3)]
+
+
 def test_a_killed_flow_does_not_stay_running_in_the_history(project, kafka):
     project.flow(source(), to_table())
     kafka.fill(3)
