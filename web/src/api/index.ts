@@ -1,0 +1,10 @@
+export { api, type Options, path, type Query } from "./client";
+export * from "./definitions";
+export * from "./error";
+export * from "./events";
+export * from "./exact";
+export * from "./queries";
+export * from "./runs";
+export * from "./session";
+export * from "./sql";
+export * from "./types";

@@ -1,0 +1,14 @@
+import type { ReactNode } from "react";
+
+import { useTexts } from "../../i18n";
+import { texts } from "../../shell/texts";
+import { PageHeader, Screen } from "../../ui";
+
+export default function Pipelines(): ReactNode {
+  const t = useTexts(texts);
+  return (
+    <Screen>
+      <PageHeader title={t.pipelines} />
+    </Screen>
+  );
+}

@@ -1,0 +1,2 @@
+export { CodeEditor, type CodeEditorHandle } from "./CodeEditor";
+export type { CodeLanguage, SqlTables } from "./languages";

@@ -1,0 +1,27 @@
+// CodeEditor and Canvas are imported by their own paths, so that their libraries load only with a screen that uses them.
+export { useNarrow } from "../browser/media";
+export { saveFile } from "../browser/saveFile";
+export * from "./Badge";
+export * from "./Button";
+export * from "./Card";
+export * from "./classes";
+export * from "./ConfirmDialog";
+export * from "./Dialog";
+export * from "./Facts";
+export * from "./Field";
+export * from "./Input";
+export * from "./LeaveGuard";
+export * from "./Menu";
+export * from "./MultiSelect";
+export * from "./Notice";
+export * from "./Pager";
+export * from "./queryState";
+export * from "./ResultGrid";
+export * from "./Screen";
+export * from "./SearchBox";
+export * from "./States";
+export * from "./Status";
+export * from "./Table";
+export * from "./Tabs";
+export { texts as commonTexts } from "./texts";
+export * from "./Toasts";
