@@ -161,11 +161,26 @@ def test_leaders_move_and_requests_are_retried(project):
                         kafka.lead(topic, turn, turn + 1)
                         kafka.lead(topic, (turn + 1) % 3, turn + 1)
                     kafka.refuse(OFFSET_COMMIT, KafkaError.NOT_COORDINATOR, 1)
+                delivers(flow, kafka)
             flow.until(kafka.caught_up, "the last commit")
             flow.stop()
         messages = kafka.read()
         assert sorted(set(ids(messages))) == kafka.sent
         assert in_order(messages)
+
+
+def test_a_commit_that_fails_is_repeated_while_the_flow_is_idle(project, kafka):
+    project.flow(source(), to_topic())
+    with project.running() as flow:
+        kafka.send({"id": 0})
+        flow.until(kafka.caught_up, "a commit")
+        # The client does not retry after this error.
+        kafka.refuse(OFFSET_COMMIT, KafkaError.INVALID_COMMIT_OFFSET_SIZE)
+        kafka.send({"id": 1})
+        flow.until(lambda: "offset data size" in flow.said, "a warning")
+        kafka.relent(OFFSET_COMMIT)
+        flow.until(kafka.caught_up, "another commit")
+        flow.stop()
 
 
 def test_a_slow_destination_holds_the_reading_back(project, kafka, far):
@@ -181,9 +196,9 @@ def test_a_slow_destination_holds_the_reading_back(project, kafka, far):
             flow.until(lambda: slow.seen(PRODUCE), "a write")
 
             def reads_on() -> bool:
-                """Whether it fetches a batch within ten heartbeats."""
+                """Whether it fetches a batch within four heartbeats."""
                 read, beats = near.answered_bytes, len(near.seen(HEARTBEAT))
-                flow.until(lambda: len(near.seen(HEARTBEAT)) >= beats + 10, "heartbeats")
+                flow.until(lambda: len(near.seen(HEARTBEAT)) >= beats + 4, "heartbeats")
                 return near.answered_bytes > read + 20 * len(text)
 
             eventually(lambda: not reads_on(), "the reading to pause")
