@@ -13,10 +13,9 @@ use crate::connect::stream::{Content, Event};
 use crate::error::{Error, ErrorKind, Result};
 use crate::planner::flows::RulePlan;
 use crate::project::flows::{Aggregation, Format};
-use crate::script::item::Item;
+use crate::script::item::{Item, number};
 use crate::script::rules::{Given, Host, Rules};
 use crate::storage::StateChange;
-use crate::text::decimal::without_zero_fraction;
 
 /// What an event takes in memory, beside its bytes and its tree.
 const MEMBER_BYTES: usize = 512;
@@ -166,7 +165,7 @@ impl<'p> Groups<'p> {
         let key = match &self.plan.key {
             Some(rules) => match result(rules, &given, host)? {
                 key if key.has_no_value() => return Err(Error::data("the event has no value for the step's `key`")),
-                Item::Number(key) => Some(without_zero_fraction(&key).into()),
+                Item::Number(key) => Some(number::shortest(&key).into()),
                 key => key.to_bytes().map_err(Error::data)?,
             },
             None => message.content.key.as_deref().map(<[u8]>::to_vec),

@@ -147,12 +147,12 @@ impl<'p> Steps<'p> {
                 _ if let Impulse::Refusals(sink, all) = impulse
                     && sink == position =>
                 {
-                    let failed = |(origin, error): &Refusal| Failure {
+                    let failed = |(turn, (origin, error)): (usize, &Refusal)| Failure {
                         origin: Arc::clone(origin),
-                        turn: 0,
+                        turn,
                         error: error.clone(),
                     };
-                    Output { messages: Vec::new(), failures: all.iter().map(failed).collect() }
+                    Output { messages: Vec::new(), failures: all.iter().enumerate().map(failed).collect() }
                 }
                 _ if messages.is_empty() => continue,
                 Worker::Sql(own) => own.apply(messages)?,

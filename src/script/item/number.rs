@@ -81,6 +81,11 @@ pub fn without_exponent(text: &str) -> Option<String> {
     long(text).ok().map(|number| number.to_plain_string())
 }
 
+/// The same for all spellings of one number.
+pub fn shortest(text: &str) -> String {
+    long(text).map_or_else(|_| text.to_owned(), |number| number.normalized().to_plain_string())
+}
+
 pub fn compare(left: &str, right: &str) -> Result<Ordering, String> {
     match aligned(left, right) {
         Some((left, right, _)) => Ok(left.cmp(&right)),

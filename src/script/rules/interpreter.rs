@@ -125,7 +125,14 @@ impl Run<'_, '_> {
     }
 
     fn assign(&mut self, path: &Path, value: Item, span: &Span) -> Result<()> {
-        let steps = path.selectors.iter().map(|selector| self.step(selector)).collect::<Result<Vec<_>>>()?;
+        let mut steps = path.selectors.iter().map(|selector| self.step(selector)).collect::<Result<Vec<_>>>()?;
+        // A cache is first filled by keys, and not as an array.
+        if let (Root::Environment, [Step::Name(name), key, ..]) = (&path.root, &mut steps[..])
+            && let (CACHE, Step::Number(number), true) =
+                (name.as_str(), &*key, self.environment.field(CACHE).is_empty())
+        {
+            *key = Step::name(&number.to_string());
+        }
         let (target, value) = match path.root {
             Root::Variable(variable) if steps.is_empty() => (&mut self.variables[variable], value),
             Root::Variable(variable) => (&mut self.variables[variable], value.or_null()),

@@ -26,6 +26,8 @@ const HANDOVER_TIME: Duration = Duration::from_secs(10);
 const CLOSE_TIME: Duration = Duration::from_secs(5);
 /// How often a consumer that is in no group looks for new partitions.
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
+/// A commit may fail, or be overtaken by the retry of an earlier one, and an idle flow would make no other.
+const RECOMMIT_INTERVAL: Duration = Duration::from_secs(3);
 
 type Client = BaseConsumer<Context>;
 /// The next one of each partition.
@@ -270,6 +272,7 @@ impl Reader<'_> {
             voice.trouble(&cause, &format!("cannot find where `{topic}` starts: {cause}"));
             voice.check().and_then(|()| voice.control.pause(Duration::from_millis(500)))?;
         }
+        let mut committed = Instant::now();
         while !context.is_closing.load(Ordering::Acquire) {
             let has_events = self.gather(context)?;
             voice.check()?;
@@ -281,6 +284,10 @@ impl Reader<'_> {
                 break;
             }
             was_idle = is_idle;
+            if committed.elapsed() > RECOMMIT_INTERVAL {
+                context.commit(self.client, CommitMode::Async);
+                committed = Instant::now();
+            }
             if self.own.is_some() && discovered.elapsed() > DISCOVERY_INTERVAL {
                 let count = voice.partitions(self.client.client(), topic).ok().flatten();
                 self.assign(count.unwrap_or(0)).unwrap_or_else(|cause| voice.warn(&cause.to_string()));

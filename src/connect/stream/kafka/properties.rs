@@ -62,7 +62,7 @@ impl Properties {
         for (name, Setting { value, span }) in settings {
             let value =
                 with_variables(value, &mut |name| vault(name).inspect(|secret| secrets.add(secret))).at(span)?;
-            if ["password", "secret", "jaas", "key.pem", "keystore.key"].iter().any(|word| name.contains(word)) {
+            if is_secret(name) {
                 secrets.add(&value);
             }
             filled.insert(name.clone(), Setting { value, span: span.clone() });
@@ -120,10 +120,18 @@ fn add_defaults(values: &mut BTreeMap<String, String>, group: Option<&str>) {
     values.extend(fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
 }
 
+fn is_secret(property: &str) -> bool {
+    ["password", "secret", "jaas", "key.pem", "keystore.key"].iter().any(|word| property.contains(word))
+}
+
 /// As librdkafka takes it.
 fn checked(name: &str, Setting { value, span }: &Setting, is_consumer: bool) -> Result<Vec<(String, String)>> {
+    // An error with a span shows its line.
+    let error = |message: String| {
+        if is_secret(name) { Error::invalid(format!("{span}: {message}")) } else { span.error(message) }
+    };
     let properties = translated(name, value.trim(), is_consumer).map_err(|(cause, hint)| {
-        hint.into_iter().fold(span.error(format!("the Kafka property `{name}` {cause}")), Error::with_hint)
+        hint.into_iter().fold(error(format!("the Kafka property `{name}` {cause}")), Error::with_hint)
     })?;
     // A password may start or end with a space.
     let value = |own: String| if name.contains("password") { value.to_owned() } else { own };
@@ -135,9 +143,9 @@ fn checked(name: &str, Setting { value, span }: &Setting, is_consumer: bool) -> 
             "{span}: the Kafka property `{name}` is not supported: librdkafka has none of that name"
         ))),
         Err(KafkaError::ClientConfig(_, cause, ..)) => {
-            Err(span.error(format!("the Kafka property `{name}`: {}", cause.trim())))
+            Err(error(format!("the Kafka property `{name}`: {}", cause.trim())))
         }
-        Err(_) => Err(span.error(format!("the Kafka property `{name}` holds a zero byte"))),
+        Err(_) => Err(error(format!("the Kafka property `{name}` holds a zero byte"))),
     }
 }
 
@@ -207,7 +215,7 @@ fn assignor(name: &str) -> Result<&str, Refusal> {
 
 fn credentials(jaas: &str) -> Result<Vec<(&'static str, String)>, Refusal> {
     static OPTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;]+))"#)
+        Regex::new(r#"(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))"#)
             .expect("the pattern is fixed")
     });
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\(.)").expect("the pattern is fixed"));

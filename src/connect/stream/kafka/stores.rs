@@ -63,7 +63,7 @@ pub(super) fn take(settings: &mut Settings, project: &Path) -> Result<Vec<(Strin
         let password = trust_store_password.map(|own| own.value).unwrap_or_default();
         let store = read(&project.join(&location.value), &password, None).at(&location.span)?;
         let text = store.map_or_else(|text| text, |store| pem(CERTIFICATE, &store.certificates));
-        if text.is_empty() {
+        if !text.contains("CERTIFICATE-----") {
             return Err(location.span.error("the trust store holds no certificate"));
         }
         found.push(("ssl.ca.pem", text));
