@@ -168,6 +168,11 @@ pub enum Command {
     /// Manage who may use the project over the network
     #[command(subcommand)]
     User(UserCommand),
+    /// Make a sample shop, run it, and tell how to open its page
+    Demo {
+        /// A new or empty folder [default: the project's folder if one is given, else lineal-demo]
+        folder: Option<PathBuf>,
+    },
     /// Start a project with a small example
     Init {
         /// [default: the project's folder if one is given, else the working directory]

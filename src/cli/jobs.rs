@@ -99,6 +99,20 @@ pub async fn run_job(
     conclude(result, target, as_json)
 }
 
+pub async fn demo(folder: &std::path::Path, options: &lineal::Options) -> Outcome {
+    let result = Engine::demo(folder, options, &Progress::default()).await;
+    result.iter().for_each(tell);
+    conclude(result, "nightly", false)?;
+    let name = folder.to_string_lossy();
+    let is_plain = name.chars().all(|own| own.is_alphanumeric() || "_-./".contains(own));
+    let word = if is_plain { name.to_string() } else { format!("'{}'", name.replace('\'', r"'\''")) };
+    terminal::say(format_args!(
+        "\nThe shop is in {name}. To see it, run\n\n    lineal serve --project {word}\n\n\
+         then open http://127.0.0.1:8470 and sign in with the key that the server prints."
+    ));
+    Ok(())
+}
+
 pub fn conclude(result: lineal::Result<RunReport>, target: &str, as_json: bool) -> Outcome {
     // A closed stdout must not hide a failed run.
     let printed = if as_json { writeln!(std::io::stdout(), "{}", to_json(&result, target)) } else { Ok(()) };

@@ -143,6 +143,10 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
         Command::Storage(command) => storage::run(&open(None)?, command).await,
         Command::Vault(arguments) => vault::run(&open(None)?, arguments),
         Command::User(command) => users::run(&open(None)?.users(), command).await,
+        Command::Demo { folder } => {
+            let folder = folder.as_deref().or(arguments.project.as_deref()).unwrap_or(Path::new("lineal-demo"));
+            jobs::demo(folder, &options).await
+        }
         Command::Init { folder } => {
             let folder = folder.as_deref().or(arguments.project.as_deref()).unwrap_or(Path::new(""));
             Engine::init(folder)?.iter().for_each(|file| terminal::say(format_args!("wrote {}", file.display())));

@@ -104,6 +104,7 @@ pub async fn run(engine: &Engine, arguments: &ServeArguments) -> Outcome {
     }
     server.first_admin_key().iter().for_each(|key| terminal::say(format_args!("admin key (shown once): {key}")));
     let [web, grpc] = if has_tls { ["https", "grpc+tls"] } else { ["http", "grpc"] };
+    http.iter().for_each(|address| terminal::say(format_args!("the web page is at {web}://{address}/data-architect/")));
     http.iter().for_each(|address| terminal::say(format_args!("HTTP listens on {web}://{address}")));
     flight.iter().for_each(|address| terminal::say(format_args!("Flight SQL listens on {grpc}://{address}")));
     let stop = async move {

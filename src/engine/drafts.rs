@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::definitions::Definition;
 use super::{Engine, Findings};
 use crate::access::Role;
 use crate::error::{Error, Result, Source};
 use crate::lineage::Definitions;
+use crate::planner::sql::Names;
 use crate::planner::transforms::Transforms;
 use crate::planner::{graph, models};
 use crate::project::definitions::{Card, Kind};
@@ -65,16 +67,12 @@ impl Engine {
     pub(super) fn check_transform_draft(
         &self,
         path: &Path,
-        source: &std::sync::Arc<Source>,
+        source: &Arc<Source>,
         earlier: Option<&Path>,
     ) -> Result<Findings> {
-        let (name, mut files) = (Kind::Transform.name_of(path), self.0.project.transform_files()?);
-        files.retain(|file| file != path && Some(file.as_path()) != earlier);
-        files.push(path.to_owned());
-        let read = |file: &Path| if file == path { Transform::parse(&name, source) } else { Transform::read(file) };
-        let snapshot = self.0.snapshot();
+        let (name, snapshot) = (Kind::Transform.name_of(path), self.0.snapshot());
         let names = self.0.names(&snapshot);
-        let transforms = Transforms::of(&files, read, &Given::default(), &names)?;
+        let transforms = with_draft(path, source, earlier, &names)?;
         // First, because the fault of a transform that it reads would be told.
         let own = transforms.nodes.iter().filter(|node| node.path == path);
         own.flat_map(|node| node.reads.iter().chain([&node.target])).try_for_each(|table| names.check_table(table))?;
@@ -143,6 +141,20 @@ impl Engine {
             }
         }
     }
+}
+
+/// The project's transforms, with this one in the file `path`, and without the file `earlier`.
+pub(super) fn with_draft(
+    path: &Path,
+    source: &Arc<Source>,
+    earlier: Option<&Path>,
+    names: &Names<'_>,
+) -> Result<Transforms> {
+    let (name, mut files) = (Kind::Transform.name_of(path), names.project.transform_files()?);
+    files.retain(|file| file != path && Some(file.as_path()) != earlier);
+    files.push(path.to_owned());
+    let read = |file: &Path| if file == path { Transform::parse(&name, source) } else { Transform::read(file) };
+    Transforms::of(&files, read, &Given::default(), names)
 }
 
 /// Names the top-level setting of the YAML in whose lines the error lies.

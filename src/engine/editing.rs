@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::Engine;
 use super::definitions::Definition;
+use super::{Engine, Findings};
 use crate::error::{Error, ErrorKind, Result, Source};
 use crate::project::definitions::{Card, Kind};
 use crate::project::pipelines::{Action, Pipeline};
@@ -31,30 +31,51 @@ pub(crate) enum Saved {
     Stale(i64),
 }
 
+/// Where a draft would go.
+pub(crate) struct Place {
+    pub(super) name: String,
+    pub(super) path: PathBuf,
+    pub(super) earlier: Option<Definition>,
+}
+
 impl Engine {
+    async fn replaced_by(&self, draft: &Draft) -> Result<Option<Definition>> {
+        let (kind, reference) = (draft.kind, draft.replaces.clone());
+        self.aside(move |engine| reference.map(|reference| engine.definition(kind, &reference)).transpose()).await
+    }
+
+    /// What a save would find. A lack of rights is an error, and no finding.
+    pub(crate) async fn examine(&self, draft: &Draft) -> Result<(Place, Findings)> {
+        self.examine_against(draft, self.replaced_by(draft).await?).await
+    }
+
+    async fn examine_against(&self, draft: &Draft, earlier: Option<Definition>) -> Result<(Place, Findings)> {
+        let old = earlier.as_ref().map(|earlier| &*earlier.card);
+        let name = draft.name.clone().or(old.map(|card| card.name.clone())).unwrap_or_default();
+        let path = match old {
+            Some(old) if old.name == name => old.path.clone(),
+            Some(old) => self.renamed_path(old, &name)?,
+            None => self.0.project.path_for(draft.kind, &name)?,
+        };
+        let card = Card::of(draft.kind, &path, draft.text.as_bytes());
+        let (text, replaced) = (draft.text.clone(), earlier.clone());
+        let findings = self.aside(move |engine| engine.check_draft(&card, &text, replaced.as_ref())).await?;
+        match findings.errors.iter().find(|error| error.kind() == ErrorKind::Denied) {
+            Some(denial) => Err(denial.clone()),
+            None => Ok((Place { name, path, earlier }, findings)),
+        }
+    }
+
     pub(crate) async fn save(&self, draft: Draft) -> Result<Saved> {
         let (kind, _lock) = (draft.kind, self.0.catalog.lock_edits().await?);
-        let (reference, project) = (draft.replaces.clone(), &self.0.project);
-        let find = move |engine: &Self| reference.map(|reference| engine.definition(kind, &reference)).transpose();
-        let earlier = self.aside(find).await?;
+        let earlier = self.replaced_by(&draft).await?;
         if let Some(earlier) =
             earlier.as_ref().filter(|own| draft.revision.is_some_and(|seen| seen != own.entry.revision))
         {
             return Ok(Saved::Stale(earlier.entry.revision));
         }
+        let (Place { name, path, earlier }, findings) = self.examine_against(&draft, earlier).await?;
         let old = earlier.as_ref().map(|earlier| &*earlier.card);
-        let name = draft.name.or(old.map(|card| card.name.clone())).unwrap_or_default();
-        let path = match old {
-            Some(old) if old.name == name => old.path.clone(),
-            Some(old) => self.renamed_path(old, &name)?,
-            None => project.path_for(kind, &name)?,
-        };
-        let card = Card::of(kind, &path, draft.text.as_bytes());
-        let (text, replaced) = (draft.text.clone(), earlier.clone());
-        let findings = self.aside(move |engine| engine.check_draft(&card, &text, replaced.as_ref())).await?;
-        if let Some(denial) = findings.errors.iter().find(|error| error.kind() == ErrorKind::Denied) {
-            return Err(denial.clone());
-        }
         if !findings.errors.is_empty() {
             return Ok(Saved::Refused(findings.errors));
         }

@@ -2,6 +2,7 @@
 
 mod check;
 mod definitions;
+mod demo;
 mod describe;
 mod drafts;
 mod editing;
@@ -11,11 +12,13 @@ mod lineage;
 mod models;
 mod options;
 mod pipelines;
+mod preview;
 mod register;
 mod replace;
 mod rows;
 mod runs;
 mod scheduler;
+pub(crate) mod schema;
 mod sql;
 mod stack;
 mod storage;

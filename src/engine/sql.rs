@@ -65,7 +65,7 @@ impl Engine {
         self.0.names(&self.0.snapshot()).names().into_iter().chain(self.0.dialect.function_names()).collect()
     }
 
-    async fn rows(&self, plan: &LogicalPlan, snapshot: Snapshot, progress: &Progress) -> Result<Rows> {
+    pub(super) async fn rows(&self, plan: &LogicalPlan, snapshot: Snapshot, progress: &Progress) -> Result<Rows> {
         let (schema, batches) = exec::query(plan, &self.0.sessions, progress).await?;
         // `vacuum` spares the files for as long as the snapshot lives.
         Ok(Rows::of_plan(schema, batches.inspect(move |_| _ = &snapshot).boxed()))

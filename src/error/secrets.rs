@@ -41,6 +41,10 @@ impl Secrets {
     }
 
     /// Also where a long value has been cut.
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
+    }
+
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.spellings {

@@ -121,7 +121,7 @@ async fn with_events(
             vec![models::run(model, job.mode, (id, 0, &model.name), environment, progress, emitter.as_deref()).await]
         }
         Some(id) if job.has_transforms() => transforms::run(job, id, environment, progress, emitter.clone()).await?,
-        _ => files::run(job, environment, progress, emitter.as_deref()).await?.steps,
+        _ => files::run_graph(job, environment, progress, emitter.as_deref()).await?.steps,
     };
     let mut report = RunReport::of(steps, started);
     if let Some(emitter) = emitter {

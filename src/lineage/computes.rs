@@ -34,7 +34,7 @@ impl Work {
         Self {
             text: Some(sql.trim().to_owned()),
             inputs: tracer.inputs,
-            outputs: vec![Output { dataset: Dataset::Step(name.clone()), is_view: false, sink: 0, traced }],
+            outputs: vec![Output { dataset: Dataset::Step(name.clone()), is_view: false, sink: 0, traced, plan: None }],
             fault: plan.as_ref().err().cloned().map(Fault::Broken),
             ..Self::new(&name, Kind::Compute, None)
         }

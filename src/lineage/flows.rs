@@ -278,7 +278,7 @@ impl FlowTracer {
         let origins: Vec<Origin> = columns.iter().map(|column| origin(&column.1)).collect();
         rows.counted.extend(origins.iter().flat_map(|origin| &origin.links).map(|link| link.input));
         let traced = Some((untyped(columns.into_iter().map(|column| column.0)), Trace { columns: origins, rows }));
-        self.outputs.push(Output { dataset, is_view: false, sink, traced });
+        self.outputs.push(Output { dataset, is_view: false, sink, traced, plan: None });
     }
 
     fn link(&mut self, read: &Read) -> Link {

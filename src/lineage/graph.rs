@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
 
+use super::formula::formula;
 use super::trace::Role;
 use super::work::Work;
 use crate::error::Error;
@@ -80,6 +81,13 @@ impl Graph {
         let of_works = self.nodes[node].writers.iter().find_map(|&work| self.works[work].fault.as_ref());
         let own = || self.faults.iter().find(|fault| fault.0 == Some(node)).map(|fault| fault.1.to_string());
         of_works.map(ToString::to_string).or_else(own)
+    }
+
+    /// How a column is computed, if a plan of its writers tells.
+    pub(super) fn formula(&self, node: &Node, column: &str) -> Option<String> {
+        let outputs = node.writers.iter().flat_map(|&work| &self.works[work].outputs);
+        let mut own = outputs.filter(|output| self.is_same(&output.dataset, &node.dataset));
+        own.find_map(|output| formula(output.plan.as_ref()?, output.traced.as_ref()?.0.index_of(column).ok()?))
     }
 
     pub(super) fn spot_name(&self, spot: Spot) -> String {

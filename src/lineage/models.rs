@@ -94,7 +94,7 @@ impl Work {
         let mut has_table = true;
         match declared {
             Ok(Declared { result: Some((table, plan)), .. }) => {
-                work.outputs.push(Output::of_table(table, tracer.plan(plan)));
+                work.outputs.push(Output::of_table(table, plan, tracer.plan(plan)));
                 work.inputs = tracer.inputs;
             }
             Ok(Declared { objects, .. }) => {
@@ -129,6 +129,7 @@ impl Work {
 
     fn add_untraced(&mut self, table: TableName) {
         self.outputs.push(Output {
+            plan: None,
             dataset: Dataset::Table(table),
             is_view: false,
             sink: self.outputs.len(),
@@ -175,6 +176,7 @@ impl Work {
                 let trace = Trace { rows: columns.pop().unwrap_or_default(), columns };
                 let traced = Some((schema_of(&record.columns), trace));
                 self.outputs.push(Output {
+                    plan: None,
                     dataset: Dataset::Table(table.name.clone()),
                     is_view: false,
                     sink: self.outputs.len(),

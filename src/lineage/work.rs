@@ -62,6 +62,8 @@ pub(super) struct Output {
     pub sink: usize,
     /// `None` if the definition cannot be planned.
     pub traced: Option<(SchemaRef, Trace)>,
+    /// Where its expressions may be shown.
+    pub plan: Option<LogicalPlan>,
 }
 
 impl Work {
@@ -108,6 +110,7 @@ impl Work {
                         is_view: false,
                         sink: position,
                         traced: Some(traced),
+                        plan: None,
                     }));
                 } else if let Some(file) = sink.target.file() {
                     let (dataset, schema) = (
@@ -119,6 +122,7 @@ impl Work {
                         is_view: false,
                         sink: position,
                         traced: Some((schema, trace)),
+                        plan: job.secrets.is_empty().then(|| sink.plan.clone()),
                     });
                 }
             }
@@ -147,7 +151,7 @@ impl Work {
         for (name, is_written) in graph::files_named(path, &project.root, vault) {
             let dataset = Dataset::File(project.file_name(name));
             if is_written {
-                work.outputs.push(Output { dataset, is_view: false, sink: 0, traced: None });
+                work.outputs.push(Output { dataset, is_view: false, sink: 0, traced: None, plan: None });
             } else {
                 work.mentions.insert(dataset);
             }
@@ -235,7 +239,7 @@ impl Work {
         match names.declare_view(&view.name, &text, &view.definition.view_columns) {
             Ok((plan, table)) => {
                 let mut tracer = Tracer::new(Some(names.project));
-                work.outputs.push(Output::of_table(&table, tracer.plan(&plan)));
+                work.outputs.push(Output::of_table(&table, &plan, tracer.plan(&plan)));
                 work.inputs = tracer.inputs;
             }
             Err(error) => work.give_up(Fault::Broken(error), &view.name, &tables_in(&text), names),
@@ -249,6 +253,7 @@ impl Work {
             is_view: self.kind == Kind::View,
             sink: 0,
             traced: None,
+            plan: None,
         });
         (self.fault, self.mentions) = (Some(fault), reads.iter().map(|name| names.dataset(name)).collect());
     }
@@ -277,17 +282,18 @@ impl Work {
             trace.columns.iter().for_each(|column| validity.absorb(column, Role::Conditional));
             trace.columns.resize(declared.table.schema.fields().len(), validity);
         }
-        (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, trace)]);
+        (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, &declared.plan, trace)]);
     }
 }
 
 impl Output {
-    pub(super) fn of_table(table: &Table, trace: Trace) -> Self {
+    pub(super) fn of_table(table: &Table, plan: &LogicalPlan, trace: Trace) -> Self {
         Self {
             dataset: Dataset::Table(table.name.clone()),
             is_view: table.is_view(),
             sink: 0,
             traced: Some((Arc::clone(&table.schema), trace)),
+            plan: Some(plan.clone()),
         }
     }
 }

@@ -24,9 +24,13 @@ const FILES: [(&str, &str); 4] = [
     ),
 ];
 
-/// Overwrites nothing.
 pub(crate) fn init(folder: &Path) -> Result<Vec<PathBuf>> {
-    if let Some(taken) = FILES.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok()) {
+    write_new(folder, &FILES)
+}
+
+/// Writes the files of a new project, by their paths in it. Overwrites nothing.
+pub(crate) fn write_new(folder: &Path, files: &[(&str, &str)]) -> Result<Vec<PathBuf>> {
+    if let Some(taken) = files.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok()) {
         return Err(Error::invalid(format!("{} already exists", shown_path(&taken))).with_hint("name a new folder"));
     }
     let ignored = Some((".gitignore", ".lineal/\n")).filter(|(name, _)| folder.join(name).symlink_metadata().is_err());
@@ -36,5 +40,5 @@ pub(crate) fn init(folder: &Path) -> Result<Vec<PathBuf>> {
             std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(&path, text));
         written.map_err(|cause| Error::io("write", &path, cause)).map(|()| path)
     };
-    FILES.into_iter().chain(ignored).map(write).collect()
+    files.iter().copied().chain(ignored).map(write).collect()
 }

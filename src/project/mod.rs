@@ -19,7 +19,7 @@ mod yaml;
 use std::path::{Path, PathBuf};
 
 pub(crate) use dataset::{Dataset, S3_SCHEME, paths_in, s3_location};
-pub(crate) use init::init;
+pub(crate) use init::{init, write_new};
 pub(crate) use options::Options;
 pub(crate) use schedule::Schedule;
 pub(crate) use settings::{Notifications, OpenLineage, Settings, Smtp, with_variables};

@@ -35,6 +35,9 @@ pub(crate) struct ModelSettings {
     pub target: Option<Text>,
     pub id: Option<i64>,
     pub owner: Option<String>,
+    /// It is read with those of all other definitions, in `definitions`.
+    #[serde(rename = "description")]
+    _description: Option<String>,
     #[serde(alias = "schedule_cron")]
     pub schedule: Option<String>,
     pub timezone: Option<String>,

@@ -21,6 +21,8 @@ pub(crate) struct Settings {
     pub connections: BTreeMap<String, Value>,
     /// An `s3://` URL for the data files.
     pub storage: Option<String>,
+    /// From `TABLE.COLUMN` to the column that it refers to.
+    pub relationships: BTreeMap<String, String>,
     pub exposures: BTreeMap<String, Exposure>,
     pub tags: BTreeMap<String, Tag>,
     pub openlineage: Option<OpenLineage>,

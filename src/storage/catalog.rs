@@ -81,6 +81,7 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE TABLE flow_state (id INTEGER PRIMARY KEY, flow TEXT NOT NULL, owner TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL) STRICT;
     CREATE INDEX flow_state_by_key ON flow_state (flow, owner, key);
+    CREATE TABLE graph_runs (graph TEXT PRIMARY KEY, ended_at INTEGER NOT NULL, phases TEXT NOT NULL) STRICT;
 "];
 
 /// SQLite's error, or one of ours.

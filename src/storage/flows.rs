@@ -59,6 +59,12 @@ impl Catalog {
         })
     }
 
+    pub fn last_flow_run(&self, flow: &str) -> Result<Option<i64>> {
+        let query = "SELECT max(run_id) FROM steps WHERE coalesce(subject, name) = ?";
+        self.read(|transaction| Ok(transaction.query_one(query, [flow_subject(flow)], |row| row.get(0))?))
+            .map(Option::flatten)
+    }
+
     /// `None` while another process holds it.
     pub fn lock_flow(&self, flow: &str) -> Result<Option<FlowLock>> {
         self.create()?;

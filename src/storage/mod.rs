@@ -23,7 +23,8 @@ pub(crate) use catalog::Catalog;
 pub(crate) use definitions::{Archive, Entry};
 pub(crate) use flows::{Checkpoint, FlowLock, PartitionRecord, StateChange, flow_subject};
 pub(crate) use history::{
-    NewRun, OpenRun, Page, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow, Tally, Trigger,
+    NewRun, NodeCounts, OpenRun, Page, PhaseCounts, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow,
+    Tally, Trigger,
 };
 pub use objects::ObjectMeta;
 pub(crate) use scan::{ROW, StoredTable};

@@ -156,3 +156,14 @@ fn fits_parquet(data_type: &DataType) -> bool {
         _ => true,
     }
 }
+
+impl Definition {
+    /// A history has a key too, but many rows for each.
+    pub fn primary_key(&self) -> &[String] {
+        if self.materialize.as_deref() == Some(crate::project::transforms::Materialize::Incremental.as_str()) {
+            return &self.key;
+        }
+        let is_primary = |columns: &&Vec<String>| columns.iter().all(|column| self.not_null.contains(column));
+        self.unique.iter().find(is_primary).map_or(&[], Vec::as_slice)
+    }
+}

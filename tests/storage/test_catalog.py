@@ -56,7 +56,7 @@ def downgrade(project: Project, version: int, tables: list[str]) -> None:
     }
     statements = [f"DROP INDEX {index}" for index in indexes]
     statements += [f"ALTER TABLE {table} DROP COLUMN {name}" for table, names in columns.items() for name in names]
-    statements += [f"DROP TABLE {table}" for table in ["definitions", "flow_positions", "flow_state", *tables]]
+    statements += [f"DROP TABLE {table}" for table in ["definitions", "flow_positions", "flow_state", "graph_runs", *tables]]
     execute(project, "; ".join([*statements, f"PRAGMA user_version = {version}"]))
 
 
@@ -73,7 +73,7 @@ def test_version_4_migrates_and_its_history_goes_on(project):
 
 def test_version_5_migrates_and_takes_flows(project):
     project.sql("RUN TRANSFORMS")
-    execute(project, "DROP TABLE flow_positions; DROP TABLE flow_state; PRAGMA user_version = 5")
+    execute(project, "DROP TABLE flow_positions; DROP TABLE flow_state; DROP TABLE graph_runs; PRAGMA user_version = 5")
     assert project.sql("FROM t", "SELECT count(*) AS n FROM lineal.flows") == [[{"n": 1}], [{"n": 0}]]
 
 

@@ -68,6 +68,11 @@ pub(crate) trait Database: std::fmt::Debug + Send + Sync {
 
     async fn tables(self: Arc<Self>) -> Result<Vec<TableName>>;
 
+    /// The primary and foreign keys of all its tables, if the server tells them.
+    async fn keys(self: Arc<Self>) -> Result<Vec<Key>> {
+        Ok(Vec::new())
+    }
+
     /// `None` if there is no such table.
     async fn describe(self: Arc<Self>, relation: Relation) -> Result<Option<Source>>;
 
@@ -83,6 +88,13 @@ pub(crate) trait Database: std::fmt::Debug + Send + Sync {
 
     /// The type that a new column for these values reads back as.
     async fn held_as(self: Arc<Self>, field: FieldRef) -> Result<FieldRef>;
+}
+
+pub(crate) struct Key {
+    pub table: TableName,
+    pub columns: Vec<String>,
+    /// `None` for a primary key.
+    pub refers_to: Option<(TableName, Vec<String>)>,
 }
 
 #[derive(Debug, Clone)]
@@ -188,6 +200,11 @@ pub(crate) fn held_schema(database: &Arc<dyn Database>, schema: &Schema) -> Resu
 /// Blocks, for planners.
 pub(crate) fn tables(database: &Arc<dyn Database>) -> Result<Vec<TableName>> {
     network::wait(Arc::clone(database).tables())
+}
+
+/// Blocks.
+pub(crate) fn keys(database: &Arc<dyn Database>) -> Result<Vec<Key>> {
+    network::wait(Arc::clone(database).keys())
 }
 
 /// Blocks. With the nearest name in the same schema, which takes no other grant.

@@ -197,7 +197,7 @@ impl Shared {
         emitter: Option<&Emitter>,
     ) -> Result<Attempt> {
         let job = compile_graph(path, step, values, &self.environment.names(&self.environment.snapshot()))?;
-        let run = files::run(&job, &self.environment, progress, emitter).await?;
+        let run = files::run_graph(&job, &self.environment, progress, emitter).await?;
         let mut report = StepReport { rows: run.rows(), ..StepReport::new(&step.name, run.status, None) };
         let is_partly_published = run.steps.iter().any(|phase| phase.rows.written > 0);
         report.warnings.clone_from(&job.warnings);

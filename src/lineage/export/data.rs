@@ -43,6 +43,8 @@ struct Column<'e> {
     name: &'e str,
     r#type: String,
     tags: &'e BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expression: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +68,12 @@ impl Part<'_> {
         let graph = self.graph;
         let node = |(position, columns): &(usize, Vec<usize>)| {
             let node = &graph.nodes[*position];
-            let columns = columns.iter().map(|&column| &node.columns[column]);
+            let columns = columns.iter().map(|&column| &node.columns[column]).map(|column| Column {
+                name: &column.name,
+                r#type: type_name(&column.data_type),
+                tags: &column.tags,
+                expression: self.shows_expressions.then(|| graph.formula(node, &column.name)).flatten(),
+            });
             let exposure =
                 if let Dataset::Exposure(name) = &node.dataset { graph.settings.exposures.get(name) } else { None };
             Node {
@@ -75,7 +82,7 @@ impl Part<'_> {
                 paths: &node.paths,
                 definitions: node.writers.iter().filter_map(|&work| graph.works[work].file.as_ref()).collect(),
                 problem: graph.fault(*position).map(|cause| if self.shows_problems { cause } else { "it is broken".to_owned() }),
-                columns: columns.map(|column| Column { name: &column.name, r#type: type_name(&column.data_type), tags: &column.tags }).collect(),
+                columns: columns.collect(),
                 exposure: exposure.map(|of| serde_json::json!({"type": of.kind, "owner": of.owner, "url": of.url, "description": of.description})),
             }
         };

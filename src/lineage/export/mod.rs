@@ -12,7 +12,7 @@ use super::trace::Role;
 use super::walk::Walk;
 use super::{Focus, openlineage};
 use crate::connect::connections::Connections;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::planner::sql::Names;
 use crate::project::Project;
 
@@ -48,6 +48,15 @@ struct Part<'g> {
     generated_at: Option<String>,
     /// A problem may name what its reader has no grant for.
     shows_problems: bool,
+    shows_expressions: bool,
+}
+
+/// What a server's caller asks for.
+pub(crate) struct Request {
+    pub focus: Focus,
+    pub as_bundle: bool,
+    pub with_expressions: bool,
+    pub generated_at: String,
 }
 
 impl Graph {
@@ -79,11 +88,28 @@ impl Graph {
 }
 
 impl Graph {
-    /// All that the caller sees, as JSON or as the CSV bundle, with the time at which it was asked for.
-    pub fn export_seen(&self, names: &Names<'_>, as_bundle: bool, generated_at: String) -> Result<Vec<u8>> {
+    /// As far as the caller sees it, as JSON or as the CSV bundle.
+    pub fn export_seen(&self, names: &Names<'_>, request: Request) -> Result<Vec<u8>> {
+        let Request { focus, as_bundle, with_expressions, generated_at } = request;
         let is_seen: Vec<bool> = self.nodes.iter().map(|node| names.sees(&node.dataset)).collect();
         let shows_problems = names.caller.is_none_or(|caller| caller.sees_project());
-        let mut part = Part { generated_at: Some(generated_at), shows_problems, ..Part::of(self, None) };
+        let walks_from = |root: &String| {
+            // The error of the walk would suggest other names.
+            let is_allowed = |walks: &Vec<Walk>| {
+                walks.iter().all(|walk| walk.stops.first().is_some_and(|stop| is_seen[stop.spot.node]))
+            };
+            let unknown = || Error::not_found(format!("the lineage has no `{root}`")).in_field("root");
+            self.walks(root, &focus).ok().filter(is_allowed).ok_or_else(unknown)
+        };
+        let (walks, shows_expressions) =
+            (focus.root.as_ref().map(walks_from).transpose()?, with_expressions && shows_problems);
+        let mut part = Part {
+            generated_at: Some(generated_at),
+            shows_problems,
+            shows_expressions,
+            ..Part::of(self, walks.as_deref())
+        };
+        part.roots.retain(|root| is_seen[root.node]);
         part.nodes.retain(|(node, _)| is_seen[*node]);
         part.edges.retain(|edge| is_seen[edge.source.node] && is_seen[edge.target.node]);
         if as_bundle { part.bundle() } else { part.json() }
@@ -147,6 +173,7 @@ impl<'g> Part<'g> {
             depth: stops().map(|stop| stop.depth).max(),
             generated_at: None,
             shows_problems: true,
+            shows_expressions: false,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Graphs. `document` reads the file, `wiring` checks the edges, and each of the `nodes` turns the plans on its input
 //! ports into plans on its output ports. A phase so fuses into as few plans as its fan-out allows.
 
+pub(crate) mod diagram;
 mod document;
 mod keys;
 mod nodes;

@@ -1,10 +1,11 @@
 //! The HTTP API. `routes` is the one table from which both the router and the OpenAPI document are made, `route` takes
-//! a request to its handler, and the handlers are in `api`.
+//! a request to its handler, and the handlers are in `api`. `page` serves the web page.
 
 mod api;
 mod listener;
 mod metrics;
 mod openapi;
+mod page;
 mod reply;
 mod route;
 mod routes;
@@ -31,6 +32,8 @@ pub(crate) struct Api {
     gate: Arc<Gate>,
     admission: Arc<Admission>,
     max_body_bytes: usize,
+    /// The presets of the flows that the server runs.
+    flow_defaults: Option<std::path::PathBuf>,
     metrics: metrics::Requests,
     diagnostics: api::lineage::Diagnostics,
     document: serde_json::Value,
@@ -43,11 +46,12 @@ pub(super) fn router(engine: &Engine, gate: Arc<Gate>, admission: Arc<Admission>
         gate,
         admission,
         max_body_bytes: options.max_message_bytes,
+        flow_defaults: options.flows.as_ref().and_then(|flows| flows.defaults.clone()),
         metrics: Default::default(),
         diagnostics: Default::default(),
         document: openapi::document(&routes),
     });
-    let mut router = Router::new();
+    let mut router = page::router();
     for route in routes.into_iter().map(Arc::new) {
         for prefix in PREFIXES {
             router = router.route(&format!("{prefix}{}", route.path), Arc::clone(&route).method_router(&api));

@@ -1,7 +1,8 @@
 //! Every route, with the least role that may call it. Below an admin, a user reaches only their own definitions.
 
 use super::api::{
-    connections, definitions, history, lineage, notifications, runs, schedules, service, sessions, sql, users,
+    connections, definitions, diagrams, drafts, history, lineage, notifications, replacement, runs, schedules, schema,
+    service, sessions, sql, users, vault,
 };
 use super::route::Route;
 use crate::access::Role;
@@ -15,7 +16,8 @@ const ADMIN: Option<Role> = Some(Role::Admin);
 pub(super) fn all() -> Vec<Route> {
     let kinds = [(Kind::Transform, ANALYST), (Kind::Model, ANALYST), (Kind::Pipeline, ANALYST), (Kind::Graph, ADMIN)];
     let of_kinds = kinds.into_iter().flat_map(|(kind, role)| of_kind(kind, role));
-    of_service().into_iter().chain(of_kinds).chain(of_runs()).chain(of_lineage()).chain(of_administration()).collect()
+    let others = [of_runs(), of_lineage(), of_schema(), of_editors(), of_administration()];
+    of_service().into_iter().chain(of_kinds).chain(others.into_iter().flatten()).collect()
 }
 
 fn of_service() -> Vec<Route> {
@@ -49,6 +51,12 @@ fn of_kind(kind: Kind, role: Option<Role>) -> Vec<Route> {
         Route::new(&line("POST", "/{id}/run"), role, &format!("Run a {noun}"), runs::run)
             .answering(&[200, 202])
             .unmetered(),
+        Route::new(
+            &format!("POST /drafts/{noun}s/check"),
+            role,
+            &format!("Check a {noun}, and save nothing"),
+            drafts::check,
+        ),
     ];
     routes.map(|route| route.of(kind)).into()
 }
@@ -84,7 +92,39 @@ fn of_lineage() -> Vec<Route> {
             .answering(&[200, 202]),
         Route::new("POST /content-graph/rebuild", ADMIN, "Work the diagnostics out anew", lineage::rebuild)
             .answering(&[202]),
+        Route::new(
+            "POST /content-graph/replace",
+            ADMIN,
+            "Preview or apply the replacement of a source",
+            replacement::replace,
+        ),
         Route::new("GET /open-lineage/bulk", ADMIN, "An OpenLineage JobEvent for each job", lineage::bulk),
+    ]
+}
+
+fn of_schema() -> Vec<Route> {
+    vec![
+        Route::new("GET /schema", READER, "Tables, their columns and their relationships", schema::read),
+        Route::new("POST /relationships", ANALYST, "Declare relationships in lineal.yaml", schema::declare)
+            .answering(&[204]),
+        Route::new("DELETE /relationships/{from}", ANALYST, "Remove a declared relationship", schema::remove),
+        Route::new("POST /relationship-suggestions", ANALYST, "Measure likely relationships", schema::suggest),
+    ]
+}
+
+fn of_editors() -> Vec<Route> {
+    vec![
+        Route::new(
+            "POST /drafts/transforms/preview",
+            ANALYST,
+            "The first rows of an unsaved transform",
+            drafts::preview,
+        )
+        .of(Kind::Transform),
+        Route::new("POST /drafts/models/preview", ANALYST, "The first rows of an unsaved model", drafts::preview)
+            .of(Kind::Model),
+        Route::new("GET /graphs/{id}/diagram", ADMIN, "A graph's nodes, edges and last counts", diagrams::graph),
+        Route::new("GET /flows", ADMIN, "The flows, with their steps and last runs", diagrams::flows),
     ]
 }
 
@@ -98,6 +138,9 @@ fn of_administration() -> Vec<Route> {
         Route::new("GET /connections", ADMIN, "List the connections, without their secrets", connections::list),
         Route::new("PUT /connections/{name}", ADMIN, "Add or replace a connection", connections::put),
         Route::new("DELETE /connections/{name}", ADMIN, "Delete a connection", connections::delete),
+        Route::new("GET /vault", ADMIN, "List the names of the secrets", vault::list),
+        Route::new("PUT /vault/{name}", ADMIN, "Set a secret", vault::put).answering(&[204]),
+        Route::new("DELETE /vault/{name}", ADMIN, "Delete a secret", vault::delete),
         Route::new("GET /users", ADMIN, "List the users", users::list),
         Route::new("POST /users", ADMIN, "Add a user", users::create).answering(&[201]),
         Route::new("PUT /users/{name}", ADMIN, "Change a user's role, grants or password", users::update),

@@ -1,5 +1,7 @@
 //! The record of runs. This file starts and ends them, `steps` writes their steps, and `search` reads both.
+//! `graphs` has the counts of nodes.
 
+mod graphs;
 mod search;
 mod steps;
 
@@ -7,6 +9,7 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::PathBuf;
 
+pub(crate) use graphs::{NodeCounts, PhaseCounts};
 use rusqlite::{Transaction, params};
 pub(crate) use search::{Page, RunFilter, RunRow, StepRow, Tally};
 use serde_json::{Map, Value};

@@ -7,7 +7,7 @@ use tokio_postgres::types::Oid;
 use super::client::Client;
 use super::types::Typed;
 use crate::connect::database::statements::without_terminator;
-use crate::connect::database::{Source, qualified};
+use crate::connect::database::{Key, Source, qualified};
 use crate::error::Result;
 use crate::project::{TableName, quoted, quoted_list};
 
@@ -65,6 +65,32 @@ impl Client {
         }
         let is_own = self.get::<Option<String>>(&row, 3)?.as_deref() == Some(OWN_MARK);
         Ok(Some(Described { name, oid: self.get(&row, 0)?, is_view: self.get(&row, 2)?, is_own, columns }))
+    }
+
+    pub async fn keys(&self, connection: &str) -> Result<Vec<Key>> {
+        let side = |table: &str, key: &str| {
+            format!(
+                "(SELECT ARRAY[nspname::text, relname::text] FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = {table}), \
+                 ARRAY(SELECT attname::text FROM unnest({key}) WITH ORDINALITY u (number, place) \
+                       JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"
+            )
+        };
+        let (own, other) = (side("conrelid", "conkey"), side("confrelid", "confkey"));
+        let sql = format!(
+            "SELECT {own}, {other} FROM pg_constraint WHERE contype IN ('p', 'f') AND conparentid = 0 ORDER BY oid"
+        );
+        let mut keys = Vec::new();
+        for row in self.rows(&sql, &[]).await? {
+            let side = |first: usize| -> Result<_> {
+                let name =
+                    self.get::<Option<Vec<String>>>(&row, first)?.and_then(|parts| <[_; 2]>::try_from(parts).ok());
+                let columns: Vec<String> = self.get(&row, first + 1)?;
+                Ok(name.map(|[schema, name]| (TableName::remote(connection, schema, name), columns)))
+            };
+            let refers_to = side(2)?;
+            keys.extend(side(0)?.map(|(table, columns)| Key { table, columns, refers_to }));
+        }
+        Ok(keys)
     }
 
     pub async fn query_source(&self, sql: &str, scale: Option<i8>) -> Result<Source> {

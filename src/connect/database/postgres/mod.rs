@@ -219,6 +219,11 @@ impl Database for Postgres {
         client.rows(sql, &[]).await?.into_iter().map(name).collect()
     }
 
+    async fn keys(self: Arc<Self>) -> Result<Vec<super::Key>> {
+        let client = self.client().await?;
+        client.keys(&self.peer.name).await.inspect(|_| self.give_back(client))
+    }
+
     async fn describe(self: Arc<Self>, relation: Relation) -> Result<Option<Source>> {
         let client = self.client().await?;
         let source = match relation {

@@ -144,6 +144,11 @@ impl<'d> Attributes<'d> {
         Ok(())
     }
 
+    /// The names and values that nothing has asked for yet.
+    pub fn unread(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.unread.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub fn finish(&mut self) -> Result<()> {
         COSMETIC_PREFIXES.iter().for_each(|prefix| self.ignore_prefix(prefix));
         match self.unread.iter().find(|(_, value)| !value.is_empty()) {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use arrow_flight::sql::UpdateDeleteRules;
 use datafusion::arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray, UInt8Array};
 
+use crate::engine::schema::{Relationship, of_checks};
 use crate::error::Result;
 use crate::planner::sql::Names;
-use crate::project::transforms::{Check, Materialize, Transform};
 use crate::project::{OWN_CATALOG, TableName};
-use crate::storage::Definition;
 
 pub(crate) struct TableFilter {
     pub catalog: Option<String>,
@@ -53,15 +52,6 @@ fn primary_name(table: &TableName) -> String {
     format!("{}_pkey", table.name)
 }
 
-/// A history has a key too, but many rows for each.
-fn primary_key(definition: &Definition) -> &[String] {
-    if definition.materialize.as_deref() == Some(Materialize::Incremental.as_str()) {
-        return &definition.key;
-    }
-    let is_primary = |columns: &&Vec<String>| columns.iter().all(|column| definition.not_null.contains(column));
-    definition.unique.iter().find(is_primary).map_or(&[], Vec::as_slice)
-}
-
 pub(super) fn primary(filter: &TableFilter, names: Option<&Names<'_>>) -> Result<RecordBatch> {
     let mut rows = Vec::new();
     if let Some(names) = names {
@@ -70,7 +60,7 @@ pub(super) fn primary(filter: &TableFilter, names: Option<&Names<'_>>) -> Result
             let row = |(number, column): (i32, &String)| {
                 (Column { table: name.clone(), name: column.clone() }, primary_name(&name), number)
             };
-            rows.extend((1..).zip(primary_key(&table.definition)).map(row));
+            rows.extend((1..).zip(table.definition.primary_key()).map(row));
         }
     }
     let rest = [texts("key_name", rows.iter().map(|row| row.1.as_str()), true), sequence(rows.iter().map(|row| row.2))];
@@ -87,22 +77,15 @@ struct Reference {
 fn references(names: &Names<'_>) -> Result<Vec<Reference>> {
     let (listing, mut found) = (names.listing()?, Vec::new());
     let is_listed = |name: &TableName| listing.iter().any(|(known, _)| known == name);
-    for Transform { target, header, .. } in
-        names.project.transform_files()?.iter().flat_map(|path| Transform::read(path))
+    for Relationship { from, to, .. } in
+        of_checks(names)?.iter().filter(|own| is_listed(&own.from.table) && is_listed(&own.to.table))
     {
-        for check in &header.checks {
-            let Check::References { column, table, to } = check else { continue };
-            let Some(other) = TableName::parse(table).filter(|other| is_listed(other) && is_listed(&target)) else {
-                continue;
-            };
-            let pairs = column.iter().zip(if to.is_empty() { column.iter() } else { to.iter() });
-            found.extend((1..).zip(pairs).map(|(number, (from, to))| Reference {
-                to: Column { table: other.clone(), name: to.clone() },
-                from: Column { table: target.clone(), name: from.clone() },
-                number,
-                name: format!("{}_{}_fkey", target.name, column.join("_")),
-            }));
-        }
+        found.extend((1..).zip(from.columns.iter().zip(&to.columns)).map(|(number, (own, other))| Reference {
+            to: Column { table: to.table.clone(), name: other.clone() },
+            from: Column { table: from.table.clone(), name: own.clone() },
+            number,
+            name: format!("{}_{}_fkey", from.table.name, from.columns.join("_")),
+        }));
     }
     Ok(found)
 }

@@ -8,12 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::history::RunSummary;
 use super::schedules::ticks;
 use super::{Direction, Page, instant, page_size};
 use crate::engine::{self, Draft, Engine, Saved, write_file};
 use crate::error::{Error, Result, Source};
 use crate::project::definitions::{Card, Kind};
 use crate::project::params::Given;
+use crate::project::transforms::target_of;
 use crate::server::http::reply::{Problem, Reply};
 use crate::server::http::route::{Call, Nothing};
 use crate::storage::{self, Entry};
@@ -39,6 +41,10 @@ pub(crate) struct Summary {
     schedule: Option<String>,
     timezone: Option<String>,
     schedule_error: Option<String>,
+    /// What a transform writes.
+    table: Option<String>,
+    /// Only in a list. A graph's is in its diagram.
+    last_run: Option<RunSummary>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -83,6 +89,17 @@ impl Summary {
         }
     }
 
+    /// With what takes too long to find for all pages.
+    fn completed(self, kind: Kind, key: i64, engine: &Engine) -> Result<Self> {
+        let last_run = if self.archived { None } else { RunSummary::last(kind, key, &self.name, engine)? };
+        Ok(Self { last_run, ..self.with_table(kind, engine) })
+    }
+
+    fn with_table(self, kind: Kind, engine: &Engine) -> Self {
+        let path = self.path.as_ref().filter(|_| kind == Kind::Transform).map(|path| engine.0.project.root.join(path));
+        Self { table: path.map(|path| target_of(&path).to_string()), ..self }
+    }
+
     fn of_entry(entry: &Entry) -> Self {
         let archive = entry.archive.as_ref();
         Self {
@@ -100,6 +117,8 @@ impl Summary {
             schedule: None,
             timezone: None,
             schedule_error: None,
+            table: None,
+            last_run: None,
         }
     }
 }
@@ -111,7 +130,7 @@ impl Definition {
         let edges = (card.kind == Kind::Pipeline)
             .then(|| edges(card, engine).map_err(|error| warnings.push(error.to_string())).ok());
         Self {
-            summary: Summary::of(definition, engine),
+            summary: Summary::of(definition, engine).with_table(card.kind, engine),
             definition: card.kind.settings(&source),
             text: source.text.clone(),
             next_ticks: card.schedule.iter().flatten().flat_map(|schedule| ticks(schedule, Utc::now(), None)).collect(),
@@ -166,19 +185,19 @@ pub(crate) async fn list(call: Call, listing: Listing, _: Nothing) -> Result<Rep
     let (kind, is_of_archive) = (call.kind, listing.archived == Some(true));
     let all = move |engine: &Engine| {
         Ok(match is_of_archive {
-            true => engine.archived(kind)?.iter().map(Summary::of_entry).collect(),
-            false => engine.definitions(kind)?.iter().map(|own| Summary::of(own, engine)).collect(),
+            true => engine.archived(kind)?.iter().map(|own| (Summary::of_entry(own), own.key)).collect(),
+            false => engine.definitions(kind)?.iter().map(|own| (Summary::of(own, engine), own.entry.key)).collect(),
         })
     };
-    let (mut found, search): (Vec<Summary>, _) =
+    let (mut found, search): (Vec<(Summary, i64)>, _) =
         (call.engine.aside(all).await?, listing.search.unwrap_or_default().to_lowercase());
-    found.retain(|own| {
+    found.retain(|(own, _)| {
         own.name.to_lowercase().contains(search.trim())
             && listing.running.is_none_or(|wanted| wanted == own.running)
             && listing.has_schedule.is_none_or(|wanted| wanted == own.schedule.is_some())
     });
     let order = listing.sort.unwrap_or(Order::Created);
-    found.sort_by_cached_key(|own| match order {
+    found.sort_by_cached_key(|(own, _)| match order {
         Order::Name => (own.name.to_lowercase(), own.id),
         Order::Created => (own.created_at.clone(), own.id),
         Order::Updated => (own.updated_at.clone(), own.id),
@@ -188,7 +207,9 @@ pub(crate) async fn list(call: Call, listing: Listing, _: Nothing) -> Result<Rep
     }
     let mut page =
         storage::Page::at(listing.page.unwrap_or(1), page_size(listing.page_size, PAGE_SIZE)?, found.len() as u64);
-    page.items = found.into_iter().skip(page.offset() as usize).take(page.size as usize).collect();
+    let shown = found.into_iter().skip(page.offset() as usize).take(page.size as usize);
+    let complete = move |engine: &Engine| shown.map(|(own, key)| own.completed(kind, key, engine)).collect();
+    page.items = call.engine.aside(complete).await?;
     Ok(Reply::json(Page::of(page, |summary| summary)))
 }
 

@@ -43,6 +43,15 @@ pub(crate) struct RunSummary {
 }
 
 impl RunSummary {
+    pub(super) fn last(kind: Kind, key: i64, name: &str, engine: &Engine) -> Result<Option<Self>> {
+        let (catalog, first) = (&engine.0.catalog, RunFilter { page: 1, page_size: 1, ..RunFilter::default() });
+        Ok(match kind {
+            Kind::Pipeline => catalog.runs(Some(key), &first)?.items.pop().map(Self::of),
+            Kind::Graph => None,
+            _ => catalog.runs_as_step(kind, &[name.to_owned()], &first)?.items.pop().map(|own| StepRun::of(own).run),
+        })
+    }
+
     pub(super) fn of(run: RunRow) -> Self {
         Self {
             run_id: run.id,

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::instant;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::lineage::{Focus, Graph, LineageFormat};
+use crate::lineage::{ExportRequest, Focus, Graph, LineageFormat};
 use crate::project::definitions::Kind;
 use crate::server::http::Api;
 use crate::server::http::reply::Reply;
@@ -28,6 +28,22 @@ const SNAPSHOT_LIFE: Duration = Duration::minutes(5);
 pub(crate) struct Export {
     /// By default, `json`. `csv` is a ZIP archive.
     format: Option<Format>,
+    /// `TABLE` or `TABLE.COLUMN`, to give only what is connected to it.
+    root: Option<String>,
+    /// From the root. By default, both.
+    direction: Option<Way>,
+    /// The most steps from the root.
+    depth: Option<usize>,
+    /// Gives each column its `expression`. It takes a grant for the whole project.
+    expressions: Option<bool>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Way {
+    Upstream,
+    Downstream,
+    Both,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -43,9 +59,12 @@ fn graph(engine: &Engine) -> Result<Graph> {
 
 pub(crate) async fn export(call: Call, export: Export, _: Nothing) -> Result<Reply<Map<String, Value>>> {
     let as_bundle = export.format == Some(Format::Csv);
-    let bytes = move |engine: &Engine| {
-        graph(engine)?.export_seen(&engine.0.names(&engine.0.snapshot()), as_bundle, instant(Utc::now()))
-    };
+    let focus = export.root.as_deref().map_or_else(Focus::default, Focus::on).depth(export.depth);
+    let focus =
+        focus.upstream(export.direction == Some(Way::Upstream)).downstream(export.direction == Some(Way::Downstream));
+    let (with_expressions, generated_at) = (export.expressions == Some(true), instant(Utc::now()));
+    let request = ExportRequest { focus, as_bundle, with_expressions, generated_at };
+    let bytes = move |engine: &Engine| graph(engine)?.export_seen(&engine.0.names(&engine.0.snapshot()), request);
     let bytes = call.engine.aside(bytes).await?;
     let attachment = (CONTENT_DISPOSITION, "attachment; filename=\"content-graph-export.zip\"");
     Ok(match as_bundle {

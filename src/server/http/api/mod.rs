@@ -2,15 +2,20 @@
 
 pub(super) mod connections;
 pub(super) mod definitions;
+pub(super) mod diagrams;
+pub(super) mod drafts;
 pub(super) mod history;
 pub(super) mod lineage;
 pub(super) mod notifications;
+pub(super) mod replacement;
 pub(super) mod runs;
 pub(super) mod schedules;
+pub(super) mod schema;
 pub(super) mod service;
 pub(super) mod sessions;
 pub(super) mod sql;
 pub(super) mod users;
+pub(super) mod vault;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use schemars::JsonSchema;

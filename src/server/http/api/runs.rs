@@ -90,7 +90,7 @@ impl Step {
 }
 
 impl Run {
-    fn of((run, steps): (RunRow, Vec<StepRow>)) -> Result<Self> {
+    pub(super) fn of((run, steps): (RunRow, Vec<StepRow>)) -> Result<Self> {
         let mut context = Context::new();
         for row in steps.iter().filter_map(|step| step.context.as_ref()) {
             context.extend(fields_of(&ipc::decode(row)?)?);

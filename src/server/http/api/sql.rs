@@ -2,8 +2,11 @@
 
 use std::collections::HashSet;
 use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use datafusion::common::ScalarValue;
+use futures::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -11,6 +14,8 @@ use serde_json::{Map, Value};
 
 use crate::engine::{Answer, Rows};
 use crate::error::{Error, Result};
+use crate::exec::Progress;
+use crate::operator::Batches;
 use crate::planner::sql::{Statement, type_name};
 use crate::server::http::reply::Reply;
 use crate::server::http::route::{Call, Nothing};
@@ -25,6 +30,8 @@ pub(crate) struct Request {
     sql: String,
     /// For `?`, or `$1`, `$2` and so on.
     params: Option<Vec<Value>>,
+    /// The most rows to give. The query stops there.
+    limit: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -32,6 +39,8 @@ pub(crate) struct SqlResult {
     columns: Vec<Column>,
     #[schemars(with = "Vec<Map<String, Value>>")]
     rows: Box<RawValue>,
+    /// Whether there were more rows than the limit.
+    truncated: bool,
     rows_written: Option<u64>,
     warnings: Vec<String>,
 }
@@ -47,13 +56,45 @@ pub(crate) async fn execute(call: Call, _: Nothing, request: Request) -> Result<
     if let Some(values) = request.params.filter(|values| !values.is_empty()) {
         statement = statement.bind(values.into_iter().map(scalar).collect::<Result<Vec<_>>>()?);
     }
-    let (columns, rows, rows_written) = match call.engine.execute(&statement, &call.progress).await? {
-        Answer::Rows(rows) => (columns_of(&rows)?, json_of(rows).await?, None),
-        Answer::Written(count) => (Vec::new(), "[]".to_owned(), Some(count)),
-        Answer::Done => (Vec::new(), "[]".to_owned(), None),
+    let answer = call.engine.execute(&statement, &call.progress).await?;
+    SqlResult::of(answer, request.limit, &call.progress).await.map(Reply::json)
+}
+
+impl SqlResult {
+    pub(super) async fn of(answer: Answer, limit: Option<usize>, progress: &Progress) -> Result<Self> {
+        let truncated = Arc::new(AtomicBool::new(false));
+        let (columns, rows, rows_written) = match answer {
+            Answer::Rows(rows) => {
+                let rows = limit.into_iter().fold(rows, |rows, limit| first_rows(rows, limit, Arc::clone(&truncated)));
+                (columns_of(&rows)?, json_of(rows).await?, None)
+            }
+            Answer::Written(count) => (Vec::new(), "[]".to_owned(), Some(count)),
+            Answer::Done => (Vec::new(), "[]".to_owned(), None),
+        };
+        let rows =
+            RawValue::from_string(rows).map_err(|cause| Error::data(format!("the result is not JSON: {cause}")))?;
+        Ok(Self {
+            columns,
+            rows,
+            truncated: truncated.load(Ordering::Relaxed),
+            rows_written,
+            warnings: progress.warnings(),
+        })
+    }
+}
+
+fn first_rows(Rows { schema, batches }: Rows, limit: usize, truncated: Arc<AtomicBool>) -> Rows {
+    let next = move |state: Option<(Batches, usize)>| {
+        let truncated = Arc::clone(&truncated);
+        async move {
+            let Some((mut batches, room)) = state else { return Ok(None) };
+            let Some(batch) = batches.try_next().await? else { return Ok(None) };
+            let rest = room.checked_sub(batch.num_rows()).map(|room| (batches, room));
+            truncated.store(rest.is_none(), Ordering::Relaxed);
+            Ok(Some((batch.slice(0, room.min(batch.num_rows())), rest)))
+        }
     };
-    let rows = RawValue::from_string(rows).map_err(|cause| Error::data(format!("the result is not JSON: {cause}")))?;
-    Ok(Reply::json(SqlResult { columns, rows, rows_written, warnings: call.progress.warnings() }))
+    Rows { schema, batches: stream::try_unfold(Some((batches, limit)), next).boxed() }
 }
 
 fn scalar(value: Value) -> Result<ScalarValue> {

@@ -1,0 +1,54 @@
+//! Checks and tries a definition without saving it.
+
+use axum::http::StatusCode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::sql::SqlResult;
+use crate::engine::{Draft, Findings};
+use crate::error::Result;
+use crate::server::http::reply::{Problem, Reply};
+use crate::server::http::route::{Call, Nothing};
+
+const PREVIEW_ROWS: usize = 100;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Unsaved {
+    /// The number or the name of the definition that it would replace.
+    replaces: Option<String>,
+    /// By default, the name of that one.
+    name: Option<String>,
+    text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Checked {
+    warnings: Vec<String>,
+}
+
+impl Unsaved {
+    fn draft(self, call: &Call) -> Draft {
+        Draft { kind: call.kind, replaces: self.replaces, name: self.name, text: self.text, revision: None }
+    }
+}
+
+fn refusal<T>(findings: &Findings) -> Option<Reply<T>> {
+    (!findings.errors.is_empty())
+        .then(|| Reply::other(Problem::of_all(StatusCode::BAD_REQUEST, "invalid", &findings.errors)))
+}
+
+pub(crate) async fn check(call: Call, _: Nothing, unsaved: Unsaved) -> Result<Reply<Checked>> {
+    let (_, findings) = call.engine.examine(&unsaved.draft(&call)).await?;
+    Ok(refusal(&findings).unwrap_or_else(|| Reply::json(Checked { warnings: findings.warnings })))
+}
+
+pub(crate) async fn preview(call: Call, _: Nothing, unsaved: Unsaved) -> Result<Reply<SqlResult>> {
+    let draft = unsaved.draft(&call);
+    let (place, findings) = call.engine.examine(&draft).await?;
+    if let Some(refusal) = refusal(&findings) {
+        return Ok(refusal);
+    }
+    let answer = call.engine.preview(draft, place, &call.progress).await?;
+    SqlResult::of(answer, Some(PREVIEW_ROWS), &call.progress).await.map(Reply::json)
+}
