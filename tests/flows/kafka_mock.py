@@ -134,7 +134,12 @@ class Kafka:
 
     def preset(self) -> dict:
         consumer = PROMPT | {"session.timeout.ms": 10000, "heartbeat.interval.ms": 100}
-        common = {"type": "kafka", "bootstrap.servers": self.servers, "reconnect.backoff.max.ms": 200}
+        common = {
+            "type": "kafka",
+            "bootstrap.servers": self.servers,
+            "reconnect.backoff.ms": 20,
+            "reconnect.backoff.max.ms": 200,
+        }
         return common | {"consumer": consumer}
 
     def create(self, topic: str, partitions: int = PARTITIONS) -> None:
