@@ -46,6 +46,8 @@ export interface Summary {
   schedule: string | null;
   timezone: string | null;
   schedule_error: string | null;
+  /** Only in a list. */
+  last_run: RunSummary | null;
 }
 
 export interface Definition extends Summary {
