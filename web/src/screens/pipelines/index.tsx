@@ -1,14 +1,22 @@
-import type { ReactNode } from "react";
+import { lazy, type ReactNode } from "react";
+import { Route, Routes } from "react-router";
 
-import { useTexts } from "../../i18n";
-import { texts } from "../../shell/texts";
-import { PageHeader, Screen } from "../../ui";
+import { NotFound } from "../../ui";
+import { PipelineList } from "./list/PipelineList";
+
+// The list needs neither the canvas nor the code editor.
+const Page = lazy(async () => ({ default: (await import("./page/PipelinePage")).PipelinePage }));
+const NewEditor = lazy(async () => ({ default: (await import("./editor/PipelineEditor")).PipelineEditor }));
+const Editor = lazy(async () => ({ default: (await import("./editor/PipelineEditor")).ExistingPipelineEditor }));
 
 export default function Pipelines(): ReactNode {
-  const t = useTexts(texts);
   return (
-    <Screen>
-      <PageHeader title={t.pipelines} />
-    </Screen>
+    <Routes>
+      <Route index element={<PipelineList />} />
+      <Route path="new" element={<NewEditor />} />
+      <Route path=":id" element={<Page />} />
+      <Route path=":id/edit" element={<Editor />} />
+      <Route path="*" element={<NotFound />} />
+    </Routes>
   );
 }

@@ -1,0 +1,67 @@
+import { defineTexts } from "../../../i18n";
+
+export const texts = defineTexts({
+  nextTick: { en: (time: string) => `next at ${time}`, ru: (time: string) => `следующий запуск ${time}` },
+  deletedHint: {
+    en: "This pipeline is deleted. Its history stays.",
+    ru: "Этот конвейер удалён. Его история сохранена.",
+  },
+  unreadable: { en: "The file cannot be drawn", ru: "Файл нельзя показать схемой" },
+  neverRan: { en: "It has not run yet", ru: "Запусков ещё не было" },
+  runTitle: { en: (run: number) => `Run ${run}`, ru: (run: number) => `Запуск ${run}` },
+
+  runColumn: { en: "Run", ru: "Запуск" },
+  trigger: { en: "Trigger", ru: "Тип запуска" },
+  manual: { en: "Manual", ru: "Вручную" },
+  api: { en: "Page or API", ru: "Страница или API" },
+  cron: { en: "Schedule", ru: "По расписанию" },
+  start: { en: "Started", ru: "Начало" },
+  end: { en: "Ended", ru: "Завершение" },
+  duration: { en: "Duration", ru: "Длительность" },
+  details: { en: "Details", ru: "Подробнее" },
+  detailsOf: { en: (run: number) => `Details of run ${run}`, ru: (run: number) => `Подробнее о запуске ${run}` },
+  found: { en: (count: string) => `Found ${count}`, ru: (count: string) => `Найдено ${count}` },
+  noMatch: { en: "No run matches", ru: "Подходящих запусков нет" },
+
+  period: { en: "Period", ru: "Период" },
+  all: { en: "All time", ru: "Всё время" },
+  today: { en: "Today", ru: "Сегодня" },
+  "7d": { en: "Last 7 days", ru: "Последние 7 дней" },
+  "30d": { en: "Last 30 days", ru: "Последние 30 дней" },
+  custom: { en: "Between dates", ru: "Между датами" },
+  from: { en: "From", ru: "С" },
+  to: { en: "To", ru: "По" },
+  apply: { en: "Apply", ru: "Применить" },
+  backwards: { en: "The start is later than the end.", ru: "Начало позже окончания." },
+
+  startedBy: { en: "Started by", ru: "Кто запустил" },
+  retryOf: { en: "Repeats", ru: "Повторяет" },
+  rowsWritten: { en: "Rows written", ru: "Записано строк" },
+  notification: { en: "Notification", ru: "Уведомление" },
+  due: { en: "Due", ru: "Ожидает отправки" },
+  sending: { en: "Being sent", ru: "Отправляется" },
+  sent: { en: "Sent", ru: "Отправлено" },
+  context: { en: "Context", ru: "Контекст" },
+  rejected: { en: (count: string) => `${count} rejected`, ru: (count: string) => `отклонено: ${count}` },
+  attempts: { en: (count: number) => `${count} attempts`, ru: (count: number) => `попыток: ${count}` },
+
+  retry: { en: "Retry", ru: "Повторить" },
+  retryTitle: { en: (run: number) => `Retry run ${run}?`, ru: (run: number) => `Повторить запуск ${run}?` },
+  retryHint: {
+    en: "A new run does every step again, with this run's parameters and the files as they are now. It may change data. This run's record stays as it is.",
+    ru: "Новый запуск выполнит все шаги заново, с параметрами этого запуска и нынешними файлами. Данные могут измениться. Запись об этом запуске останется прежней.",
+  },
+  resume: { en: "Resume", ru: "Продолжить" },
+  resumeTitle: { en: (run: number) => `Resume run ${run}?`, ru: (run: number) => `Продолжить запуск ${run}?` },
+  resumeHint: {
+    en: "A new run does the steps that have not succeeded, with this run's parameters and context. It may change data. This run's record stays as it is.",
+    ru: "Новый запуск выполнит шаги, которые не завершились успешно, с параметрами и контекстом этого запуска. Данные могут измениться. Запись об этом запуске останется прежней.",
+  },
+  stop: { en: "Cancel run", ru: "Остановить" },
+  stopConfirm: { en: "Stop it", ru: "Остановить" },
+  stopTitle: { en: (run: number) => `Cancel run ${run}?`, ru: (run: number) => `Остановить запуск ${run}?` },
+  stopHint: {
+    en: "Its steps stop as soon as they can. What they have committed stays.",
+    ru: "Шаги остановятся, как только смогут. То, что они уже записали, останется.",
+  },
+});
