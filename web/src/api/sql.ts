@@ -4,7 +4,7 @@ import type { Json, SqlResult } from "./types";
 /** Runs one statement. Its numbers keep every digit. */
 export function runSql(
   sql: string,
-  { params, signal }: { params?: Json[]; signal?: AbortSignal } = {},
+  { params, limit, signal }: { params?: Json[]; limit?: number; signal?: AbortSignal } = {},
 ): Promise<SqlResult> {
-  return api.post("/sql", { sql, params }, { signal, exact: true });
+  return api.post("/sql", { sql, params, limit }, { signal, exact: true });
 }

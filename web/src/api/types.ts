@@ -46,6 +46,8 @@ export interface Summary {
   schedule: string | null;
   timezone: string | null;
   schedule_error: string | null;
+  /** What a transform writes. */
+  table: string | null;
   /** Only in a list. */
   last_run: RunSummary | null;
 }
@@ -120,6 +122,8 @@ export interface SqlColumn {
 export interface SqlResult {
   columns: SqlColumn[];
   rows: JsonObject[];
+  /** Whether there were more rows than the limit. */
+  truncated: boolean;
   rows_written: number | null;
   warnings: string[];
 }

@@ -1,7 +1,7 @@
 import "./Table.css";
 
 import { ArrowDown, ArrowUp, ChevronsUpDown } from "lucide-react";
-import type { Key, MouseEvent, ReactNode } from "react";
+import { Fragment, type Key, type MouseEvent, type ReactNode } from "react";
 
 import type { Direction } from "../api";
 import { classes } from "./classes";
@@ -34,6 +34,8 @@ interface TableProps<Row, S extends string> {
   /** A shortcut for the pointer. The row still needs a link or a button, for the keyboard. */
   onRowClick?: (row: Row) => void;
   isSelected?: (row: Row) => boolean;
+  /** What is open under a row, across all the columns. */
+  below?: (row: Row) => ReactNode;
 }
 
 export function Table<Row, S extends string = string>({
@@ -45,6 +47,7 @@ export function Table<Row, S extends string = string>({
   onSort,
   onRowClick,
   isSelected,
+  below,
 }: TableProps<Row, S>): ReactNode {
   return (
     <div className="table-scroll">
@@ -58,22 +61,33 @@ export function Table<Row, S extends string = string>({
         </thead>
         <tbody>
           {rows.map((row) => (
-            <tr
-              key={rowKey(row)}
-              className={classes(onRowClick && "table-clickable")}
-              aria-current={isSelected?.(row) || undefined}
-              onClick={onRowClick && ((event) => isOnControl(event) || onRowClick(row))}
-            >
-              {columns.map((column, position) => (
-                <td key={position} className={cellClass(column)}>
-                  {column.cell(row)}
-                </td>
-              ))}
-            </tr>
+            <Fragment key={rowKey(row)}>
+              <tr
+                className={classes(onRowClick && "table-clickable")}
+                aria-current={isSelected?.(row) || undefined}
+                onClick={onRowClick && ((event) => isOnControl(event) || onRowClick(row))}
+              >
+                {columns.map((column, position) => (
+                  <td key={position} className={cellClass(column)}>
+                    {column.cell(row)}
+                  </td>
+                ))}
+              </tr>
+              <Below span={columns.length}>{below?.(row)}</Below>
+            </Fragment>
           ))}
         </tbody>
       </table>
     </div>
+  );
+}
+
+function Below({ span, children }: { span: number; children: ReactNode }): ReactNode {
+  if (!children) return null;
+  return (
+    <tr className="table-below">
+      <td colSpan={span}>{children}</td>
+    </tr>
   );
 }
 

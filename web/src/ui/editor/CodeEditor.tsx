@@ -17,7 +17,9 @@ export interface CodeEditorHandle {
   focus: () => void;
   /** In place of the selection. */
   insert: (text: string) => void;
-  selectedText: () => string;
+  selection: () => { from: number; to: number };
+  /** Puts the cursor at the error's place. */
+  reveal: (error: ErrorDetail) => void;
 }
 
 interface CodeEditorProps {
@@ -120,9 +122,12 @@ export function CodeEditor({
         editor.current?.dispatch(editor.current.state.replaceSelection(text));
         editor.current?.focus();
       },
-      selectedText() {
-        const state = editor.current?.state;
-        return state?.sliceDoc(state.selection.main.from, state.selection.main.to) ?? "";
+      selection: () => editor.current?.state.selection.main ?? { from: 0, to: 0 },
+      reveal(error) {
+        const view = editor.current;
+        const place = view && diagnosticsOf([error], view.state)[0];
+        if (place) view.dispatch({ selection: { anchor: place.from }, scrollIntoView: true });
+        view?.focus();
       },
     }),
     [],

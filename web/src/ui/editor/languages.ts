@@ -1,7 +1,12 @@
 import { python } from "@codemirror/lang-python";
 import { PostgreSQL, sql } from "@codemirror/lang-sql";
-import { yaml } from "@codemirror/lang-yaml";
-import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
+import { yaml, yamlLanguage } from "@codemirror/lang-yaml";
+import {
+  completeFromList,
+  type Completion,
+  type CompletionContext,
+  type CompletionResult,
+} from "@codemirror/autocomplete";
 import { indentUnit } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";
 
@@ -17,7 +22,12 @@ export function languageSupport(language: CodeLanguage, tables: SqlTables = {}):
         PostgreSQL.language.data.of({ autocomplete: (context: CompletionContext) => bareColumns(context, tables) }),
       ];
     case "yaml":
-      return yaml();
+      // A model's SQL lies inside its YAML.
+      return [
+        yaml(),
+        yamlLanguage.data.of({ autocomplete: completeFromList(Object.keys(tables)) }),
+        yamlLanguage.data.of({ autocomplete: (context: CompletionContext) => bareColumns(context, tables) }),
+      ];
     case "python":
       return [python(), indentUnit.of("    ")];
     case "text":
