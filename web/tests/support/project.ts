@@ -30,6 +30,8 @@ const BINARY = resolve(process.env.LINEAL ?? join(import.meta.dirname, "../../..
 /** Without the developer's own project and keys. */
 const ENVIRONMENT = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("LINEAL_")));
 const ADMIN_KEY = "admin-key-of-the-page-tests";
+/** Or the first secret would make a key file in the home folder. */
+const VAULT_KEY = "vault-key-of-the-page-tests";
 
 /** A project in a temporary folder, and its server on loopback. */
 export class Project {
@@ -106,7 +108,7 @@ export class Project {
   private async serve(flags: string[]): Promise<void> {
     const server = spawn(BINARY, ["serve", "--http", "127.0.0.1:0", ...flags], {
       cwd: this.folder,
-      env: { ...ENVIRONMENT, LINEAL_ADMIN_KEY: ADMIN_KEY },
+      env: { ...ENVIRONMENT, LINEAL_ADMIN_KEY: ADMIN_KEY, LINEAL_VAULT_KEY: VAULT_KEY },
       stdio: ["ignore", "ignore", "pipe"],
     });
     this.server = server;
