@@ -1,14 +1,16 @@
 import type { ReactNode } from "react";
+import { Route, Routes } from "react-router";
 
-import { useTexts } from "../../i18n";
-import { texts } from "../../shell/texts";
-import { PageHeader, Screen } from "../../ui";
+import { NotFound } from "../../ui";
+import { FlowList } from "./FlowList";
+import { FlowPage } from "./FlowPage";
 
 export default function Flows(): ReactNode {
-  const t = useTexts(texts);
   return (
-    <Screen>
-      <PageHeader title={t.flows} />
-    </Screen>
+    <Routes>
+      <Route index element={<FlowList />} />
+      <Route path="view" element={<FlowPage />} />
+      <Route path="*" element={<NotFound />} />
+    </Routes>
   );
 }

@@ -1,14 +1,16 @@
 import type { ReactNode } from "react";
+import { Route, Routes } from "react-router";
 
-import { useTexts } from "../../i18n";
-import { texts } from "../../shell/texts";
-import { PageHeader, Screen } from "../../ui";
+import { NotFound } from "../../ui";
+import { GraphList } from "./GraphList";
+import { GraphPage } from "./GraphPage";
 
 export default function Graphs(): ReactNode {
-  const t = useTexts(texts);
   return (
-    <Screen>
-      <PageHeader title={t.graphs} />
-    </Screen>
+    <Routes>
+      <Route index element={<GraphList />} />
+      <Route path=":name" element={<GraphPage />} />
+      <Route path="*" element={<NotFound />} />
+    </Routes>
   );
 }
