@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import requests
 
@@ -60,6 +61,19 @@ def names(page: dict) -> list[str]:
 
 def run_ids(page: dict) -> list[int]:
     return [item["run_id"] for item in page["items"]]
+
+
+def links(schema: dict) -> list[tuple]:
+    """The relationships in a reply of `/schema`."""
+    return [
+        (own["origin"], own["from"]["table"], own["from"]["columns"], own["to"]["table"], own["to"]["columns"])
+        for own in schema["relationships"]
+    ]
+
+
+def keys(schema: dict) -> dict[str, list[str]]:
+    """Each table in a reply of `/schema`, with the columns of its primary key."""
+    return {own["id"]: [column["name"] for column in own["columns"] if column["key"]] for own in schema["tables"]}
 
 
 def direct_session() -> requests.Session:
@@ -114,6 +128,11 @@ class Project:
 
     def has(self, name: str) -> bool:
         return (self.root / name).exists()
+
+    def files(self) -> dict[str, bytes]:
+        """All but Lineal's own."""
+        found = {path.relative_to(self.root): path for path in self.root.rglob("*") if path.is_file()}
+        return {str(name): path.read_bytes() for name, path in found.items() if name.parts[0] != ".lineal"}
 
     def pipeline(self, name: str, steps: dict = ONE_STEP, **settings) -> None:
         self.write({f"pipelines/{name}.yaml": settings | {"steps": steps}})
@@ -208,6 +227,19 @@ class Client:
 
     def rows(self, sql: str, *params) -> list[dict]:
         return self.post("/sql", {"sql": sql, "params": params})["rows"]
+
+    def relate(self, pairs: dict[str, str], expect: int = 204) -> Any:
+        listed = [{"from": column, "to": key} for column, key in pairs.items()]
+        return self.post("/relationships", {"relationships": listed}, expect)
+
+    def unrelate(self, column: str, expect: int = 204) -> Any:
+        return self.delete(f"/relationships/{quote(column, safe='')}", expect)
+
+    def suggestions(self, **search) -> list[tuple]:
+        fields = ["from", "to", "likeness", "values", "contained", "confidence"]
+        found = self.post("/relationship-suggestions", search)
+        assert all(own.keys() == set(fields) for own in found)
+        return [tuple(own[field] for field in fields) for own in found]
 
     def run(self, pipeline: str | int, **params) -> dict:
         return self.post(f"/pipelines/{pipeline}/run", {"params": params})

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-from api_server import GRAPH, ONE_STEP, PATHS, direct_session, names, run_ids
+from api_server import FAILING, GRAPH, ONE_STEP, PATHS, direct_session, names, run_ids
 
 TEXTS = {
     "transforms": "-- A comment.\nSELECT id FROM orders\n",
@@ -272,6 +272,49 @@ def test_lists_are_filtered_sorted_and_paged(project, admin, name):
     assert (listed(running="true"), listed(running="false")) == ([b], [c, a])
     admin.cancel(run)
     assert listed(running="true") == []
+
+
+@pytest.mark.parametrize("kind", ["transforms", "models", "pipelines"])
+def test_a_list_has_the_last_run_of_each(project, admin, name, kind):
+    def last_runs() -> list[tuple | None]:
+        runs = [own["last_run"] for own in admin.get(f"/{kind}", search=name, sort="name")["items"]]
+        return [run and (run["run_id"], run["status"]) for run in runs]
+
+    query = f"SELECT 1 / n AS inverse FROM '{name}.csv'"
+    definition = {
+        "transforms": {"query": query},
+        "models": {"objects": [{"model_name": "inverses", "type": "sql", "sql": query}]},
+        "pipelines": {"steps": {"only": {"compute": query}}},
+    }[kind]
+    project.write({f"{name}.csv": "n\n1\n"})
+    admin.create(kind, name, definition)
+    admin.create(kind, f"{name}_idle", definition)
+    assert last_runs() == [None, None]
+    run = admin.post(f"/{kind}/{name}/run")["run_id"]
+    assert last_runs() == [(run, "success"), None]
+    project.write({f"{name}.csv": "n\n0\n"})
+    run = admin.send("POST", f"/{kind}/{name}/run").json()["run_id"]
+    assert last_runs() == [(run, "failed"), None]
+    admin.delete(f"/{kind}/{name}")
+    assert admin.get(f"/{kind}", search=name, archived="true")["items"][0]["last_run"] is None
+
+
+def test_the_last_run_of_a_step_is_its_own_outcome(admin, name):
+    admin.create("transforms", name, "SELECT 1 AS n")
+    admin.create("pipelines", name, {"steps": {"good": {"transform": name}, "bad": FAILING | {"after": ["good"]}}})
+    run = admin.run(name)["run_id"]
+    last = [admin.get(f"/{kind}", search=name)["items"][0]["last_run"] for kind in ("transforms", "pipelines")]
+    assert [(own["run_id"], own["status"]) for own in last] == [(run, "success"), (run, "failed")]
+
+
+def test_a_transform_tells_its_table(project, admin, name):
+    admin.create("transforms", f"{name}_a", "SELECT 1 AS n")
+    made = admin.create("transforms", f"{name}_b", {"target": f"marts.{name}", "query": "SELECT 1 AS n"})
+    project.write({f"transforms/{name}_c.sql": f"/* lineal\ntarget: marts.{name}_c\n*/\nSELECT FROM WHERE"})
+    listed = admin.get("/transforms", search=name, sort="name")["items"]
+    assert [own["table"] for own in listed] == [f"{name}_a", f"marts.{name}", f"marts.{name}_c"]
+    assert made["table"] == admin.get(f"/transforms/{name}_b")["table"] == f"marts.{name}"
+    assert admin.create("pipelines", name, {"steps": ONE_STEP})["table"] is None
 
 
 def test_a_page_has_25_transforms(project, admin, name):

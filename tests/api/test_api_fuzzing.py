@@ -74,6 +74,11 @@ def real_parts(server, path: str) -> dict:
     if path.startswith("/api/connections"):
         connection = {"type": "postgres", "url": f"postgresql://etl@{HOST}:{server.port}/unused"}
         admin.put("/connections/real", {"settings": connection})
+    if path.startswith("/api/relationships"):
+        parts["from"] = "orders.total"
+        admin.send("POST", "/relationships", json={"relationships": [{"from": parts["from"], "to": "orders.id"}]})
+    if path.startswith("/api/vault"):
+        admin.put("/vault/real", {"value": "real"}, 204)
     if path.startswith("/api/notification"):
         parts["id"] = "1"
     return parts

@@ -87,6 +87,7 @@ def test_the_history_of_a_deleted_transform_is_not_its_namesakes(ann, bob, name)
     ann.delete(f"/transforms/{name}")
     bob.create("transforms", name, "SELECT 2 AS n")
     assert bob.get(f"/transforms/{name}/runs")["items"] == []
+    assert bob.get("/transforms", search=name)["items"][0]["last_run"] is None
 
 
 def test_a_run_is_not_reached_through_another_pipeline(ann, bob, name):

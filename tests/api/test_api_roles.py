@@ -1,5 +1,6 @@
 """What each role gets from each route, for definitions that belong to the analyst `owner`."""
 
+import re
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
@@ -55,6 +56,15 @@ GET    /graphs/{id}                                 401 403 403 403 200
 PUT    /graphs/{id}                                 401 403 403 403 200
 DELETE /graphs/{id}                                 401 403 403 403 204
 POST   /graphs/{id}/run                             401 403 403 403 200
+GET    /graphs/{id}/diagram                         401 403 403 403 200
+GET    /flows                                       401 403 403 403 200
+
+POST   /drafts/transforms/check                     401 403 403 200 200
+POST   /drafts/transforms/preview                   401 403 403 200 200
+POST   /drafts/models/check                         401 403 403 200 200
+POST   /drafts/models/preview                       401 403 403 200 200
+POST   /drafts/pipelines/check                      401 403 403 200 200
+POST   /drafts/graphs/check                         401 403 403 403 200
 
 GET    /runs                                        401 403 403 403 200
 GET    /runs/{run_id}                               401 403 403 200 200
@@ -64,13 +74,22 @@ GET    /runs/{run_id}/events                        401 403 403 200 200
 GET    /content-graph/export                        401 403 200 200 200
 GET    /content-graph/diagnostics                   401 403 403 403 200
 POST   /content-graph/rebuild                       401 403 403 403 202
+POST   /content-graph/replace                       401 403 403 403 200
 GET    /open-lineage/bulk                           401 403 403 403 200
+
+GET    /schema                                      401 200 200 200 200
+POST   /relationships                               401 403 204 204 204
+DELETE /relationships/{from}                        401 403 204 204 204
+POST   /relationship-suggestions                    401 403 200 200 200
 
 GET    /notification/{id}                           401 403 403 403 200
 PUT    /notification/{id}                           401 403 403 403 200
 GET    /connections                                 401 403 403 403 200
 PUT    /connections/{name}                          401 403 403 403 200
 DELETE /connections/{name}                          401 403 403 403 204
+GET    /vault                                       401 403 403 403 200
+PUT    /vault/{name}                                401 403 403 403 204
+DELETE /vault/{name}                                401 403 403 403 204
 GET    /users                                       401 403 403 403 200
 POST   /users                                       401 403 403 403 201
 PUT    /users/{name}                                401 403 403 403 200
@@ -103,7 +122,7 @@ def arrange(server, route: str, cleanup: ExitStack) -> tuple[str, dict | None]:
     """Makes what the route acts on, and gives the path and the body of a request that an admin may make."""
     (method, path), project, admin = route.split(), server.project, server.admin
     kind, body = path.split("/")[1], None
-    parts = {"id": f"own_{kind}", "name": "spare"}
+    parts = {"id": f"own_{kind}", "name": "spare", "from": "orders.total"}
     for folder in PATHS:
         shutil.rmtree(project.root / folder, ignore_errors=True)
     if kind in PATHS:
@@ -137,6 +156,22 @@ def arrange(server, route: str, cleanup: ExitStack) -> tuple[str, dict | None]:
         body = {"settings": {"type": "postgres", "url": f"postgresql://etl@{HOST}:{server.port}/unused"}}
         admin.put("/connections/spare", body)
         cleanup.callback(admin.send, "DELETE", "/connections/spare")
+    elif kind == "drafts":
+        drafted = path.split("/")[2]
+        project.write({PATHS[drafted].format("own"): TEXTS[drafted]})
+        body = {"replaces": "own", "text": TEXTS[drafted]}
+    elif kind == "relationships":
+        body = {"relationships": [{"from": parts["from"], "to": "orders.id"}]}
+        admin.send("DELETE", f"/relationships/{parts['from']}")
+        if method == "DELETE":
+            admin.post("/relationships", body, 204)
+    elif kind == "vault":
+        body = {"value": PASSWORD}
+        if method == "DELETE":
+            admin.put("/vault/spare", body, 204)
+    elif path.endswith("/replace"):
+        project.write({"later.csv": "id,period,total\n5,2026-11,50\n"})
+        body = {"old": "orders", "new": "later.csv"}
     elif kind == "notification":
         parts["id"], body = "1", {"active": True}
     elif kind == "sql":
@@ -177,5 +212,5 @@ def test_a_wrong_key_opens_only_what_needs_none(server):
     for route, expected in EXPECTED.items():
         method, path = route.split()
         if expected["anonymous"] == 401:
-            reply = stranger.send(method, path.format(id=1, run_id=1, name="x"))
+            reply = stranger.send(method, re.sub(r"{\w+}", "1", path))
             assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer"), route

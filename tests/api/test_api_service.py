@@ -79,6 +79,26 @@ def test_a_query_gives_typed_columns_and_rows(admin):
     assert admin.rows("FROM orders WHERE period = ?", "' OR true --") == []
 
 
+@pytest.mark.parametrize("limit", [None, 0, 1, 8192, 8193, 19_999, 20_000, 20_001])
+def test_a_limit_gives_the_first_rows_and_tells_of_more(admin, limit):
+    reply = admin.post("/sql", {"sql": "SELECT value AS n FROM range(20000) ORDER BY n DESC", "limit": limit})
+    assert [row["n"] for row in reply["rows"]] == list(reversed(range(20_000)))[:limit]
+    assert (reply["truncated"], len(reply["columns"])) == (limit is not None and limit < 20_000, 1)
+
+
+def test_a_limit_stops_an_endless_query(admin):
+    reply = admin.post("/sql", {"sql": "FROM range(1000000000000000)", "limit": 3})
+    assert (len(reply["rows"]), reply["truncated"]) == (3, True)
+    eventually(lambda: samples(admin, "lineal_queries_running") == [({}, 0)], "the query to stop")
+
+
+def test_a_limit_cuts_no_change_short(admin, name):
+    admin.rows(f"CREATE TABLE {name} (n INT)")
+    reply = admin.post("/sql", {"sql": f"INSERT INTO {name} FROM range(5)", "limit": 1})
+    assert (reply["rows_written"], reply["truncated"], len(admin.rows(f"FROM {name}"))) == (5, False, 5)
+    assert list(admin.post("/sql", {"sql": f"FROM {name}", "limit": -1}, 400)["errors"]) == ["limit"]
+
+
 def test_awkward_values_are_valid_json(admin):
     def refuse(word: str):
         pytest.fail(f"{word} is not JSON")

@@ -8,9 +8,11 @@ import pytest
 # gRPC reads these as it loads. Its fork handlers would stall each process that a test starts.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-# For their projects, the Flight client and OpenLineage's schemas.
-sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("models", "flight", "lineage")]
-pytest.register_assert_rewrite("modelling", "raw_client", "serving", "postgres_cluster", "postgres_project")
+# For their projects, the Flight and HTTP clients, and OpenLineage's schemas.
+sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("models", "flight", "api", "lineage")]
+pytest.register_assert_rewrite(
+    "api_server", "modelling", "raw_client", "serving", "postgres_cluster", "postgres_project"
+)
 
 from postgres_cluster import Cluster  # noqa: E402
 from postgres_project import Job, Shop  # noqa: E402

@@ -56,7 +56,9 @@ def downgrade(project: Project, version: int, tables: list[str]) -> None:
     }
     statements = [f"DROP INDEX {index}" for index in indexes]
     statements += [f"ALTER TABLE {table} DROP COLUMN {name}" for table, names in columns.items() for name in names]
-    statements += [f"DROP TABLE {table}" for table in ["definitions", "flow_positions", "flow_state", "graph_runs", *tables]]
+    statements += [
+        f"DROP TABLE {table}" for table in ["definitions", "flow_positions", "flow_state", "graph_runs", *tables]
+    ]
     execute(project, "; ".join([*statements, f"PRAGMA user_version = {version}"]))
 
 
