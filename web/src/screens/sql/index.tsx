@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
+import { Route, Routes } from "react-router";
 
-import { useTexts } from "../../i18n";
-import { texts } from "../../shell/texts";
-import { PageHeader, Screen } from "../../ui";
+import { NotFound } from "../../ui";
+import { Console } from "./Console";
 
 export default function Sql(): ReactNode {
-  const t = useTexts(texts);
   return (
-    <Screen>
-      <PageHeader title={t.sql} />
-    </Screen>
+    <Routes>
+      <Route index element={<Console />} />
+      <Route path="*" element={<NotFound />} />
+    </Routes>
   );
 }
