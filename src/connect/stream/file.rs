@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 const MAX_LINE_BYTES: usize = 64 << 20;
 /// Of each end of what was read.
 const HASHED_BYTES: u64 = 4096;
+const EVENTS_OF_AN_OWNER: usize = 128;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub(crate) struct FileSource {
@@ -136,6 +137,7 @@ impl Lines {
     /// Tells whether the flow still listens.
     fn send(&mut self, block: Bytes, feed: &Feed) -> bool {
         let (topic, mut events) = (Arc::<str>::from(self.name.as_str()), Vec::with_capacity(BATCH_EVENTS));
+        let mut owner = block.clone();
         let mut done = if self.start == 0 && block.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let ends = memchr::memchr_iter(b'\n', &block).map(|at| at + 1);
         for end in ends.chain((!block.is_empty() && !block.ends_with(b"\n")).then_some(block.len())) {
@@ -143,7 +145,11 @@ impl Lines {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             if !line.iter().all(u8::is_ascii_whitespace) {
-                let content = Content { body: Some(block.slice(done..done + line.len())), ..Content::default() };
+                // Threads would contend for one count of references to the whole block.
+                if events.len() % EVENTS_OF_AN_OWNER == 0 {
+                    owner = Bytes::from_owner(block.clone());
+                }
+                let content = Content { body: Some(owner.slice(done..done + line.len())), ..Content::default() };
                 let (topic, end) = (Arc::clone(&topic), self.start + end as u64);
                 events.push(Arc::new(Event { topic, partition: 0, offset: self.line, timestamp: None, end, content }));
             }

@@ -4,7 +4,7 @@ use jiter::{Jiter, JiterError, Peek};
 
 use super::{Item, MAX_DEPTH, too_deep};
 
-pub(super) enum Fault {
+enum Fault {
     Syntax(JiterError),
     Other(String),
 }
@@ -16,7 +16,7 @@ impl From<JiterError> for Fault {
 }
 
 impl Fault {
-    pub fn message(self) -> String {
+    fn message(self) -> String {
         match self {
             Self::Syntax(error) => format!("the event is not JSON: {} at byte {}", error.error_type, error.index + 1),
             Self::Other(message) => message,
@@ -26,7 +26,8 @@ impl Fault {
 
 /// A body as text, without a byte order mark.
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, String> {
-    let text = simdutf8::compat::from_utf8(bytes)
+    let text = simdutf8::basic::from_utf8(bytes)
+        .or_else(|_| str::from_utf8(bytes))
         .map_err(|cause| format!("the event is not UTF-8 text, at byte {}", cause.valid_up_to() + 1))?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }

@@ -3,6 +3,7 @@
 pub(crate) mod json;
 pub(crate) mod number;
 mod paths;
+mod scanner;
 pub(crate) mod xml;
 
 use std::borrow::Cow;

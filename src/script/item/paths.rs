@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use datafusion::arrow::array::{StringArray, StringBuilder};
-use jiter::{Jiter, Peek};
 
-use super::json::{Fault, utf8, write_compact};
+use super::json::{self, utf8, write_compact};
+use super::scanner::Scanner;
 
 /// A tree of the names that lead to the fields.
 #[derive(Debug, Default)]
@@ -38,6 +38,8 @@ struct Pass {
     ignores_case: bool,
     notes_strays: bool,
     stray: Option<String>,
+    /// The name that was looked for in an array.
+    misplaced: Option<String>,
 }
 
 impl Paths {
@@ -56,8 +58,13 @@ impl Paths {
         let rows = bodies.len();
         let mut columns: Vec<_> = (0..self.count).map(|_| StringBuilder::with_capacity(rows, rows * 16)).collect();
         let (mut faults, mut strays, mut compact) = (Vec::new(), Vec::new(), String::new());
-        let mut pass =
-            Pass { found: vec![None; self.count], ignores_case: self.ignores_case, notes_strays, stray: None };
+        let mut pass = Pass {
+            found: vec![None; self.count],
+            ignores_case: self.ignores_case,
+            notes_strays,
+            stray: None,
+            misplaced: None,
+        };
         for (row, body) in bodies.enumerate() {
             let text = body.map_or(Ok(""), |body| self.find(body, &mut pass)).unwrap_or_else(|cause| {
                 faults.push((row, cause));
@@ -81,9 +88,14 @@ impl Paths {
 
     fn find<'b>(&self, body: &'b [u8], pass: &mut Pass) -> Result<&'b str, String> {
         let text = utf8(body)?;
-        let mut reader = Jiter::new(text.as_bytes());
-        let outcome = self.root.visit(&mut reader, pass, true).and_then(|()| Ok(reader.finish()?));
-        outcome.map(|()| text).map_err(Fault::message)
+        let mut scanner = Scanner::new(text);
+        if self.root.visit(&mut scanner, pass, 0).is_some() && scanner.peek().is_none() {
+            return Ok(text);
+        }
+        let name = pass.misplaced.take().unwrap_or_default();
+        Err(json::parse(text)
+            .err()
+            .unwrap_or_else(|| format!("an array stands where an object with `{name}` is expected")))
     }
 }
 
@@ -103,44 +115,52 @@ impl Branch {
         column
     }
 
-    fn visit(&self, reader: &mut Jiter<'_>, pass: &mut Pass, is_top: bool) -> Result<(), Fault> {
-        let first = reader.peek()?;
-        let start = reader.current_index();
+    #[inline(always)]
+    fn visit(&self, scanner: &mut Scanner<'_>, pass: &mut Pass, depth: usize) -> Option<()> {
+        let (first, start) = (scanner.peek()?, scanner.at);
         match (first, self.children.first()) {
-            (Peek::Object, Some(_)) => self.visit_fields(reader, pass, is_top)?,
-            (Peek::Array, Some((name, _))) => {
-                reader.known_skip(first)?;
-                return Err(Fault::Other(format!("an array stands where an object with `{name}` is expected")));
+            (b'{', Some(_)) => self.visit_fields(scanner, pass, depth)?,
+            (b'[', Some((name, _))) => {
+                pass.misplaced = Some(name.clone());
+                return None;
             }
-            _ => reader.known_skip(first)?,
+            _ => scanner.value(depth)?,
         }
-        self.column.iter().for_each(|&column| pass.found[column] = Some(start..reader.current_index()));
-        Ok(())
+        self.column.iter().for_each(|&column| pass.found[column] = Some(start..scanner.at));
+        Some(())
     }
 
-    fn visit_fields(&self, reader: &mut Jiter<'_>, pass: &mut Pass, is_top: bool) -> Result<(), Fault> {
-        let mut next = reader.known_object()?;
-        while let Some(name) = next {
-            let alike = || {
-                let is_free = |child: &Self| child.columns.iter().all(|&column| pass.found[column].is_none());
-                let mut all = self.children.iter().filter(|_| pass.ignores_case);
-                all.find(|child| child.0.eq_ignore_ascii_case(name) && is_free(&child.1))
+    fn visit_fields(&self, scanner: &mut Scanner<'_>, pass: &mut Pass, depth: usize) -> Option<()> {
+        scanner.each(b'}', |scanner| {
+            let (quoted, is_plain) = scanner.name()?;
+            let decoded;
+            let name = if is_plain {
+                &quoted[1..quoted.len() - 1]
+            } else {
+                decoded = serde_json::from_slice::<String>(quoted).ok()?;
+                decoded.as_bytes()
             };
-            match self.children.iter().find(|child| child.0 == name).or_else(alike) {
-                Some((_, child)) => {
-                    // The last of two equal keys counts, whole.
-                    child.columns.iter().for_each(|&column| pass.found[column] = None);
-                    child.visit(reader, pass, false)?;
+            let Some(child) = self.child(name, pass) else {
+                if depth == 0 && pass.notes_strays {
+                    pass.stray.get_or_insert_with(|| String::from_utf8_lossy(name).into_owned());
                 }
-                None => {
-                    if is_top && pass.notes_strays {
-                        pass.stray.get_or_insert_with(|| name.to_owned());
-                    }
-                    reader.next_skip()?;
-                }
-            }
-            next = reader.next_key()?;
-        }
-        Ok(())
+                return scanner.value(depth + 1);
+            };
+            // The last of two equal keys counts, whole.
+            child.columns.iter().for_each(|&column| pass.found[column] = None);
+            child.visit(scanner, pass, depth + 1)
+        })
+    }
+
+    #[inline(always)]
+    fn child(&self, name: &[u8], pass: &Pass) -> Option<&Self> {
+        // The first letter spares most comparisons a call.
+        let exact =
+            self.children.iter().find(|(own, _)| own.as_bytes().first() == name.first() && own.as_bytes() == name);
+        let alike = || {
+            let is_free = |child: &Self| child.columns.iter().all(|&column| pass.found[column].is_none());
+            self.children.iter().find(|(own, child)| own.as_bytes().eq_ignore_ascii_case(name) && is_free(child))
+        };
+        if exact.is_none() && pass.ignores_case { alike() } else { exact }.map(|child| &child.1)
     }
 }

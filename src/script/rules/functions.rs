@@ -68,6 +68,10 @@ impl Operation {
         }
     }
 
+    pub fn is_concat(self) -> bool {
+        matches!(self, Self::Own(position) if FUNCTIONS[position].0 == "concat")
+    }
+
     /// The least and the most arguments.
     pub fn arity(self) -> (usize, usize) {
         match self {

@@ -6,6 +6,7 @@
 use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::array::{Array, AsArray, StringArray, StringBuilder};
+use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::error::Result as DataFusionResult;
 use datafusion::logical_expr::{
@@ -29,6 +30,8 @@ pub(super) enum Kernel {
     OrNull,
     /// Of a value for each of these names, which are spelled `"name":`. A missing one is left out.
     Object(Vec<String>),
+    /// An object whose fields are all there: these texts, with a value between each two.
+    Template(Vec<String>),
     Select(Vec<Step>),
     /// Of a container and a value.
     Assign(Vec<Step>),
@@ -42,6 +45,7 @@ enum Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
+    #[inline(always)]
     fn at(&self, row: usize) -> Option<&'a str> {
         match *self {
             Self::Same(cell) => cell,
@@ -84,6 +88,7 @@ impl Kernel {
                 text.push_str(if text.is_empty() { "{}" } else { "}" });
                 Some(text)
             }
+            Self::Apply(operation) if operation.is_concat() && joined(cells, &mut scratch.text) => Some(&scratch.text),
             _ => self.through_items(cells, scratch).unwrap_or(Some(FAILED)),
         }
     }
@@ -108,13 +113,52 @@ impl Kernel {
     }
 }
 
+/// Joins strings as they are spelled. Tells whether all were strings with no escape, and within the limit for one.
+fn joined(cells: &[Option<&str>], text: &mut String) -> bool {
+    const PLAIN_BYTES: usize = 1 << 16;
+    text.clear();
+    text.push('"');
+    for cell in cells {
+        match cell.and_then(|cell| cell.strip_prefix('"')?.strip_suffix('"')) {
+            Some(inner) if text.len() + inner.len() < PLAIN_BYTES => text.push_str(inner),
+            _ => return false,
+        }
+    }
+    text.push('"');
+    !text.bytes().any(|byte| byte == b'\\')
+}
+
+/// Writes straight into the result, since this is where most rules spend their time.
+fn filled(texts: &[String], columns: &[Cells<'_>], rows: usize) -> StringArray {
+    let size = |column: &Cells<'_>| match column {
+        Cells::Same(cell) => cell.map_or(0, str::len) * rows,
+        Cells::Each(array) => array.value_data().len(),
+    };
+    let size = columns.iter().map(size).chain(texts.iter().map(|text| text.len() * rows)).sum::<usize>();
+    let (mut all, mut ends) = (String::with_capacity(size.min(MAX_COLUMN_BYTES)), Vec::with_capacity(rows + 1));
+    ends.push(0);
+    for row in 0..rows {
+        let start = all.len();
+        let is_good = texts.iter().zip(columns).all(|(text, column)| {
+            let cell = column.at(row).filter(|cell| *cell != FAILED && all.len() + cell.len() <= MAX_COLUMN_BYTES);
+            cell.map(|cell| all.extend([text.as_str(), cell])).is_some()
+        });
+        if !is_good {
+            all.truncate(start);
+        }
+        all.push_str(if is_good { &texts[columns.len()] } else { FAILED });
+        ends.push(all.len() as i32);
+    }
+    StringArray::new(OffsetBuffer::new(ends.into()), all.into_bytes().into(), None)
+}
+
 impl ScalarUDFImpl for Kernel {
     fn name(&self) -> &str {
         match self {
             Self::Apply(operation) => operation.name(),
             Self::Choose => "choose",
             Self::OrNull => "or_null",
-            Self::Object(_) => "object",
+            Self::Object(_) | Self::Template(_) => "object",
             Self::Select(_) => "select",
             Self::Assign(_) => "assign",
             Self::AnyFailed => "any_failed",
@@ -142,6 +186,9 @@ impl ScalarUDFImpl for Kernel {
             ColumnarValue::Array(array) => Cells::Each(array.as_string()),
         });
         let (columns, rows) = (Vec::from_iter(columns), call.number_rows);
+        if let Self::Template(texts) = self {
+            return Ok(ColumnarValue::Array(Arc::new(filled(texts, &columns, rows))));
+        }
         let (mut result, mut scratch) = (StringBuilder::with_capacity(rows, rows * 32), Scratch::default());
         let (mut cells, too_long) = (Vec::new(), Some(FAILED));
         for row in 0..rows {

@@ -327,12 +327,40 @@ impl Lowerer<'_> {
                 }
                 ident(&self.path_columns[column])
             }
+            Shape::Object(fields) if is_complete(fields) => {
+                let (mut texts, mut values) = (vec![String::new()], Vec::new());
+                self.add_to_template(shape, &mut texts, &mut values)?;
+                if values.is_empty() { text(texts.pop()) } else { Kernel::Template(texts).on(values) }
+            }
             Shape::Object(fields) => {
                 let names = fields.iter().map(|field| Ok(json::to_string(&Item::text(&field.0))? + ":"));
                 let kernel = Kernel::Object(names.collect::<Lowering<_>>()?);
                 kernel.on(fields.iter().map(|field| self.expr(&field.1)).collect::<Lowering<_>>()?)
             }
         })
+    }
+
+    fn add_to_template(&mut self, shape: &Shape, texts: &mut Vec<String>, values: &mut Vec<Expr>) -> Lowering<()> {
+        let append = |texts: &mut Vec<String>, text: &str| texts.last_mut().into_iter().for_each(|last| *last += text);
+        match shape {
+            Shape::Constant(item) => append(texts, &json::to_string(item)?),
+            Shape::Object(fields) if is_complete(fields) => {
+                append(texts, "{");
+                for (position, (name, field)) in fields.iter().enumerate() {
+                    append(
+                        texts,
+                        &format!("{}{}:", if position > 0 { "," } else { "" }, json::to_string(&Item::text(name))?),
+                    );
+                    self.add_to_template(field, texts, values)?;
+                }
+                append(texts, "}");
+            }
+            _ => {
+                values.push(self.expr(shape)?);
+                texts.push(String::new());
+            }
+        }
+        Ok(())
     }
 
     /// As a column, so that it is computed once however often it is used.
@@ -356,6 +384,10 @@ impl Lowerer<'_> {
         self.layer_of.insert(name.clone(), layer);
         Ok(ident(name))
     }
+}
+
+fn is_complete(fields: &[(String, Shape)]) -> bool {
+    fields.iter().all(|field| field.1.is_present())
 }
 
 fn any_failed(values: Vec<Expr>) -> Expr {
