@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::definitions::Definition;
 use super::{Engine, Findings};
 use crate::access::Role;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result, Source, shown_path};
 use crate::lineage::Definitions;
 use crate::planner::sql::Names;
 use crate::planner::transforms::Transforms;
@@ -46,7 +46,7 @@ impl Engine {
             Kind::Model => self
                 .check_model_draft(card, Model::parse(&card.path, source), earlier.is_none())
                 .map_err(|error| in_setting(error, text)),
-            Kind::Graph => self.check_graph_draft(text),
+            Kind::Graph => self.check_graph_draft(text, &source),
         };
         let mut findings = checked.unwrap_or_else(|error| Findings { errors: vec![error], ..Findings::default() });
         let is_given_away =
@@ -123,7 +123,7 @@ impl Engine {
         self.model_plans(&model, models::declare(&model, &project.names(&names))?).map(|_| Findings::default())
     }
 
-    fn check_graph_draft(&self, text: &str) -> Result<Findings> {
+    fn check_graph_draft(&self, text: &str, source: &Arc<Source>) -> Result<Findings> {
         let super::Environment { project, dialect, connections, .. } = &*self.0;
         let failed = |cause| Error::io("write in", &project.root, cause);
         let mut file =
@@ -135,8 +135,12 @@ impl Engine {
                 ..Findings::default()
             }),
             job => {
-                let job =
-                    job.and_then(|job| self.explain(&job).map(|_| job)).map_err(|error| error.in_field("text"))?;
+                let in_draft =
+                    |error: Error| match error.span().and_then(|span| span.range_in(&shown_path(file.path()))) {
+                        Some(range) => error.without_place().at(&source.span(range)).in_field("text"),
+                        None => error.in_field("text"),
+                    };
+                let job = job.and_then(|job| self.explain(&job).map(|_| job)).map_err(in_draft)?;
                 Ok(Findings { warnings: job.warnings, ..Findings::default() })
             }
         }

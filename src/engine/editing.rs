@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind, Result, Source};
 use crate::project::definitions::{Card, Kind};
 use crate::project::pipelines::{Action, Pipeline};
 use crate::project::{Settings, with_entry};
-use crate::storage::{Archive, StagedFile};
+use crate::storage::{Archive, EditLock, StagedFile};
 
 /// A definition as someone wants it.
 pub(crate) struct Draft {
@@ -137,7 +137,16 @@ impl Engine {
         section: &str,
         entries: impl IntoIterator<Item = (&'k str, Option<serde_json::Value>)>,
     ) -> Result<()> {
-        let (path, _lock) = (self.0.project.path_of_settings()?, self.0.catalog.lock_edits().await?);
+        self.write_settings(&self.0.catalog.lock_edits().await?, section, entries).await
+    }
+
+    pub(super) async fn write_settings<'k>(
+        &self,
+        _: &EditLock,
+        section: &str,
+        entries: impl IntoIterator<Item = (&'k str, Option<serde_json::Value>)>,
+    ) -> Result<()> {
+        let path = self.0.project.path_of_settings()?;
         let mut text =
             if path.exists() { Source::read(&path, |_| encoding_rs::UTF_8)?.text.clone() } else { String::new() };
         for (key, value) in entries {

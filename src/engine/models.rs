@@ -58,12 +58,9 @@ impl Engine {
     ) -> Result<Answer> {
         self.check_owners(Kind::Model, [name])?;
         let model = on_deep_stack(|| Model::read(&self.0.project.model_named(name)?))?;
-        self.answer_of_model(&Job::of_model(Arc::new(model)).mode(mode_of(settings)?), progress).await
-    }
-
-    pub(super) async fn answer_of_model(&self, job: &Job, progress: &Progress) -> Result<Answer> {
+        let job = Job::of_model(Arc::new(model)).mode(mode_of(settings)?);
         let mut answer = Answer::Done;
-        for step in self.run(job, progress).await?.steps {
+        for step in self.run(&job, progress).await?.steps {
             progress.warn(step.warnings);
             step.error.map_or(Ok(()), Err)?;
             answer = step.sample.map_or(Answer::Written(step.rows.written), |rows| Answer::Rows(Rows::of(rows)));

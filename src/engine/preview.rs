@@ -1,24 +1,24 @@
-//! The rows that a definition would give, before it is saved. Nothing is written.
-
-use std::sync::Arc;
+//! The rows that a definition would give, before it is saved. Its target is not written.
 
 use super::drafts::with_draft;
 use super::editing::Place;
 use super::{Answer, Draft, Engine, polled_deeply};
 use crate::error::{Error, Result, Source};
-use crate::exec::Progress;
-use crate::job::{Job, RunMode};
+use crate::exec::{self, Progress};
 use crate::planner::transforms::Declared;
 use crate::project::definitions::Kind;
 use crate::project::models::Model;
 
 impl Engine {
-    /// Of a transform or a model that has passed [`Self::examine`].
-    pub(crate) async fn preview(&self, draft: Draft, place: Place, progress: &Progress) -> Result<Answer> {
+    /// Of a transform or a model that has passed [`Self::examine`]. It may give more than `rows`.
+    pub(crate) async fn preview(&self, draft: Draft, place: Place, rows: usize, progress: &Progress) -> Result<Answer> {
         let source = Source::new(self.0.project.file_name(&place.path), draft.text.trim_start_matches('\u{feff}'));
         if draft.kind == Kind::Model {
-            let job = Job::of_model(Arc::new(Model::parse(&place.path, source)?)).mode(RunMode::Preview);
-            return self.answer_of_model(&job, progress).await;
+            let mut model = Model::parse(&place.path, source)?;
+            model.sample_rows = rows;
+            let report = polled_deeply(exec::preview_model(model, &self.0, progress)).await;
+            progress.warn(report.warnings);
+            return report.error.map_or(Ok(report.sample.map_or(Answer::Done, |rows| Answer::Rows(rows.into()))), Err);
         }
         let plan = move |engine: &Self| {
             let (snapshot, earlier) = (engine.0.snapshot(), place.earlier.as_ref().map(|own| own.card.path.as_path()));

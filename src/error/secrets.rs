@@ -40,11 +40,11 @@ impl Secrets {
         self.spellings.dedup();
     }
 
-    /// Also where a long value has been cut.
     pub fn is_empty(&self) -> bool {
         self.spellings.is_empty()
     }
 
+    /// Also where a long value has been cut.
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.spellings {

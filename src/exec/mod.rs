@@ -23,6 +23,7 @@ mod transforms;
 pub(crate) use environment::Environment;
 pub(crate) use explain::{explain, explain_plan};
 pub(crate) use files::run as write_files;
+pub(crate) use models::preview as preview_model;
 pub(crate) use notify::notify;
 pub use progress::Progress;
 pub(crate) use query::query;

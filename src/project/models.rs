@@ -14,6 +14,7 @@ use super::{Project, TableName};
 use crate::error::{Error, Excerpt, Result, Source};
 
 pub(super) const DEFINITION: &str = "model.yaml";
+const SAMPLE_ROWS: usize = 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Model {
@@ -21,6 +22,8 @@ pub(crate) struct Model {
     pub path: PathBuf,
     pub script: Option<PathBuf>,
     pub timeout: Duration,
+    /// How many rows a trial gives.
+    pub sample_rows: usize,
     pub settings: ModelSettings,
     source: Arc<Source>,
 }
@@ -142,8 +145,15 @@ impl Model {
     pub fn parse(path: &Path, source: Arc<Source>) -> Result<Self> {
         let settings = from_yaml(&source.text, |range| source.span(range))?;
         let script = Some(path.with_file_name("script.py")).filter(|script| script.symlink_metadata().is_ok());
-        let mut model =
-            Self { name: model_name(path), path: path.to_owned(), script, timeout: DEFAULT_TIMEOUT, settings, source };
+        let mut model = Self {
+            name: model_name(path),
+            path: path.to_owned(),
+            script,
+            timeout: DEFAULT_TIMEOUT,
+            sample_rows: SAMPLE_ROWS,
+            settings,
+            source,
+        };
         if let Some(text) = &model.settings.timeout {
             let refusal = || {
                 model.excerpt(text).error(format!("`timeout` must be a time such as `10 minutes`, not `{}`", &**text))

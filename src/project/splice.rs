@@ -42,6 +42,12 @@ pub(crate) fn with_entry(text: &str, section: &str, key: &str, value: Option<&Va
     by_entry.into_iter().chain([text]).find(|text| read(text).as_ref() == Some(&wanted)).ok_or_else(refusal)
 }
 
+/// The key may be in quotes, and hold quotes and colons itself.
+fn starts_entry(line: &str, key: &str) -> bool {
+    let is_key = |(end, _)| yaml_serde::from_str::<String>(&line[..end]).is_ok_and(|own| own == key);
+    !line.starts_with(' ') && line.match_indices(':').take(key.matches(':').count() + 1).any(is_key)
+}
+
 fn is_content(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with('#')
 }
@@ -56,10 +62,7 @@ fn entry_in(text: &str, within: Range<usize>, indent: &str, key: &str) -> Option
             _ if !is_content(line) => {}
             Some(found) if rest.is_some_and(|rest| rest.starts_with([' ', '-', '}'])) => found.end = end,
             Some(_) => break,
-            None if rest
-                .and_then(|rest| rest.split_once(':'))
-                .is_some_and(|(own, _)| own.trim_end().trim_matches(['"', '\'']) == key) =>
-            {
+            None if rest.is_some_and(|rest| starts_entry(rest, key)) => {
                 found = Some(end - line.len()..end);
             }
             None => {}

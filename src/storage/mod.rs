@@ -20,7 +20,7 @@ mod vault_key;
 mod writer;
 
 pub(crate) use catalog::Catalog;
-pub(crate) use definitions::{Archive, Entry};
+pub(crate) use definitions::{Archive, EditLock, Entry};
 pub(crate) use flows::{Checkpoint, FlowLock, PartitionRecord, StateChange, flow_subject};
 pub(crate) use history::{
     NewRun, NodeCounts, OpenRun, Page, PhaseCounts, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow,

@@ -1,5 +1,6 @@
 //! JSON files: one array of objects, or one object after another as in JSON Lines.
 
+mod floats;
 mod shape;
 
 use std::fmt;
@@ -146,7 +147,10 @@ async fn write_as<F: JsonFormat>(
     path: &Path,
     monitor: &Monitor,
 ) -> Result<()> {
-    let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, F>(out);
+    let mut writer = WriterBuilder::new()
+        .with_explicit_nulls(true)
+        .with_encoder_factory(Arc::new(floats::NamedFloats))
+        .build::<_, F>(out);
     while let Some(batch) = batches.try_next().await? {
         writer.write(&batch).map_err(|cause| Error::io("write", path, cause))?;
         monitor.observed().rows.written += batch.num_rows() as u64;

@@ -126,7 +126,9 @@ impl Engine {
                 Ok((own, to)) => {
                     relationships.push(Relationship { from: own, to, origin: Origin::Declared(from.clone()) })
                 }
-                Err(error) => problems.push(error.to_string()),
+                Err(error) => {
+                    problems.extend(names.caller.is_none_or(|own| own.sees_project()).then(|| error.to_string()))
+                }
             }
         }
         relationships.retain(|Relationship { from, to, origin }| {
@@ -175,8 +177,10 @@ impl Engine {
             }
             Ok(entries)
         };
+        let lock = self.0.catalog.lock_edits().await?;
         let entries = self.aside(resolve).await?;
-        self.change_settings(SECTION, entries.iter().map(|(from, to)| (from.as_str(), Some(to.as_str().into())))).await
+        self.write_settings(&lock, SECTION, entries.iter().map(|(from, to)| (from.as_str(), Some(to.as_str().into()))))
+            .await
     }
 
     /// By its key in `lineal.yaml`.

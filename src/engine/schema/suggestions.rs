@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 
 use super::{End, Schema, Table};
 use crate::engine::{Answer, Engine};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Progress;
 use crate::planner::sql::Statement;
 use crate::project::{TableName, quoted};
@@ -169,9 +169,13 @@ impl Engine {
                 let both = format!("(SELECT DISTINCT v FROM ({sample}) s) a LEFT JOIN {key_table} b ON a.v = b.{key}");
                 self.counts(&format!("SELECT count(*), count(b.{key}) FROM {both}"), progress).await
             };
-            let [values, contained] = measure.await.map_err(|error| {
-                error.map_message(|cause| format!("measuring {} against {}: {cause}", from.spelled(), to.spelled()))
-            })?;
+            let [values, contained] = match measure.await {
+                // As a table that the connection's role may not read.
+                Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Data | ErrorKind::Denied) => {
+                    continue;
+                }
+                measured => measured.map_err(Error::without_place)?,
+            };
             found.extend(confidence(likeness, values, contained).map(|confidence| Suggestion {
                 from,
                 to,

@@ -53,6 +53,12 @@ impl Drop for Stop {
     }
 }
 
+/// A trial that is in no history, and sends no event.
+pub(crate) async fn preview(model: Model, environment: &Arc<Environment>, progress: &Progress) -> StepReport {
+    let model = Arc::new(model);
+    run(&model, RunMode::Preview, (0, 0, &model.name), environment, progress, None).await
+}
+
 /// The tuple has the run, and the position and the name of its step.
 pub(super) async fn run(
     model: &Arc<Model>,

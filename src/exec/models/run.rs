@@ -22,8 +22,6 @@ use crate::planner::spark::Spark;
 use crate::project::models::Model;
 use crate::storage::{Table, Vault};
 
-const SAMPLE_ROWS: usize = 20;
-
 pub(super) enum Outcome {
     /// Staged, and not yet committed.
     Table(Arc<Table>),
@@ -102,7 +100,7 @@ impl Run {
         if self.mode == RunMode::Full {
             return self.staged(table, &plan, &workspace).map(Outcome::Table);
         }
-        let first = LogicalPlanBuilder::new(plan).limit(0, Some(SAMPLE_ROWS))?.build()?;
+        let first = LogicalPlanBuilder::new(plan).limit(0, Some(self.model.sample_rows))?.build()?;
         let collect = |schema, batches: Batches| async move {
             Ok(concat_batches(&schema, &batches.try_collect::<Vec<_>>().await?)?)
         };

@@ -72,7 +72,7 @@ impl Part<'_> {
                 name: &column.name,
                 r#type: type_name(&column.data_type),
                 tags: &column.tags,
-                expression: self.shows_expressions.then(|| graph.formula(node, &column.name)).flatten(),
+                expression: self.explained.contains(position).then(|| graph.formula(node, &column.name)).flatten(),
             });
             let exposure =
                 if let Dataset::Exposure(name) = &node.dataset { graph.settings.exposures.get(name) } else { None };

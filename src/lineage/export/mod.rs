@@ -48,7 +48,8 @@ struct Part<'g> {
     generated_at: Option<String>,
     /// A problem may name what its reader has no grant for.
     shows_problems: bool,
-    shows_expressions: bool,
+    /// The nodes whose columns tell how they are computed.
+    explained: BTreeSet<usize>,
 }
 
 /// What a server's caller asks for.
@@ -101,14 +102,14 @@ impl Graph {
             let unknown = || Error::not_found(format!("the lineage has no `{root}`")).in_field("root");
             self.walks(root, &focus).ok().filter(is_allowed).ok_or_else(unknown)
         };
-        let (walks, shows_expressions) =
-            (focus.root.as_ref().map(walks_from).transpose()?, with_expressions && shows_problems);
-        let mut part = Part {
-            generated_at: Some(generated_at),
-            shows_problems,
-            shows_expressions,
-            ..Part::of(self, walks.as_deref())
-        };
+        let walks = focus.root.as_ref().map(walks_from).transpose()?;
+        // An expression names what it reads.
+        let reads_only_seen =
+            |node: &usize| self.nodes[*node].incoming.iter().all(|&edge| is_seen[self.edges[edge].source.node]);
+        let explained =
+            (0..self.nodes.len()).filter(|_| with_expressions && shows_problems).filter(reads_only_seen).collect();
+        let mut part =
+            Part { generated_at: Some(generated_at), shows_problems, explained, ..Part::of(self, walks.as_deref()) };
         part.roots.retain(|root| is_seen[root.node]);
         part.nodes.retain(|(node, _)| is_seen[*node]);
         part.edges.retain(|edge| is_seen[edge.source.node] && is_seen[edge.target.node]);
@@ -173,7 +174,7 @@ impl<'g> Part<'g> {
             depth: stops().map(|stop| stop.depth).max(),
             generated_at: None,
             shows_problems: true,
-            shows_expressions: false,
+            explained: BTreeSet::new(),
         }
     }
 }

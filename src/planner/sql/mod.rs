@@ -28,7 +28,7 @@ pub(crate) use context::Tables;
 pub(crate) use copy::{copy_job, csv_layout};
 pub(crate) use dialect::{Dialect, MAX_PLAN_NODES, as_view};
 pub(crate) use errors::from_parser;
-pub(crate) use exact::{checked_total, fit, float_extreme};
+pub(crate) use exact::{as_written, checked_total, fit, float_extreme};
 pub(crate) use file_tables::{has_typed_columns, is_text_file};
 pub(crate) use fingerprint::fingerprint;
 pub(crate) use listing::Provenance;

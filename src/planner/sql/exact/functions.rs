@@ -10,7 +10,7 @@ use datafusion::arrow::error::ArrowError;
 use datafusion::error::Result;
 use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
-    Signature, Volatility,
+    Signature, Volatility, binary_expr,
 };
 use datafusion::physical_expr_common::datum::apply;
 
@@ -75,6 +75,21 @@ impl Exact {
             *link.left = before.args.remove(0);
         }
         Self::Within38Digits.call(vec![Expr::BinaryExpr(link)])
+    }
+}
+
+/// A call of one of these functions as the operators that it stands for, to be shown. Anything else stays as it is.
+pub(crate) fn as_written(expr: Expr) -> Expr {
+    let Expr::ScalarFunction(call) = &expr else { return expr };
+    match (call.func.inner().downcast_ref(), &call.args[..]) {
+        (Some(Exact::Checked { operators, .. }), [first, rest @ ..]) => operators
+            .iter()
+            .zip(rest)
+            .fold(first.clone(), |left, (operator, right)| binary_expr(left, *operator, right.clone())),
+        (Some(Exact::Negate), [operand]) => -operand.clone(),
+        (Some(Exact::Divide), [left, right]) => left.clone() / right.clone(),
+        (Some(Exact::Within38Digits | Exact::Sealed | Exact::OnlyItem), [operand]) => operand.clone(),
+        _ => expr,
     }
 }
 

@@ -26,6 +26,7 @@ use datafusion::sql::sqlparser::ast::BinaryOperator;
 use self::fit::Fit;
 pub(crate) use self::fit::fit;
 use self::functions::Exact;
+pub(crate) use self::functions::as_written;
 pub(super) use self::subqueries::Subqueries;
 pub(crate) use self::total::replacement as checked_total;
 use crate::text::decimal::MAX_PRECISION;

@@ -13,7 +13,9 @@ use super::schedules::ticks;
 use super::{Direction, Page, instant, page_size};
 use crate::engine::{self, Draft, Engine, Saved, write_file};
 use crate::error::{Error, Result, Source};
+use crate::job::Job;
 use crate::project::definitions::{Card, Kind};
+use crate::project::models::Model;
 use crate::project::params::Given;
 use crate::project::transforms::target_of;
 use crate::server::http::reply::{Problem, Reply};
@@ -41,7 +43,7 @@ pub(crate) struct Summary {
     schedule: Option<String>,
     timezone: Option<String>,
     schedule_error: Option<String>,
-    /// What a transform writes.
+    /// What a transform or a model writes.
     table: Option<String>,
     /// Only in a list. A graph's is in its diagram.
     last_run: Option<RunSummary>,
@@ -63,7 +65,7 @@ pub(crate) struct Definition {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Edge {
+pub(crate) struct Edge {
     from: String,
     to: String,
     /// The codes that pass. None lets all pass.
@@ -96,8 +98,12 @@ impl Summary {
     }
 
     fn with_table(self, kind: Kind, engine: &Engine) -> Self {
-        let path = self.path.as_ref().filter(|_| kind == Kind::Transform).map(|path| engine.0.project.root.join(path));
-        Self { table: path.map(|path| target_of(&path).to_string()), ..self }
+        let table = self.path.as_ref().map(|path| engine.0.project.root.join(path)).and_then(|path| match kind {
+            Kind::Transform => Some(target_of(&path)),
+            Kind::Model => Model::read(&path).ok().map(|model| model.table()),
+            _ => None,
+        });
+        Self { table: table.map(|table| table.to_string()), ..self }
     }
 
     fn of_entry(entry: &Entry) -> Self {
@@ -127,8 +133,13 @@ impl Definition {
     fn of(definition: &engine::Definition, engine: &Engine, mut warnings: Vec<String>) -> Self {
         let card = &definition.card;
         let source = Card::read(card.kind, &card.path).1;
-        let edges = (card.kind == Kind::Pipeline)
-            .then(|| edges(card, engine).map_err(|error| warnings.push(error.to_string())).ok());
+        let edges = (card.kind == Kind::Pipeline).then(|| {
+            engine
+                .job_of(card, &Given::default())
+                .map(|job| Edge::all_of(&job))
+                .map_err(|error| warnings.push(error.to_string()))
+                .ok()
+        });
         Self {
             summary: Summary::of(definition, engine).with_table(card.kind, engine),
             definition: card.kind.settings(&source),
@@ -140,17 +151,18 @@ impl Definition {
     }
 }
 
-fn edges(card: &Card, engine: &Engine) -> Result<Vec<Edge>> {
-    let job = engine.job_of(card, &Given::default())?;
-    let steps = job.pipeline.iter().flat_map(|pipeline| &pipeline.steps).zip(&job.steps);
-    let edges =
-        steps.flat_map(|(step, named)| step.after.iter().map(move |edge| (edge, named))).map(|(edge, to)| Edge {
-            from: job.steps[edge.from].name.clone(),
-            to: to.name.clone(),
-            branch: edge.branches.clone(),
-            origin: if edge.is_found { "found" } else { "manual" },
-        });
-    Ok(edges.collect())
+impl Edge {
+    pub(super) fn all_of(job: &Job) -> Vec<Self> {
+        let steps = job.pipeline.iter().flat_map(|pipeline| &pipeline.steps).zip(&job.steps);
+        let edges =
+            steps.flat_map(|(step, named)| step.after.iter().map(move |edge| (edge, named))).map(|(edge, to)| Self {
+                from: job.steps[edge.from].name.clone(),
+                to: to.name.clone(),
+                branch: edge.branches.clone(),
+                origin: if edge.is_found { "found" } else { "manual" },
+            });
+        edges.collect()
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -4,9 +4,13 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::definitions::Edge;
 use super::sql::SqlResult;
-use crate::engine::{Draft, Findings};
-use crate::error::Result;
+use crate::engine::{Draft, Engine, Findings};
+use crate::error::{Result, Source};
+use crate::project::definitions::Kind;
+use crate::project::params::Given;
+use crate::project::pipelines::Pipeline;
 use crate::server::http::reply::{Problem, Reply};
 use crate::server::http::route::{Call, Nothing};
 
@@ -25,6 +29,8 @@ pub(crate) struct Unsaved {
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Checked {
     warnings: Vec<String>,
+    /// Of a pipeline.
+    edges: Option<Vec<Edge>>,
 }
 
 impl Unsaved {
@@ -39,8 +45,21 @@ fn refusal<T>(findings: &Findings) -> Option<Reply<T>> {
 }
 
 pub(crate) async fn check(call: Call, _: Nothing, unsaved: Unsaved) -> Result<Reply<Checked>> {
-    let (_, findings) = call.engine.examine(&unsaved.draft(&call)).await?;
-    Ok(refusal(&findings).unwrap_or_else(|| Reply::json(Checked { warnings: findings.warnings })))
+    let draft = unsaved.draft(&call);
+    let (_, findings) = call.engine.examine(&draft).await?;
+    if let Some(refusal) = refusal(&findings) {
+        return Ok(refusal);
+    }
+    let edges = move |engine: &Engine| {
+        let job = || {
+            engine.compile_pipeline(
+                Pipeline::parse("draft", &Source::new("", draft.text.trim_start_matches('\u{feff}')))?,
+                &Given::default(),
+            )
+        };
+        (draft.kind == Kind::Pipeline).then(|| job().map(|job| Edge::all_of(&job))).transpose()
+    };
+    Ok(Reply::json(Checked { edges: call.engine.aside(edges).await?, warnings: findings.warnings }))
 }
 
 pub(crate) async fn preview(call: Call, _: Nothing, unsaved: Unsaved) -> Result<Reply<SqlResult>> {
@@ -49,6 +68,6 @@ pub(crate) async fn preview(call: Call, _: Nothing, unsaved: Unsaved) -> Result<
     if let Some(refusal) = refusal(&findings) {
         return Ok(refusal);
     }
-    let answer = call.engine.preview(draft, place, &call.progress).await?;
+    let answer = call.engine.preview(draft, place, PREVIEW_ROWS + 1, &call.progress).await?;
     SqlResult::of(answer, Some(PREVIEW_ROWS), &call.progress).await.map(Reply::json)
 }
