@@ -15,6 +15,7 @@ import flows
 import lineage
 import merge
 import model
+import page
 import pipelines
 import postgres
 import startup
@@ -33,6 +34,7 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "postgres": postgres.run,
     "pipelines": pipelines.run,
     "flows": flows.run,
+    "page": page.run,
 }
 RUNS = {"startup": 100, "fetch": 3, "postgres": 3, "pipelines": 3, "flows": 3}
 
