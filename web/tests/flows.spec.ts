@@ -30,6 +30,7 @@ test("a flow is drawn with its error edges and code, and its counts follow a run
   await page.getByRole("link", { name: "orders" }).click();
   await expect(drawnEdge(page, "shape → rejects")).toHaveText("bad events");
   await expect(drawnEdge(page, "shape → large")).toHaveText("");
+  await expect(drawnEdge(page, "bad events")).toHaveCount(1);
   await drawnNode(page, "shape").click();
   await expect(page.getByRole("region", { name: "shape" })).toContainText("OUT.id = IN.id");
   await drawnNode(page, "large").press("Enter");

@@ -99,7 +99,7 @@ test.describe("a small project", () => {
     await expect(page.locator(".lineage-links-lit path")).toHaveCount(3);
 
     await page.getByLabel("With filters and joins").click();
-    await expect(hops.filter({ hasText: "filter ← raw_orders.status" })).toHaveCount(1);
+    await expect(hops.filter({ hasText: "abs(total)" })).toContainText("filter ← raw_orders.status");
     await node(page, "ids.id").click();
     await expect(details(page).getByRole("heading", { level: 2 })).toHaveText("id");
     expect(requests).toEqual(["", "?expressions=true"]);

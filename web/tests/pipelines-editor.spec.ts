@@ -21,6 +21,7 @@ const GRAPH = `<Graph><Global><Metadata id="m"><Record fieldDelimiter="," record
 test.use({
   setup: {
     shared: true,
+    commands: [["run", "report"]],
     files: {
       "transforms/load.sql": "SELECT 1 AS n",
       "transforms/report.sql": "SELECT n FROM load",
@@ -69,9 +70,9 @@ test("a new pipeline is drawn with the pointer", async ({ page, open, project })
 
   const file = await project.read("pipelines/drawn.yaml");
   expect(file).toContain("schedule: 0 0 1 6 *\nparams:\n  size: {type: number, default: 2}\n");
-  expect(file).toContain("position: [40, 171]");
+  expect(file).toContain("position: [50, 168]");
   expect(file).toMatch(
-    /load: \{transform: load, position: \[380, 3[67]0\], after: \{step: compute, branch: \[1, 2\]\}\}/,
+    /load: \{transform: load, position: \[3\d0, 3\d0\], after: \{step: compute, branch: \[1, 2\]\}\}/,
   );
 });
 
@@ -102,7 +103,7 @@ test("the keyboard adds, connects, moves and removes, and a cycle shows at once"
   await save(page);
   const file = await project.read("pipelines/typed.yaml");
   expect(file).toContain("load: {transform: load, position: [0, 10]}");
-  expect(file).toContain("report: {transform: report, position: [290, 0], after: load}");
+  expect(file).toContain("report: {transform: report, position: [260, 0], after: load}");
   expect(file).toContain("params: {FILE: in.csv}");
   expect(file).not.toContain("compute");
 });
@@ -163,7 +164,7 @@ test("the server's errors stand beside their fields until those are edited", asy
 
 test("neither a conflict nor a link loses the work", async ({ page, open, project }) => {
   await open("/pipelines/shared/edit");
-  await field(page, "Description").fill("Mine");
+  await field(page, "Description").first().fill("Mine");
   await page.getByRole("link", { name: "Cancel" }).click();
   await page.getByRole("dialog", { name: "Leave without saving?" }).getByRole("button", { name: "Cancel" }).click();
 
@@ -171,9 +172,9 @@ test("neither a conflict nor a link loses the work", async ({ page, open, projec
   await button(page, "Save").click();
   await expect(field(page, "Their version").last()).toContainText("description: Theirs");
   await button(page, "Take theirs").click();
-  await expect(field(page, "Description")).toHaveValue("Theirs");
+  await expect(field(page, "Description").first()).toHaveValue("Theirs");
   await button(page, "Undo").click();
-  await expect(field(page, "Description")).toHaveValue("Mine");
+  await expect(field(page, "Description").first()).toHaveValue("Mine");
 
   await project.write("pipelines/shared.yaml", `description: Theirs again\n${KEPT}`);
   await button(page, "Save").click();
@@ -202,4 +203,22 @@ test("an analyst is offered no graphs, and makes a pipeline of their own", async
   await save(page);
   await button(page, "Run").click();
   await expect(field(page, "compute: Success")).toBeVisible();
+});
+
+test("an unsaved pipeline shows its found edges, and a query completes tables", async ({ page, open }) => {
+  await open("/pipelines/new");
+  for (const name of ["load", "report", "Compute step"]) await button(page, `Add ${name}`).click();
+  await expect(field(page, "Found edge from load to report")).toBeAttached();
+  await field(page, "Query").fill("SELECT 1 FROM ");
+  await page.keyboard.type("repo");
+  await expect(page.getByRole("listbox").getByRole("option", { name: "report" })).toBeVisible();
+});
+
+test("a compute step is given one of the project's connections", async ({ page, open }) => {
+  await page.route("**/api/schema*", (route) => route.fulfill({ json: { connections: ["shop"], tables: [] } }));
+  await open("/pipelines/new");
+  await button(page, "Add Compute step").click();
+  await field(page, "Connection").selectOption("shop");
+  await page.getByRole("tab", { name: "YAML" }).click();
+  await expect(field(page, "YAML")).toContainText("connection: shop");
 });

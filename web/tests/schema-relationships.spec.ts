@@ -17,7 +17,7 @@ test("a drag adds a relationship once it is confirmed, and it can be removed", a
   expect(await project.read("lineal.yaml")).not.toContain("customer_id");
   await dialog.getByRole("button", { name: "Add", exact: true }).click();
   await expect(drawnEdge(page, "orders.customer_id → customers.id: Declared")).toBeAttached();
-  expect(await project.read("lineal.yaml")).toContain("orders.customer_id: customers.id");
+  expect(await project.read("lineal.yaml")).toMatch(/orders.customer_id: "?customers.id/);
 
   await drawnField(page, "customers", "id").click();
   await expect(page.getByRole("list", { name: "Relationships" }).getByRole("listitem")).toHaveCount(2);
@@ -46,7 +46,7 @@ test("the keyboard adds one too, and a refusal stays in the dialog", async ({ pa
   await from.getByLabel("Field").selectOption("sku");
   await dialog.getByRole("button", { name: "Add", exact: true }).press("Enter");
   await expect(dialog).toBeHidden();
-  expect(await project.read("lineal.yaml")).toContain("lines.sku: products.sku");
+  expect(await project.read("lineal.yaml")).toMatch(/lines.sku: "?products.sku/);
 });
 
 test("suggestions give their reasons, and only the ticked ones are applied", async ({ page, open, project }) => {

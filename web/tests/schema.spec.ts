@@ -99,8 +99,8 @@ test("the diagram is exported as SVG and PNG", async ({ page, open }) => {
 });
 
 test("a reader only looks, and only at what is granted", async ({ page, open, project }) => {
-  await open("/schema?table=lines", await project.user("rita", "reader", ["lines", "orders"]));
-  await expect(page.getByText("2 tables, 1 relationship")).toBeVisible();
+  await open("/schema?table=lines", await project.user("rita", "reader", ["public"]));
+  await expect(page.getByText("5 tables, 2 relationships")).toBeVisible();
   await expect(page.getByRole("list", { name: "Relationships" })).toContainText("lines.order_id → orders.id");
   await expect(page.getByRole("button", { name: /^(Add|Remove|Suggest)/ })).toHaveCount(0);
   await expect(page.locator(".react-flow__handle.connectable")).toHaveCount(0);

@@ -46,7 +46,7 @@ export interface Summary {
   schedule: string | null;
   timezone: string | null;
   schedule_error: string | null;
-  /** What a transform writes. */
+  /** What a transform or a model writes. */
   table: string | null;
   /** Only in a list. */
   last_run: RunSummary | null;

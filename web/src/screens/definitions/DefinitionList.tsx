@@ -1,10 +1,10 @@
 import "./DefinitionList.css";
 
 import { History, Play, Plus, SearchX } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 import { type Summary, useDefinitions } from "../../api";
-import { useTexts } from "../../i18n";
+import { useFormat, useTexts } from "../../i18n";
 import {
   Async,
   Button,
@@ -28,6 +28,7 @@ import { type Flavor, NEW_PAGE } from "./kinds";
 import { RunHistory } from "./RunHistory";
 import { texts } from "./texts";
 import { useActions } from "./useActions";
+import { useFollowedRun } from "./useFollowedRun";
 import { type Order, ORDER_NAMES, ORDERS, useListing } from "./useListing";
 
 export function DefinitionList({ flavor }: { flavor: Flavor }): ReactNode {
@@ -35,7 +36,14 @@ export function DefinitionList({ flavor }: { flavor: Flavor }): ReactNode {
   const { kind, words } = flavor;
   const { state, order, listing, update, filter, setOrder } = useListing(kind);
   const list = useDefinitions(kind, listing);
-  const actions = useActions(flavor, { onStarted: (run) => toast.info(t.runStarted(run.run_id)) });
+  const readAt = list.dataUpdatedAt;
+  const { duration } = useFormat();
+  const [runId, setRunId] = useState<number | null>(null);
+  const actions = useActions(flavor, { onStarted: (run) => setRunId(run.run_id) });
+  useFollowedRun(runId, (run) => {
+    if (run.status === "success") toast.success(t.runSucceeded(run.run_id, run.rows, duration(run.duration_ms)));
+    if (run.status === "failed") toast.error(run.error ?? t.runFailed(run.run_id));
+  });
   const isOpen = ({ id }: Summary): boolean => id === state.history;
 
   const buttons = (row: Summary): ReactNode => (
@@ -61,7 +69,8 @@ export function DefinitionList({ flavor }: { flavor: Flavor }): ReactNode {
     { header: t.name, sort: "name", cell: (row) => <NameCell kind={kind} summary={row} /> },
     { header: t.table, width: "20%", hideWhenNarrow: true, cell: (row) => <TableCell summary={row} /> },
     { header: t.schedule, width: "15%", hideWhenNarrow: true, cell: (row) => <ScheduleCell summary={row} /> },
-    { header: t.lastRun, width: "24%", cell: (row) => <LastRunCell summary={row} /> },
+    // The key has each reading bring "5 minutes ago" up to date, even if nothing else has changed.
+    { header: t.lastRun, width: "24%", cell: (row) => <LastRunCell key={readAt} summary={row} /> },
     { header: t.actions, hideHeader: true, align: "right", width: 1, cell: buttons },
   ];
 

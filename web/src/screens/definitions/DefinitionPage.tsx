@@ -106,7 +106,7 @@ export function DefinitionPage({
   const isDirty = draft.isDirty || companion?.isDirty === true;
   const isSaving = editing.isSaving || companion?.isSaving === true;
   const isRunning = recentRuns.some(({ status }) => isActive(status));
-  const table = definition.table ?? String(definition.definition?.target ?? definition.name);
+  const table = definition.table ?? definition.name;
 
   function save(onSaved?: (saved: Definition) => void): void {
     const saveOwn = (): void => (draft.isDirty ? editing.save(onSaved) : onSaved?.(definition));

@@ -15,6 +15,7 @@ import {
   Screen,
   toast,
   UNGUARDED,
+  useNarrow,
 } from "../../ui";
 import { type Flavor, pageOf } from "./kinds";
 import { texts } from "./texts";
@@ -36,6 +37,8 @@ export function NewPage({ flavor, initialText, SettingsForm }: NewPageProps): Re
   const common = useTexts(commonTexts);
   const navigate = useNavigate();
   const { kind, words } = flavor;
+  // There the name is far down the page.
+  const isNarrow = useNarrow();
   const nameInput = useRef<HTMLInputElement>(null);
   const [name, setName] = useState("");
   const [text, setText] = useState(initialText);
@@ -79,7 +82,7 @@ export function NewPage({ flavor, initialText, SettingsForm }: NewPageProps): Re
         SettingsForm={SettingsForm}
       >
         <Field label={t.name} hint={t.nameHint} errors={isNameMissing && !name.trim() ? [t.nameMissing] : nameErrors}>
-          <Input ref={nameInput} autoFocus value={name} onChange={({ target }) => setName(target.value)} />
+          <Input ref={nameInput} autoFocus={!isNarrow} value={name} onChange={({ target }) => setName(target.value)} />
         </Field>
       </Workbench>
       <LeaveGuard when={name !== "" || text !== initialText} />

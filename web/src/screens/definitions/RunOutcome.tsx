@@ -1,10 +1,11 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 
-import { isActive, useCancelRun, useRun } from "../../api";
+import { isActive, useCancelRun } from "../../api";
 import { useFormat, useTexts } from "../../i18n";
 import { Button, commonTexts, ErrorNotice, IconButton, Notice, toast } from "../../ui";
 import { texts } from "./texts";
+import { useFollowedRun } from "./useFollowedRun";
 
 export function CancelRunButton({ runId }: { runId: number }): ReactNode {
   const t = useTexts(texts);
@@ -25,7 +26,7 @@ export function RunOutcome({ runId, onClose }: { runId: number; onClose: () => v
   const t = useTexts(texts);
   const common = useTexts(commonTexts);
   const { duration } = useFormat();
-  const { data: run, error } = useRun(runId);
+  const { data: run, error } = useFollowedRun(runId);
   const close = <IconButton icon={X} label={common.close} size="small" onClick={onClose} />;
   if (error) return <ErrorNotice error={error} action={close} />;
   if (!run || isActive(run.status))

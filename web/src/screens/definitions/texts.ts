@@ -106,7 +106,6 @@ export const texts = defineTexts({
     ru: "Таблица будет построена заново. Строки, которых больше нет в источнике, исчезнут.",
   },
   stop: { en: "Stop", ru: "Остановить" },
-  runStarted: { en: (run: number) => `Run #${run} has started`, ru: (run: number) => `Запуск #${run} начат` },
   runGoing: { en: (run: number) => `Run #${run} is in progress…`, ru: (run: number) => `Запуск #${run} выполняется…` },
   runSucceeded: {
     en: (run: number, rows: number, time: string) => `Run #${run} wrote ${pluralEn(rows, "row", "rows")} in ${time}.`,

@@ -34,7 +34,9 @@ export function FlowDrawing({ flow, partitions, selected, onSelect }: FlowDrawin
     const wire = (fromPort: string, to: string): Wire => {
       return { id: JSON.stringify([from, fromPort, to]), from, fromPort, to, toPort: "in", name: `${from} → ${to}` };
     };
-    const errors = error === null ? [] : [wire("error", error)];
+    // A step inherits the `error` of the one before it, whose edge then stands for both.
+    const isInherited = flow.steps.some((before) => before.next.includes(from) && before.error === error);
+    const errors = error === null || isInherited ? [] : [wire("error", error)];
     return [
       ...next.map((to) => wire("out", to)),
       ...errors.map((own) => ({ ...own, name: `${own.name}: ${t.errors}`, label: t.errors, isError: true })),
@@ -71,7 +73,7 @@ export function FlowDrawing({ flow, partitions, selected, onSelect }: FlowDrawin
       inputs: step.type === "source" ? [] : [{ id: "in" }],
       outputs: [
         ...(step.next.length > 0 ? [{ id: "out" }] : []),
-        ...(step.error === null ? [] : [{ id: "error", label: "!", isError: true }]),
+        ...(wires.some(({ from, isError }) => from === id && isError) ? [{ id: "error", label: "!", isError: true }] : []),
       ],
     };
   });

@@ -12,7 +12,8 @@ export function editorAddress(id: Id, tab?: "yaml"): string {
   return path`/pipelines/${id}/edit` + (tab ? `?tab=${tab}` : "");
 }
 
-/** The page of what a step runs. A query has none, nor has a graph that is named by its path. */
+/** The page of what a step runs. A query has none, nor has a graph outside the folder of graphs. */
 export function subjectAddress(kind: StepKind | null | undefined, subject: string | null): string | null {
-  return !kind || kind === "compute" || !subject || /[/.]/.test(subject) ? null : path`/${`${kind}s`}/${subject}`;
+  const name = kind === "graph" ? subject?.replace(/^(?:.*\/)?graphs\/([^/]+)\.grf$/, "$1") : subject;
+  return !kind || kind === "compute" || !name || /[/.]/.test(name) ? null : path`/${`${kind}s`}/${name}`;
 }

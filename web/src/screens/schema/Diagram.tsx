@@ -16,6 +16,7 @@ import type { View } from "./view";
 
 const NODE_TYPES = { table: TableNode };
 const EDGE_TYPES = { relationship: RelationshipEdge };
+const MOST_TABLES_WITHOUT_MINIMAP = 20;
 
 interface DiagramProps {
   view: View;
@@ -105,6 +106,7 @@ export function Diagram({ view, layout, selected, onSelect, onJoin }: DiagramPro
       nodeTypes={NODE_TYPES}
       edgeTypes={EDGE_TYPES}
       fitView={false}
+      minimap={view.tables.length > MOST_TABLES_WITHOUT_MINIMAP ? undefined : false}
       connectionMode={ConnectionMode.Loose}
       connectionRadius={1}
       connectOnClick={false}

@@ -5,6 +5,8 @@ import { type Positions, sizeOf, TABLE_WIDTH } from "./geometry";
 import type { Relationship, SchemaTable } from "./model";
 
 const COLUMN_GAP = 72;
+const GAP_FOR_A_LINE = 6;
+const WIDEST_GAP = 200;
 const ROW_GAP = 28;
 const PITCH = TABLE_WIDTH + COLUMN_GAP;
 /** The width of a usual canvas, to its height. */
@@ -21,7 +23,7 @@ export function arrange(tables: readonly SchemaTable[], relationships: readonly 
   const placed = layOut(
     boxes.filter(({ id }) => related.has(id)),
     edges,
-    { columnGap: COLUMN_GAP, rowGap: ROW_GAP },
+    { columnGap: Math.min(COLUMN_GAP + GAP_FOR_A_LINE * edges.length, WIDEST_GAP), rowGap: ROW_GAP },
   );
   const positions = new Map<string, XYPosition>(placed.map(({ id, position }) => [id, position]));
 

@@ -32,7 +32,7 @@ export function useFraming(view: View, layout: Layout, selected: Place | undefin
     const { width: whole, height } = store.getState();
     const width = selected && !isNarrow ? whole - PANEL_WIDTH : whole;
     const all = around(view.tables.map((table) => boxOf(table, layout.positions)));
-    const overview = getViewportForBounds(all, width, height, 0.05, 1, 0.08);
+    const overview = getViewportForBounds(all, width, height, 0.05, 1, { x: isNarrow ? "12px" : "56px", y: "24px" });
     if (!selected || overview.zoom >= LEAST_READABLE_ZOOM) return void setViewport(overview);
     const box = boxOf(selected.table, layout.positions);
     const row = selected.table.columns.findIndex(({ name }) => name === selected.field?.name);

@@ -10,8 +10,8 @@ export const texts = defineTexts({
   none: { en: "No transforms yet", ru: "Трансформаций пока нет" },
   placeholder: { en: "SELECT … FROM …", ru: "SELECT … FROM …" },
   previewHint: {
-    en: "Ctrl+Enter shows the first 100 rows, and writes nothing.",
-    ru: "Ctrl+Enter покажет первые 100 строк и ничего не запишет.",
+    en: "Ctrl+Enter shows the first 100 rows, and leaves the table as it is.",
+    ru: "Ctrl+Enter покажет первые 100 строк и не изменит таблицу.",
   },
   deleteHint: {
     en: "Its file is removed. Its table and its history stay.",

@@ -1,9 +1,9 @@
-import { Box, CircleHelp, Network, Split, Table2 } from "lucide-react";
+import { Boxes, CircleHelp, Network, Split, SquareFunction } from "lucide-react";
 import type { ReactNode } from "react";
 
 import type { StepKind } from "../file/outline";
 
-const ICONS = { transform: Table2, model: Box, graph: Network, compute: Split };
+const ICONS = { transform: SquareFunction, model: Boxes, graph: Network, compute: Split };
 
 export function KindIcon({ kind }: { kind: StepKind | null | undefined }): ReactNode {
   const Icon = kind ? ICONS[kind] : CircleHelp;

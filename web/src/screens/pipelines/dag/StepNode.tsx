@@ -30,14 +30,12 @@ export function StepNode({ data: { step, state, hasFault }, isConnectable }: Nod
     >
       <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
       <KindIcon kind={step.kind} />
-      <div className="grow">
-        <div className="pipeline-step-name">{step.name}</div>
-        <div className="pipeline-step-note truncate">
-          {(state ? [common[state.status], outcome] : [step.kind && t[step.kind], subject]).filter(Boolean).join(" · ")}
-        </div>
+      <div className="pipeline-step-name">{step.name}</div>
+      {hasFault && <CircleAlert size={16} className="pipeline-step-fault" role="img" aria-label={t.hasErrors} />}
+      {state && <StatusIcon status={state.status} size={16} />}
+      <div className="pipeline-step-note truncate">
+        {(state ? [common[state.status], outcome] : [step.kind && t[step.kind], subject]).filter(Boolean).join(" · ")}
       </div>
-      {state && <StatusIcon status={state.status} size={18} />}
-      {hasFault && <CircleAlert size={18} className="pipeline-step-fault" role="img" aria-label={t.hasErrors} />}
       <Handle type="source" position={Position.Right} isConnectable={isConnectable} />
     </div>
   );

@@ -38,5 +38,6 @@ export function linksOf(steps: StepOutline[], known: readonly PipelineEdge[] | n
       ({ from, to, origin }) => origin === "found" && children.has(to) && children.get(from)?.includes(to) === false,
     )
     .map(({ from, to }) => link(from, to, [], true));
-  return [...manual, ...found.filter(({ isInCycle }) => !isInCycle)];
+  // Manual edges are drawn last, so that nothing crosses their labels.
+  return [...found.filter(({ isInCycle }) => !isInCycle), ...manual];
 }

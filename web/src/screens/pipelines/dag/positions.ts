@@ -5,8 +5,8 @@ import type { StepOutline } from "../file/outline";
 import type { Positions } from "../file/stepEdits";
 import type { Link } from "./links";
 
-export const STEP_SIZE = { width: 200, height: 58 };
-const COLUMN_GAP = 90;
+export const STEP_SIZE = { width: 180, height: 64 };
+const COLUMN_GAP = 80;
 const ROW_GAP = 20;
 
 export function automaticPositions(steps: StepOutline[], links: Link[], top = 0): Positions {

@@ -1,4 +1,4 @@
-import { type EdgeChange, type NodeChange, Panel, useReactFlow, type XYPosition } from "@xyflow/react";
+import { type EdgeChange, type NodeChange, Panel, useReactFlow, useStore, type XYPosition } from "@xyflow/react";
 import { WandSparkles, Workflow } from "lucide-react";
 import { type DragEvent, type ReactNode, useState } from "react";
 
@@ -6,7 +6,7 @@ import { useTexts } from "../../../i18n";
 import { Button, Empty, Notice } from "../../../ui";
 import { Canvas } from "../../../ui/canvas";
 import { EdgeLegend } from "../dag/EdgeLegend";
-import { linkEdge, NODE_TYPES, stepNode } from "../dag/elements";
+import { EDGE_TYPES, FIT, linkEdge, NODE_TYPES, stepNode } from "../dag/elements";
 import { automaticPositions, STEP_SIZE } from "../dag/positions";
 import { placeSteps } from "../file/stepEdits";
 import { texts as pipelineTexts } from "../texts";
@@ -21,7 +21,7 @@ const GRID: [number, number] = [10, 10];
 
 function KeyHints(): ReactNode {
   const t = useTexts(texts);
-  const hints = { Enter: t.keySelect, "←→": t.keyMove, C: t.keyConnect, Del: t.keyRemove };
+  const hints = { Enter: t.keySelect, [t.arrows]: t.keyMove, C: t.keyConnect, Del: t.keyRemove };
   return (
     <ul className="status-legend pipeline-keys">
       {Object.entries(hints).map(([key, action]) => (
@@ -34,7 +34,14 @@ function KeyHints(): ReactNode {
   );
 }
 
-export function EditorCanvas({ fitKey, onRefit }: { fitKey: number; onRefit: () => void }): ReactNode {
+interface EditorCanvasProps {
+  fitKey: number;
+  onRefit: () => void;
+  /** Stands before the canvas's own buttons. */
+  tools: ReactNode;
+}
+
+export function EditorCanvas({ fitKey, onRefit, tools }: EditorCanvasProps): ReactNode {
   const t = { ...useTexts(pipelineTexts), ...useTexts(texts) };
   const { outline, links, positions, faults, selection, select, edit, reshape } = useEditing();
   const { add, link } = useStepActions();
@@ -44,6 +51,7 @@ export function EditorCanvas({ fitKey, onRefit }: { fitKey: number; onRefit: () 
   const [dragged, setDragged] = useState<{ id: string; position: XYPosition }>();
   // React Flow would fit an empty diagram's first step at once, and so move it from where it was dropped.
   const [fitsAtFirst] = useState(outline.steps.length > 0);
+  const width = useStore((flow) => (fitsAtFirst ? flow.width : 0));
 
   const nodes = outline.steps.map((step) => ({
     ...stepNode(
@@ -52,8 +60,9 @@ export function EditorCanvas({ fitKey, onRefit }: { fitKey: number; onRefit: () 
     ),
     selected: origin === step.name || (selection?.kind === "step" && selection.id === step.name),
   }));
+  const places = nodes.map(({ position }) => position);
   const edges = links.map((own) => ({
-    ...linkEdge(own, t, own.codes.some(isBadCode)),
+    ...linkEdge(own, places, t, own.codes.some(isBadCode)),
     selected: selection?.kind === "link" && selection.id === own.id,
     focusable: !own.isFound,
   }));
@@ -94,6 +103,7 @@ export function EditorCanvas({ fitKey, onRefit }: { fitKey: number; onRefit: () 
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
         onNodesChange={(changes) => follow("step", changes)}
         onEdgesChange={(changes) => follow("link", changes)}
         onPaneClick={() => select(null)}
@@ -105,10 +115,12 @@ export function EditorCanvas({ fitKey, onRefit }: { fitKey: number; onRefit: () 
         snapToGrid
         snapGrid={GRID}
         fitView={fitsAtFirst}
-        fitKey={fitKey}
+        fitViewOptions={FIT}
+        fitKey={`${fitKey} ${width}`}
         minimap={nodes.length > 30}
       >
-        <Panel position="top-left">
+        <Panel position="top-left" className="row">
+          {tools}
           {origin !== undefined ? (
             <Notice>{t.connecting(origin)}</Notice>
           ) : (

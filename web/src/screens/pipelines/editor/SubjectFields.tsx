@@ -5,6 +5,7 @@ import { type Page, type Summary, useGet } from "../../../api";
 import { useTexts } from "../../../i18n";
 import { Field, Input, Select } from "../../../ui";
 import { CodeEditor } from "../../../ui/editor";
+import { useCompletion, useSchema } from "../../sql/schema";
 import type { StepKind, StepOutline } from "../file/outline";
 import { setStepSetting, setSubject } from "../file/stepEdits";
 import { texts as pipelineTexts } from "../texts";
@@ -12,26 +13,18 @@ import { useEditing } from "./editing";
 import { stepField } from "./faults";
 import { texts } from "./texts";
 
-interface Schema {
-  connections: string[];
-  tables: { id: string; schema: string; name: string; columns: { name: string }[] }[];
-}
-
 export function ComputeFields({ step: { name, subject, settings } }: { step: StepOutline }): ReactNode {
   const t = useTexts(texts);
   const { errorsOf, edit, type } = useEditing();
   const connection = settings.get("connection") ?? "";
-  const project = useGet<Schema>("/schema").data;
-  const database = useGet<Schema>(connection ? "/schema" : null, { query: { connection } }).data;
-  // Native SQL knows a table by its server's name for it.
-  const tables = useMemo(() => {
-    const known = (connection ? database : project)?.tables ?? [];
-    const spelled = known.map(
-      ({ id, schema, name, columns }) =>
-        [connection ? `${schema}.${name}` : id, columns.map((column) => column.name)] as const,
-    );
-    return Object.fromEntries(spelled);
-  }, [connection, database, project]);
+  const project = useSchema().data;
+  const schema = useSchema(connection).data;
+  // Native SQL names a table without its connection.
+  const native = useMemo(
+    () => schema && { ...schema, tables: schema.tables.map((table) => ({ ...table, connection: null })) },
+    [schema],
+  );
+  const tables = useCompletion(native);
   const connections = [...new Set(["", ...(project?.connections ?? []), connection])];
   const [queryField, connectionField] = [stepField(name, "compute"), stepField(name, "connection")];
   return (

@@ -15,6 +15,8 @@ interface Verdict {
   warnings: string[];
 }
 
+const UNCHECKED: Verdict = { faults: [], warnings: [] };
+
 export interface Check extends Verdict {
   isCurrent: boolean;
   /** Of the last text that passed. */
@@ -36,7 +38,7 @@ function areRelated(one: string, other: string): boolean {
 
 /** What the server says of a draft, which it is asked after each pause in the editing. */
 export function useCheck(saved: Definition | undefined, name: string, text: string): Check {
-  const [verdict, setVerdict] = useState<Verdict>({ faults: [], warnings: [] });
+  const [verdict, setVerdict] = useState(UNCHECKED);
   const [edges, setEdges] = useState(saved?.edges);
   const [about, replaces] = [`${name}\n${text}`, saved?.id.toString()];
 
@@ -62,7 +64,7 @@ export function useCheck(saved: Definition | undefined, name: string, text: stri
   }, [about, name, replaces, text]);
 
   return {
-    ...verdict,
+    ...(text === "" && verdict.about !== about ? UNCHECKED : verdict),
     isCurrent: verdict.about === about,
     edges,
     refuse: (error) => setVerdict(refusal(about, error)),

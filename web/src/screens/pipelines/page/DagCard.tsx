@@ -7,14 +7,12 @@ import { useFormat, useTexts } from "../../../i18n";
 import { Button, Card, commonTexts, Empty, StatusBadge, StatusLegend } from "../../../ui";
 import { Canvas } from "../../../ui/canvas";
 import { EdgeLegend } from "../dag/EdgeLegend";
-import { linkEdge, NODE_TYPES, stepNode } from "../dag/elements";
+import { EDGE_TYPES, FIT, linkEdge, NODE_TYPES, stepNode } from "../dag/elements";
 import { linksOf } from "../dag/links";
 import { tidyPositions } from "../dag/positions";
 import { readOutline } from "../file/outline";
 import { texts as pipelineTexts } from "../texts";
 import { texts } from "./texts";
-
-const FIT = { padding: 0.06, maxZoom: 1 };
 
 interface DagCardProps {
   pipeline: Definition;
@@ -51,8 +49,9 @@ export function DagCard({ pipeline, run, selectedStep, onOpen }: DagCardProps): 
       ariaLabel: state ? `${step.name}: ${common[state.status]}` : step.name,
     };
   });
+  const places = [...positions.values()];
   const edges = links.map((link) => ({
-    ...linkEdge(link, t),
+    ...linkEdge(link, places, t),
     selectable: false,
     animated: link.isFound && states.get(link.target)?.status === "running",
   }));
@@ -63,7 +62,7 @@ export function DagCard({ pipeline, run, selectedStep, onOpen }: DagCardProps): 
 
   const shownRun = run && (
     <>
-      <span className="muted small">{relative(run.started_at)}</span>
+      <span className="muted small pipeline-run-age">{relative(run.started_at)}</span>
       <StatusBadge status={run.status} />
       <Button size="small" title={own.details} onClick={() => onOpen(run.run_id)}>
         {own.runTitle(run.run_id)}
@@ -86,6 +85,7 @@ export function DagCard({ pipeline, run, selectedStep, onOpen }: DagCardProps): 
           nodes={nodes}
           edges={edges}
           nodeTypes={NODE_TYPES}
+          edgeTypes={EDGE_TYPES}
           onNodesChange={onNodesChange}
           nodesDraggable={false}
           edgesFocusable={false}
