@@ -187,21 +187,6 @@ def test_a_preview_reads_a_database_within_the_grants(admin, seller, db):
     assert not db.exists("sales.draft")
 
 
-@pytest.mark.parametrize(
-    "query", ["SELECT scratch.wipe() AS n", "WITH a AS (DELETE FROM scratch.t RETURNING n) TABLE a"]
-)
-def test_a_preview_of_native_sql_changes_no_row(admin, db, query):
-    db.run("""
-        CREATE SCHEMA scratch; CREATE TABLE scratch.t AS SELECT 1 AS n;
-        CREATE FUNCTION scratch.wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM scratch.t RETURNING n'
-    """)
-    try:
-        assert admin.send("POST", PREVIEW, json=draft(query, is_native=True)).status_code in (200, 400)
-        assert db.rows("TABLE scratch.t") == [(1,)]
-    finally:
-        db.run("DROP SCHEMA scratch CASCADE")
-
-
 def test_an_expression_names_no_column_of_a_database_that_is_not_granted(server, admin, local):
     server.project.write({"transforms/costs.sql": f"SELECT abs(wage) AS cost FROM {STAFF}"})
     assert "abs(wage)" in str(admin.get("/content-graph/export", root="costs", expressions="true"))

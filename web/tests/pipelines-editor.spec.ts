@@ -177,7 +177,7 @@ test("neither a conflict nor a link loses the work", async ({ page, open, projec
   await expect(field(page, "Description").first()).toHaveValue("Mine");
 
   await project.write("pipelines/shared.yaml", `description: Theirs again\n${KEPT}`);
-  await button(page, "Save").click();
+  await page.keyboard.press("Control+s");
   await button(page, "Overwrite with mine").click();
   await expect(page).toHaveURL(/\/pipelines\/\d+$/);
   expect(await project.read("pipelines/shared.yaml")).toContain("description: Mine");

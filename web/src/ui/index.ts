@@ -25,3 +25,4 @@ export * from "./Table";
 export * from "./Tabs";
 export { texts as commonTexts } from "./texts";
 export * from "./Toasts";
+export * from "./useSaveKey";

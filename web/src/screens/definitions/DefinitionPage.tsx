@@ -20,6 +20,7 @@ import {
   Tabs,
   UNGUARDED,
   useQueryState,
+  useSaveKey,
 } from "../../ui";
 import { type Flavor, lineageOf, pageOf } from "./kinds";
 import { RunHistory } from "./RunHistory";
@@ -28,7 +29,6 @@ import { texts } from "./texts";
 import { useActions } from "./useActions";
 import { useCheck } from "./useCheck";
 import { useEditing } from "./useEditing";
-import { useSaveKey } from "./useSaveKey";
 import { type SettingsFormProps, Workbench } from "./Workbench";
 
 const PARAMS = { tab: param.text("editor") };

@@ -16,11 +16,11 @@ import {
   toast,
   UNGUARDED,
   useNarrow,
+  useSaveKey,
 } from "../../ui";
 import { type Flavor, pageOf } from "./kinds";
 import { texts } from "./texts";
 import { useCheck } from "./useCheck";
-import { useSaveKey } from "./useSaveKey";
 import { type SettingsFormProps, Workbench } from "./Workbench";
 
 /** A check and a preview need a name before the user has chosen one. */

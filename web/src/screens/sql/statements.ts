@@ -57,7 +57,7 @@ export function splitScript(text: string, from = 0, to = text.length): Statement
   return start === null ? statements : [...statements, statementAt(script, start, to)];
 }
 
-/** Whether it begins as a query does. One that then writes, such as `WITH … INSERT`, gives no rows. */
+/** Whether it begins as a query does. The server refuses one that then writes, such as `WITH … INSERT`. */
 export function isQuery({ text }: Statement): boolean {
   return /^(\(|(select|from|with|values)\b)/i.test(text);
 }

@@ -5,7 +5,19 @@ import { useParams } from "react-router";
 
 import { type Definition, errorDetails, useDefinition } from "../../../api";
 import { useTexts } from "../../../i18n";
-import { Card, Failed, Field, Input, LeaveGuard, Loading, Notice, param, Screen, useQueryState } from "../../../ui";
+import {
+  Card,
+  Failed,
+  Field,
+  Input,
+  LeaveGuard,
+  Loading,
+  Notice,
+  param,
+  Screen,
+  useQueryState,
+  useSaveKey,
+} from "../../../ui";
 import { CodeEditor } from "../../../ui/editor";
 import { texts as pipelineTexts } from "../texts";
 import { ConflictDialog } from "./ConflictDialog";
@@ -64,6 +76,8 @@ export function PipelineEditor({ opened }: { opened?: Definition }): ReactNode {
     setRefused(true);
     reveal(undefined);
   }
+
+  useSaveKey(() => isSaving || saveOver(saved));
 
   function take(version: Definition): void {
     dismissRival();
