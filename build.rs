@@ -15,7 +15,8 @@ fn main() -> io::Result<()> {
         _ if env::var_os("CARGO_FEATURE_WEB").is_none() => Err("it was built without the feature `web`".to_owned()),
         Some(built) => {
             println!("cargo::rerun-if-changed={}", built.display());
-            Ok(fs::canonicalize(built)?)
+            let unread = |cause| io::Error::other(format!("LINEAL_PAGE_DIR is {}: {cause}", built.display()));
+            Ok(fs::canonicalize(&built).map_err(unread)?)
         }
         None => build(&out).inspect_err(|cause| {
             // So that the next build tries again, once Node.js is there.

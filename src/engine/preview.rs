@@ -25,12 +25,17 @@ impl Engine {
             let names = engine.0.names(&snapshot);
             let transforms = with_draft(&place.path, &source, earlier, &names)?;
             let node = transforms.nodes.iter().find(|node| node.path == place.path);
-            let transform = node.ok_or_else(|| Error::internal("the draft is no transform"))?.transform.clone()?;
+            let node = node.ok_or_else(|| Error::internal("the draft is no transform"))?;
+            let transform = node.transform.clone()?;
+            let fields = node.template.iter().flat_map(|template| template.values.context.keys());
+            let unknown =
+                fields.map(|field| format!("`ctx.{field}` is null here, since only a pipeline gives it a value"));
             let hint = "a preview reads the tables as they are, so run the transforms that make them first";
             let declared = Declared::of(&transform, &names).map_err(|error| error.with_hint(hint))?;
-            Ok((declared.plan, snapshot))
+            Ok((declared.plan, snapshot, Vec::from_iter(unknown)))
         };
-        let (plan, snapshot) = self.aside(plan).await?;
+        let (plan, snapshot, warnings) = self.aside(plan).await?;
+        progress.warn(warnings);
         polled_deeply(self.rows(&plan, snapshot, progress)).await.map(Answer::Rows)
     }
 }

@@ -136,6 +136,15 @@ def test_a_preview_takes_defaults_and_goes_past_the_cursor(admin, name):
     assert preview(admin, "transforms", text, replaces=name)["rows"] == [{"id": 3}, {"id": 4}]
 
 
+def test_a_preview_says_that_the_context_is_null(admin, name):
+    admin.create("transforms", name, "SELECT 1 AS n")
+    steps = f"steps:\n  sum: {{compute: SELECT 5 AS total}}\n  use: {{transform: {name}, after: sum}}\n"
+    admin.create("pipelines", name, steps)
+    shown = preview(admin, "transforms", "SELECT {{ctx.total}} AS n", replaces=name)
+    assert shown["rows"] == [{"n": None}]
+    assert shown["warnings"] == ["`ctx.total` is null here, since only a pipeline gives it a value"]
+
+
 def test_a_preview_runs_no_transform_that_it_reads(admin, name):
     admin.create("transforms", name, "SELECT 1 AS n")
     draft = {"name": f"{name}_next", "text": f"FROM {name}"}

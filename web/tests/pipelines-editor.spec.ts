@@ -21,7 +21,7 @@ const GRAPH = `<Graph><Global><Metadata id="m"><Record fieldDelimiter="," record
 test.use({
   setup: {
     shared: true,
-    commands: [["run", "report"]],
+    commands: [["run", "+report"]],
     files: {
       "transforms/load.sql": "SELECT 1 AS n",
       "transforms/report.sql": "SELECT n FROM load",

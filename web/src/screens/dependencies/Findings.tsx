@@ -41,7 +41,8 @@ export function Findings({ findings, graph }: { findings: Finding[]; graph?: Gra
       header: t.subject,
       cell({ subject }) {
         const spot = graph && findSpot(graph, subject);
-        return spot ? <Link to={rootAddress("dependencies", spot)}>{subject}</Link> : subject;
+        const name = spot ? <Link to={rootAddress("dependencies", spot)}>{subject}</Link> : subject;
+        return <p className="dependencies-subject">{name}</p>;
       },
     },
     { header: t.cause, cell: ({ cause }) => <p className="dependencies-cause">{cause}</p> },

@@ -26,7 +26,7 @@ export const texts = defineTexts({
   boolean: { en: "Boolean", ru: "Логический" },
   notNumber: { en: "Enter a number, such as 10 or 2.5.", ru: "Введите число, например 10 или 2.5." },
 
-  diagram: { en: "Diagram", ru: "Схема" },
+  diagram: { en: "Diagram", ru: "Диаграмма" },
   edges: { en: "Edges", ru: "Связи" },
   hasErrors: { en: "Has errors", ru: "Есть ошибки" },
   cycle: { en: "cycle", ru: "цикл" },

@@ -55,7 +55,7 @@ export const texts = defineTexts({
     ru: (table: string) => `Показаны только ${table} и связанные с ней таблицы.`,
   },
   showAll: { en: "Show all", ru: "Все таблицы" },
-  arrange: { en: "Auto-layout", ru: "Авторасстановка" },
+  arrange: { en: "Auto-layout", ru: "Автораскладка" },
   arrangeHint: {
     en: "Forgets the layout that this browser has saved",
     ru: "Сбрасывает раскладку, сохранённую в браузере",
