@@ -123,7 +123,8 @@ test("a save changes only what was edited, and auto-layout adds positions", asyn
   await field(page, "Step name").fill("LOAD");
   await expect(page.getByText("This name is taken.")).toBeVisible();
   await field(page, "Step name").fill("ask");
-  await save(page);
+  await page.keyboard.press("Control+s");
+  await expect(page.getByRole("link", { name: "Edit", exact: true })).toBeVisible();
   const file = await project.read("pipelines/kept.yaml");
   expect(file.match(/position/g)).toHaveLength(3);
   expect(file.replace(/(,|\n +) ?position: \[\d+, \d+\]/g, "")).toBe(edited.replaceAll("decide", "ask"));

@@ -68,6 +68,33 @@ test("a revoked key leads to signing in, and then back", async ({ page, project,
   await expect(page).toHaveTitle("Models · Lineal");
 });
 
+test("unsaved work waits for its own user when a sign-in ends, and signing out asks", async ({ page, project }) => {
+  const editor = page.getByRole("textbox", { name: "Text of the file" });
+  const [ann, carl] = [await project.user("ann", "analyst"), await project.user("carl", "analyst")];
+  async function editUntilSignedOut(text: string): Promise<void> {
+    await editor.fill(text);
+    await project.api("DELETE", "/session", undefined, await page.evaluate(() => localStorage["lineal.credential"]));
+    await page.keyboard.type(" ");
+    await expect(page.getByText("return to your unsaved changes")).toBeVisible();
+    await expect(editor).toBeHidden();
+  }
+  await project.api("POST", "/transforms", { name: "hers", text: "SELECT 1 AS one" }, ann.key);
+  await page.goto("transforms/hers");
+  await signIn(page, ann);
+  await editUntilSignedOut("SELECT 2 AS two");
+  await signIn(page, ann);
+  await expect(page).toHaveTitle("hers · Lineal");
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await page.getByRole("dialog", { name: "Leave without saving?" }).getByRole("button", { name: "Cancel" }).click();
+  await page.getByRole("button", { name: "Save", exact: true }).click();
+  await expect.poll(() => project.read("transforms/hers.sql")).toContain("SELECT 2 AS two");
+
+  await editUntilSignedOut("SELECT 3 AS three");
+  await signIn(page, carl);
+  await expect(page.locator("[data-state=failed]")).toBeVisible();
+  await expect(page.locator("body")).not.toContainText("SELECT");
+});
+
 test("the theme follows the system until one is chosen", async ({ page, open }) => {
   await open("sql");
   await expect(page.locator("html")).toHaveCSS("color-scheme", "light");

@@ -52,8 +52,14 @@ test("a reader builds a query from the side list and completion, and sees its li
   await page.keyboard.press("Control+Enter");
   await expect(cells(page)).toHaveText(["Ada"]);
   await page.getByRole("tab", { name: "Lineage" }).click();
-  const filter = page.getByRole("row", { name: "Filter" }).getByRole("link");
-  await expect(filter).toHaveAttribute("href", /lineage\?root=orders&column=total$/);
+  const filter = page.getByRole("row", { name: "Filter" });
+  await expect(filter).toContainText("orders.total");
+  await expect(filter.getByRole("link")).toHaveCount(0);
+
+  await open("sql", "analyst");
+  await run(page, "SELECT id FROM orders WHERE total > 1");
+  await page.getByRole("tab", { name: "Lineage" }).click();
+  await expect(filter.getByRole("link")).toHaveAttribute("href", /lineage\?root=orders&column=total$/);
 });
 
 test("a script runs in turn until an error, which is marked, and a selection runs alone", async ({ page, open }) => {
@@ -85,7 +91,7 @@ test("a download keeps every digit, and runs nothing that writes again", async (
   );
   await expect(cells(page).first()).toHaveText("9007199254740993");
   expect(await downloaded(page, "CSV")).toBe(
-    `big,cents,formula,text,blank,none\r\n9007199254740993,-1.50,'=1+1,"a,""b""","",\r\n`,
+    `\uFEFFbig,cents,formula,text,blank,none\r\n9007199254740993,-1.50,'=1+1,"a,""b""","",\r\n`,
   );
   expect(await downloaded(page, "JSON")).toContain(`{"big":9007199254740993,"cents":-1.50,"formula":"=1+1",`);
   await run(page, "RUN TRANSFORM copied");
@@ -94,6 +100,25 @@ test("a download keeps every digit, and runs nothing that writes again", async (
   await page.getByRole("tab", { name: "Lineage" }).click();
   await expect(page.getByText("Run a query to see where")).toBeVisible();
   expect(sent).toHaveLength(2);
+});
+
+test("a download keeps the order of the columns, and marks only text", async ({ page, open }) => {
+  await open("sql");
+  await run(page, `SELECT '-a' AS name, CAST('-inf' AS DOUBLE) AS "2026", INTERVAL '-1 day' AS "1"`);
+  await expect(cells(page).first()).toHaveText("-a");
+  expect(await downloaded(page, "CSV")).toMatch(/name,2026,1\r\n'-a,-Infinity,[^']+$/);
+  expect(await downloaded(page, "JSON")).toContain(`{"name":"-a","2026":"-Infinity","1":`);
+});
+
+test("a query from a link puts the one that was being written among the recent", async ({ page, open }) => {
+  await open("sql");
+  await editor(page).fill("SELECT 'half done'");
+  await page.goto("sql?query=SELECT+1");
+  await expect(editor(page)).toHaveText("SELECT 1");
+  await run(page, "SELECT 2");
+  await page.getByRole("tab", { name: "Recent" }).click();
+  await page.getByRole("button", { name: "half done" }).click();
+  await expect(editor(page)).toHaveText("SELECT 'half done'");
 });
 
 test("a long result is cut short and says so, but its download is whole", async ({ page, open }) => {

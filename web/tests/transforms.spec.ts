@@ -18,6 +18,7 @@ params:
 */
 SELECT id, '{{label}}' AS label FROM orders WHERE id >= {{least}}
 `;
+const KEYED = "/* lineal\nmaterialize: incremental\ncursor: id\nlookback: 3\nkey: [id]\n*/\nFROM orders";
 const LISTED = Array.from({ length: 27 }, (_, at) => `listed_${String(at).padStart(2, "0")}`);
 
 test.use({
@@ -30,6 +31,9 @@ test.use({
       "transforms/contested.sql": "SELECT 1 AS first\r\n",
       "transforms/failing.sql": "/* lineal\nchecks: [{not_null: [id]}]\n*/\nSELECT CAST(NULL AS INT) AS id",
       "transforms/growing.sql": "/* lineal materialize: incremental\ncursor: id */ SELECT id FROM arrivals",
+      "transforms/keyed.sql": KEYED,
+      "transforms/doomed.sql": "SELECT 1 AS one",
+      "transforms/reused.sql": "SELECT 1 AS former",
       "transforms/misnamed.sql": "SELECT 1 AS one",
       "transforms/step.sql": "SELECT 1 AS one",
       "pipelines/daily.yaml": "steps:\n  only: {transform: step}\n",
@@ -147,6 +151,40 @@ schedule: "*\/15 * * * *"
   await expect(page.getByLabel("Kept as")).toHaveValue("view");
   await page.getByLabel("Kept as").selectOption("Table");
   await expect(editor(page)).toHaveText("SELECT 1");
+});
+
+test("the settings of a mode come back with it", async ({ page, open }) => {
+  await open("transforms/keyed");
+  await page.getByLabel("Kept as").selectOption("view");
+  await expect(editor(page)).not.toContainText("cursor");
+  await page.getByLabel("Kept as").selectOption("history");
+  await expect(editor(page)).toContainText("key: [id]");
+  await expect(editor(page)).not.toContainText("cursor");
+  await page.getByLabel("Kept as").selectOption("incremental");
+  await expect(editor(page)).toContainText(/key: \[id\].*cursor: id.*lookback: 3/);
+});
+
+test("a name that has passed to another transform opens that one", async ({ page, project, open }) => {
+  await open("transforms/reused");
+  await choose(page, "Rename");
+  await page.getByRole("dialog").getByLabel("Name").fill("retired");
+  await page.keyboard.press("Enter");
+  await expect(page).toHaveURL(/retired$/);
+  await project.api("POST", "/transforms", { name: "reused", text: "SELECT 2 AS latter" });
+  await page.getByRole("navigation", { name: "Breadcrumbs" }).getByRole("link").click();
+  await page.getByLabel("Search by name").fill("reused");
+  await page.getByRole("link", { name: "reused", exact: true }).click();
+  await expect(editor(page)).toHaveText("SELECT 2 AS latter");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("reused");
+});
+
+test("saving one that was deleted meanwhile says so, and keeps the text", async ({ page, project, open }) => {
+  await open("transforms/doomed");
+  await rewrite(page, "SELECT 2 AS mine");
+  await project.api("DELETE", "/transforms/doomed");
+  await button(page, "Save").click();
+  await expect(page.getByText("deleted since you opened it")).toBeVisible();
+  await expect(editor(page)).toHaveText("SELECT 2 AS mine");
 });
 
 test("a conflict loses no work, and neither does leaving", async ({ page, project, open }) => {

@@ -1,6 +1,7 @@
 //! Finds likely relationships by names and types, and then measures each with a query.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::{DataType, Int64Type};
@@ -156,11 +157,11 @@ impl Engine {
             let [(own, own_table), (key, key_table)] =
                 [&from, &to].map(|end| (quoted(&end.columns[0]), end.table.sql()));
             let measure = async {
-                if !is_unique.contains_key(&to.spelled()) {
+                if let Entry::Vacant(unknown) = is_unique.entry(to.spelled()) {
                     let [rows, keys] = self
                         .counts(&format!("SELECT count({key}), count(DISTINCT {key}) FROM {key_table}"), progress)
                         .await?;
-                    is_unique.insert(to.spelled(), rows == keys);
+                    unknown.insert(rows == keys);
                 }
                 if !is_unique[&to.spelled()] {
                     return Ok([0, 0]);

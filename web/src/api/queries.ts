@@ -8,7 +8,6 @@ import {
 } from "@tanstack/react-query";
 
 import { api, type Query } from "./client";
-import { credential } from "./credential";
 
 // A failure is shown at once, with a button to retry. The server is often local, so being offline stops nothing.
 export const queryClient = new QueryClient({
@@ -17,9 +16,6 @@ export const queryClient = new QueryClient({
     mutations: { networkMode: "always" },
   },
 });
-
-// The next user must not see what this one has read.
-credential.subscribe(() => queryClient.clear());
 
 export interface GetOptions<T> {
   query?: Query;

@@ -1,24 +1,35 @@
-import type { ReactNode } from "react";
+import { Activity, type ReactNode, useState } from "react";
 
-import { type Identity, IdentityContext, useGet } from "../api";
+import { type Identity, IdentityContext, useSession } from "../api";
 import { credential } from "../api/credential";
 import { useStored } from "../browser/stored";
-import { Failed, Loading } from "../ui";
+import { Failed, Loading, unsavedWork } from "../ui";
 import { Layout } from "./Layout";
 import { SignIn } from "./SignIn";
 
-/** Signing in takes the place of the page and leaves its address alone, so the user ends up where they meant to. */
+/**
+ * Signing in takes the place of the page and leaves its address alone, so the user ends up where they meant to.
+ * If a sign-in ends amid unsaved work, that screen waits out of sight for the same user.
+ */
 export function Gate(): ReactNode {
   const secret = useStored(credential);
-  return secret === null ? <SignIn /> : <SignedIn key={secret} />;
-}
-
-function SignedIn(): ReactNode {
-  const { data, error, refetch } = useGet<Identity>("/session");
-  if (!data) return error ? <Failed error={error} onRetry={refetch} /> : <Loading />;
+  const { data: identity, error, refetch } = useSession(secret);
+  const [{ seen, owner }, setUsers] = useState<{ seen?: Identity; owner?: Identity }>({});
+  if (identity !== seen) setUsers({ seen: identity, owner: identity ?? (unsavedWork.exists() ? seen : undefined) });
   return (
-    <IdentityContext value={data}>
-      <Layout />
-    </IdentityContext>
+    <>
+      {secret === null ? (
+        <SignIn hasWaitingWork={owner !== undefined} />
+      ) : (
+        !identity && (error ? <Failed error={error} onRetry={refetch} /> : <Loading />)
+      )}
+      {owner && (
+        <Activity key={owner.name} mode={identity ? "visible" : "hidden"}>
+          <IdentityContext value={owner}>
+            <Layout />
+          </IdentityContext>
+        </Activity>
+      )}
+    </>
   );
 }

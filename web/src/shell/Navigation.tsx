@@ -1,12 +1,12 @@
 import "./Navigation.css";
 
 import { LogOut } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { NavLink } from "react-router";
 
 import { signOut, useIdentity } from "../api";
 import { useTexts } from "../i18n";
-import { IconButton } from "../ui";
+import { IconButton, LeaveDialog, unsavedWork } from "../ui";
 import { Preferences } from "./Preferences";
 import { GROUPS, sectionsOf } from "./sections";
 import { texts } from "./texts";
@@ -43,8 +43,23 @@ export function Navigation({ onNavigate }: { onNavigate?: () => void }): ReactNo
           </p>
           <p className="muted small">{t[identity.role]}</p>
         </div>
-        <IconButton icon={LogOut} label={t.signOut} onClick={signOut} />
+        <SignOut />
       </div>
     </div>
+  );
+}
+
+function SignOut(): ReactNode {
+  const t = useTexts(texts);
+  const [isAsking, setAsking] = useState(false);
+  function leave(): void {
+    unsavedWork.set(false);
+    signOut();
+  }
+  return (
+    <>
+      <IconButton icon={LogOut} label={t.signOut} onClick={() => (unsavedWork.exists() ? setAsking(true) : leave())} />
+      {isAsking && <LeaveDialog onLeave={leave} onClose={() => setAsking(false)} />}
+    </>
   );
 }

@@ -12,7 +12,7 @@ import { texts } from "./texts";
 
 type Method = "password" | "key";
 
-export function SignIn(): ReactNode {
+export function SignIn({ hasWaitingWork }: { hasWaitingWork: boolean }): ReactNode {
   const t = useTexts(texts);
   const [method, setMethod] = useState<Method>("password");
   useTitle(t.signIn);
@@ -24,6 +24,7 @@ export function SignIn(): ReactNode {
           <h1>{t.signInTitle}</h1>
           <p className="muted">{t.product}</p>
         </header>
+        {hasWaitingWork && <Notice tone="warning">{t.waitingWork}</Notice>}
         <Tabs
           label={t.signInMethod}
           value={method}

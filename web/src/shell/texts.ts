@@ -33,6 +33,10 @@ export const texts = defineTexts({
   signIn: { en: "Sign in", ru: "Войти" },
   signInTitle: { en: "Sign in to Lineal", ru: "Вход в Lineal" },
   signOut: { en: "Sign out", ru: "Выйти" },
+  waitingWork: {
+    en: "Your sign-in has ended. Sign in again to return to your unsaved changes.",
+    ru: "Сеанс завершён. Войдите снова, чтобы вернуться к несохранённым изменениям.",
+  },
   signInMethod: { en: "How to sign in", ru: "Способ входа" },
   username: { en: "User name", ru: "Имя пользователя" },
   password: { en: "Password", ru: "Пароль" },

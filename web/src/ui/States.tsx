@@ -54,7 +54,7 @@ export function Failed({ error, onRetry }: { error: unknown; onRetry?: () => unk
       <p className="state-hint">
         <ErrorText error={error} />
       </p>
-      {onRetry && (
+      {onRetry && status !== 403 && (
         <Button icon={RotateCw} onClick={() => onRetry()}>
           {t.retry}
         </Button>

@@ -25,4 +25,5 @@ export * from "./Table";
 export * from "./Tabs";
 export { texts as commonTexts } from "./texts";
 export * from "./Toasts";
+export * from "./unsavedWork";
 export * from "./useSaveKey";

@@ -53,14 +53,22 @@ interface LoadedProps {
   children: (definition: Definition) => ReactNode;
 }
 
-/** Reads the definition that the address names. A later reading that fails leaves the user's edits alone. */
-export function Loaded({ flavor: { kind, words }, children }: LoadedProps): ReactNode {
+/** Reads the definition that the address names. */
+export function Loaded(props: LoadedProps): ReactNode {
   const { reference = "" } = useParams();
-  const { data, error, refetch } = useDefinition(kind, reference);
+  return <Opened key={reference} reference={reference} {...props} />;
+}
+
+function Opened({ flavor: { kind, words }, reference, children }: LoadedProps & { reference: string }): ReactNode {
+  const { data, error, isFetchedAfterMount, refetch } = useDefinition(kind, reference);
+  // A name can pass to another definition. So the cache opens none, and no later reading swaps or closes it.
+  const [opened, setOpened] = useState<Definition>();
+  const isOwn = opened ? data?.id === opened.id : isFetchedAfterMount && !error;
+  if (isOwn && data !== opened) setOpened(data);
   return (
-    <Screen key={reference} fill>
-      {data ? (
-        children(data)
+    <Screen fill>
+      {opened ? (
+        children(opened)
       ) : (
         <>
           <PageHeader title={reference} crumbs={[{ label: words.title, to: `/${kind}` }]} />

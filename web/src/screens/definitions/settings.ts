@@ -2,7 +2,7 @@ import { isMap, isNode, isScalar, parseDocument, stringify, type YAMLMap } from 
 
 export type Settings = Record<string, unknown>;
 /** What is empty is taken out of the file. */
-export type Changes = Record<string, string | readonly string[]>;
+export type Changes = Record<string, string | number | readonly string[]>;
 
 function parse(yaml: string): { map: YAMLMap | null; settings: Settings } | null {
   const document = parseDocument(yaml);
@@ -34,7 +34,7 @@ export function withSettings(yaml: string, changes: Changes): string {
 function withSetting(yaml: string, name: string, value: Changes[string]): string {
   const pairs = parse(yaml)?.map?.items ?? [];
   const pair = pairs.find(({ key }) => isScalar(key) && key.value === name);
-  const line = value.length > 0 ? `${name}: ${spelled(value)}` : "";
+  const line = settingText(value) !== "" ? `${name}: ${spelled(value)}` : "";
   if (!pair) {
     const start = rangeOf(pairs[0]?.key)[0];
     const indent = /[ ]*$/.exec(yaml.slice(0, start))?.[0] ?? "";

@@ -39,6 +39,10 @@ export const texts = defineTexts({
   fileText: { en: "Text of the file", ru: "Текст файла" },
   unsaved: { en: "Unsaved changes", ru: "Не сохранено" },
   saved: { en: "Saved", ru: "Сохранено" },
+  deletedMeanwhile: {
+    en: "It has been deleted since you opened it. To keep your text, copy it into a new one.",
+    ru: "Определение удалено, пока вы его правили. Чтобы сохранить текст, скопируйте его в новое.",
+  },
   discard: { en: "Discard the changes", ru: "Отменить изменения" },
   checking: { en: "Checking…", ru: "Проверка…" },
   unchecked: { en: "Could not check", ru: "Не удалось проверить" },

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 
-import { api, type Definition, isRevisionConflict, path, useSaveDefinition } from "../../api";
+import { api, ApiError, type Definition, isRevisionConflict, path, useSaveDefinition } from "../../api";
 import { useTexts } from "../../i18n";
 import { toast } from "../../ui";
 import { ConflictDialog } from "./ConflictDialog";
@@ -44,7 +44,10 @@ export function useEditing(kind: EditedKind, loaded: Definition): Editing {
           toast.success(t.saved);
           onSaved?.(saved);
         },
-        onError: (error) => (isRevisionConflict(error) ? showConflict().catch(toast.error) : toast.error(error)),
+        onError(error) {
+          if (isRevisionConflict(error)) showConflict().catch(toast.error);
+          else toast.error(error instanceof ApiError && error.status === 404 ? new Error(t.deletedMeanwhile) : error);
+        },
       },
     );
   }

@@ -3,7 +3,7 @@ import { Waypoints } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 
-import { api } from "../../api";
+import { api, hasRole, useIdentity } from "../../api";
 import { useTexts } from "../../i18n";
 import { Async, Badge, type Column, Empty, Table } from "../../ui";
 import { isQuery, type Statement } from "./statements";
@@ -67,10 +67,13 @@ export function QueryLineage({ statement }: { statement: Statement | undefined }
 
 function Source({ use: { source_table: root, source_column: column } }: { use: Use }): ReactNode {
   const t = useTexts(texts);
+  const mayFollow = hasRole(useIdentity(), "analyst");
   if (root === null) return <span className="muted">{t.constant}</span>;
+  const name = column === null ? root : `${root}.${column}`;
+  if (!mayFollow) return <code>{name}</code>;
   return (
     <Link className="mono" to={`/lineage?${new URLSearchParams(column === null ? { root } : { root, column })}`}>
-      {column === null ? root : `${root}.${column}`}
+      {name}
     </Link>
   );
 }

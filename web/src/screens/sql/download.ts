@@ -5,21 +5,31 @@ import type { Statement } from "./statements";
 export const FORMATS = ["csv", "json"] as const;
 export type FileFormat = (typeof FORMATS)[number];
 
+/** Their values may come as strings with a minus, but are nobody's text. */
+const SIGNED_TYPES = /^(DOUBLE|FLOAT|REAL|INTERVAL)/i;
+/** Without it, Excel does not read the file as UTF-8. */
+const BYTE_ORDER_MARK = "\uFEFF";
+
 /** A null is empty, and an empty text is quoted. A text that a spreadsheet would take for a formula gets a `'`. */
-function csvCell(value: Json | undefined): string {
+function csvCell(value: Json | undefined, type = "TEXT"): string {
   if (value == null) return "";
-  const text = typeof value === "string" && /^[=+\-@\t\r]/.test(value) ? `'${value}` : valueText(value);
+  const isFormula = typeof value === "string" && /^[=+\-@\t\r]/.test(value) && !SIGNED_TYPES.test(type);
+  const text = isFormula ? `'${value}` : valueText(value);
   return text === "" || /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 function csvOf({ columns, rows }: SqlResult): string {
-  const names = columns.map(({ name }) => name);
-  const lines = [names.map(csvCell), ...rows.map((row) => names.map((name) => csvCell(row[name])))];
-  return lines.map((cells) => `${cells.join(",")}\r\n`).join("");
+  const header = columns.map(({ name }) => csvCell(name));
+  const lines = [header, ...rows.map((row) => columns.map(({ name, type }) => csvCell(row[name], type)))];
+  return BYTE_ORDER_MARK + lines.map((cells) => `${cells.join(",")}\r\n`).join("");
 }
 
-function jsonOf({ rows }: SqlResult): string {
-  return `[\n${rows.map((row) => stringifyExact(row)).join(",\n")}\n]\n`;
+/** Field by field, since an object would put names such as `2026` first. */
+function jsonOf({ columns, rows }: SqlResult): string {
+  const objects = rows.map((row) =>
+    columns.map(({ name }) => `${JSON.stringify(name)}:${stringifyExact(row[name] ?? null)}`),
+  );
+  return `[\n${objects.map((fields) => `{${fields.join(",")}}`).join(",\n")}\n]\n`;
 }
 
 /** Saves all the rows. The statement runs again only if it was cut short, as only a query is. */

@@ -1,7 +1,7 @@
 import { useState } from "react";
 
 import { param, useQueryState } from "../../ui";
-import { useOwnStore } from "./memory";
+import { useOwnStore, useRecent } from "./memory";
 
 const PARAMS = { query: param.text() };
 
@@ -9,6 +9,7 @@ const PARAMS = { query: param.text() };
 export function useQueryText(): [string, (text: string) => void] {
   const [{ query }, update] = useQueryState(PARAMS);
   const draft = useOwnStore("draft");
+  const recent = useRecent();
   // The editor has only this line break, and its places must be those of the text.
   const offered = query.replace(/\r\n?/g, "\n");
   const [text, setText] = useState(offered || (draft.get() ?? ""));
@@ -19,6 +20,8 @@ export function useQueryText(): [string, (text: string) => void] {
   }
 
   function edit(text: string): void {
+    const displaced = offered ? draft.get()?.trim() : undefined;
+    if (displaced) recent.add(displaced);
     setText(text);
     draft.set(text || null);
     // Or a reload would undo the edit.

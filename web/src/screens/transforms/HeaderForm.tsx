@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 import { useTexts } from "../../i18n";
 import { Field, Notice, Select } from "../../ui";
@@ -14,20 +14,35 @@ type Mode = (typeof MODES)[number];
 
 const OF_CURSOR = ["cursor", "lookback", "ties", "null_cursor"];
 const OF_KEY = ["key", "new_columns", "missing_columns"];
-
-/** A setting that does not apply is an error, so those go with the mode that they belong to. */
-function switchTo(mode: Mode): Changes {
-  const dropped = mode === "incremental" ? [] : mode === "history" ? OF_CURSOR : [...OF_CURSOR, ...OF_KEY];
-  return { materialize: mode === "table" ? "" : mode, ...Object.fromEntries(dropped.map((name) => [name, ""])) };
-}
+const OF_MODE: Record<Mode, string[]> = {
+  table: [],
+  view: [],
+  incremental: [...OF_CURSOR, ...OF_KEY],
+  history: OF_KEY,
+};
 
 export function HeaderForm({ text, onChange, columns }: SettingsFormProps): ReactNode {
   const t = useTexts(texts);
   const shared = useTexts(sharedTexts);
+  const [setAside, putAside] = useState<Changes>({});
   const settings = readHeader(text);
   if (!settings) return <Notice tone="warning">{shared.unreadableSettings}</Notice>;
   const change = (changes: Changes): void => onChange(withHeader(text, changes));
   const mode = MODES.find((mode) => mode === settingText(settings.materialize)) ?? "table";
+
+  /** A setting that does not apply is an error, so it leaves with its mode, and comes back with it. */
+  const switchTo = (mode: Mode): void => {
+    const changes: Changes = { materialize: mode === "table" ? "" : mode };
+    const aside: Changes = {};
+    for (const name of OF_MODE.incremental) {
+      const written = settings[name] as Changes[string] | undefined;
+      const kept = written ?? setAside[name] ?? "";
+      if (!OF_MODE[mode].includes(name)) [aside[name], changes[name]] = [kept, ""];
+      else if (written === undefined) changes[name] = kept;
+    }
+    putAside(aside);
+    change(changes);
+  };
   return (
     <>
       <SettingField
@@ -36,11 +51,7 @@ export function HeaderForm({ text, onChange, columns }: SettingsFormProps): Reac
         onChange={(description) => change({ description })}
       />
       <Field label={t.materialize} hint={t[`${mode}Hint`]}>
-        <Select
-          value={mode}
-          options={MODES.map((value) => ({ value, label: t[value] }))}
-          onChange={(mode) => change(switchTo(mode))}
-        />
+        <Select value={mode} options={MODES.map((value) => ({ value, label: t[value] }))} onChange={switchTo} />
       </Field>
       {mode === "incremental" && (
         <SettingField

@@ -17,7 +17,8 @@ import { Reveal } from "./Reveal";
 import { CARD_WIDTH, CROWD } from "./sizes";
 
 const NODE_TYPES = { dataset: DatasetCard };
-const FIT = { padding: 0.05, maxZoom: 1 };
+/** The zoom buttons stand at the left. */
+const FIT = { padding: { x: "16px", y: "20px", left: "54px" }, maxZoom: 1 } as const;
 /** The canvas of movable nodes is low, so for these a minimap would hide more than it shows. */
 const FEW = 20;
 
