@@ -173,7 +173,7 @@ test("a name that has passed to another transform opens that one", async ({ page
   await project.api("POST", "/transforms", { name: "reused", text: "SELECT 2 AS latter" });
   await page.getByRole("navigation", { name: "Breadcrumbs" }).getByRole("link").click();
   await page.getByLabel("Search by name").fill("reused");
-  await page.getByRole("link", { name: "reused", exact: true }).click();
+  await page.getByRole("link", { name: "reused", exact: true }).first().click();
   await expect(editor(page)).toHaveText("SELECT 2 AS latter");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("reused");
 });
