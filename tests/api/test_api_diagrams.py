@@ -196,7 +196,7 @@ def test_a_flow_has_its_steps_in_order_and_its_last_run(new_project):
         run = server.admin.get("/flows")[0]["last_run"]
         assert (run["status"], run) == ("success", server.admin.get(f"/runs/{run['run_id']}"))
         assert server.admin.rows("FROM large ORDER BY n") == [{"n": 4}, {"n": 6}]
-        assert server.admin.rows("SELECT topic, lag FROM lineal.flows") == [{"topic": "clicks.jsonl", "lag": 0}]
+        assert server.admin.rows("SELECT topic, lag FROM lineal.flows") == [{"topic": "clicks.jsonl", "lag": None}]
 
 
 def test_a_broken_flow_spoils_no_other_and_no_setting_is_shown(project, admin):

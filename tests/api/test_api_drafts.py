@@ -66,8 +66,9 @@ def state(project, admin, kind: str) -> list:
 def test_a_check_writes_nothing(project, admin, name, kind):
     made = admin.create(kind, name, SOUND[kind])
     before = state(project, admin, kind), admin.get("/runs")
+    passed = {"warnings": [], "edges": [] if kind == "pipelines" else None}
     for naming in ({"name": f"{name}_new"}, {"replaces": name}, {"replaces": str(made["id"]), "name": name}):
-        assert admin.post(f"/drafts/{kind}/check", {"text": SOUND[kind] + "\n", **naming}) == {"warnings": []}
+        assert admin.post(f"/drafts/{kind}/check", {"text": SOUND[kind] + "\n", **naming}) == passed
     assert (state(project, admin, kind), admin.get("/runs")) == before
 
 
@@ -215,7 +216,7 @@ def test_a_transform_that_has_not_run_lends_no_rights(admin, seller, name):
 def test_a_draft_of_a_pipeline_borrows_no_step(ann, bob, name, kind):
     ann.create(kind, name, SOUND[kind])
     draft = {"name": name, "text": f"steps: {{borrow: {{{kind.removesuffix('s')}: {name}}}}}"}
-    assert ann.post("/drafts/pipelines/check", draft) == {"warnings": []}
+    assert ann.post("/drafts/pipelines/check", draft) == {"warnings": [], "edges": []}
     bob.post("/drafts/pipelines/check", draft, 403)
 
 
