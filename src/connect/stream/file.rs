@@ -5,17 +5,18 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use super::{BATCH_BYTES, BATCH_EVENTS, Content, Event, Feed, News, Position, Source, spawn};
+use super::lines::{Block, Line};
+use super::{BATCH_BYTES, BATCH_EVENTS, Feed, News, Position, Source, spawn};
 use crate::error::{Error, Result};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
 /// Of each end of what was read.
 const HASHED_BYTES: u64 = 4096;
-const EVENTS_OF_AN_OWNER: usize = 128;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub(crate) struct FileSource {
@@ -77,9 +78,9 @@ impl FileSource {
             };
             start = seek().map_err(|cause| Error::io("read", &path, cause))?;
         }
-        let mut lines = Lines { name, start, line, is_regular: self.is_regular };
+        let mut reader = Reader { name: name.into(), start, line, is_regular: self.is_regular };
         spawn("file source", move || {
-            let outcome = lines.read(&file, &feed).map_err(|cause| Error::io("read", &path, cause));
+            let outcome = reader.read(&file, &feed).map_err(|cause| Error::io("read", &path, cause));
             feed(outcome.map_or_else(News::Failed, |()| News::Ended));
         })
     }
@@ -94,15 +95,15 @@ impl Source for FileSource {
     }
 }
 
-struct Lines {
-    name: String,
+struct Reader {
+    name: Arc<str>,
     /// The byte and the line that come next.
     start: u64,
     line: i64,
     is_regular: bool,
 }
 
-impl Lines {
+impl Reader {
     fn read(&mut self, mut file: &File, feed: &Feed) -> io::Result<()> {
         let mut block = Vec::new();
         loop {
@@ -136,8 +137,8 @@ impl Lines {
 
     /// Tells whether the flow still listens.
     fn send(&mut self, block: Bytes, feed: &Feed) -> bool {
-        let (topic, mut events) = (Arc::<str>::from(self.name.as_str()), Vec::with_capacity(BATCH_EVENTS));
-        let mut owner = block.clone();
+        let (path, mut lines) = (Arc::clone(&self.name), Vec::with_capacity(BATCH_EVENTS));
+        let send = |lines| feed(News::Lines(Block { path: Arc::clone(&path), bytes: block.clone(), lines }));
         let mut done = if self.start == 0 && block.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let ends = memchr::memchr_iter(b'\n', &block).map(|at| at + 1);
         for end in ends.chain((!block.is_empty() && !block.ends_with(b"\n")).then_some(block.len())) {
@@ -145,29 +146,25 @@ impl Lines {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             if !line.iter().all(u8::is_ascii_whitespace) {
-                // Threads would contend for one count of references to the whole block.
-                if events.len() % EVENTS_OF_AN_OWNER == 0 {
-                    owner = Bytes::from_owner(block.clone());
-                }
-                let content = Content { body: Some(owner.slice(done..done + line.len())), ..Content::default() };
-                let (topic, end) = (Arc::clone(&topic), self.start + end as u64);
-                events.push(Arc::new(Event { topic, partition: 0, offset: self.line, timestamp: None, end, content }));
+                lines.push(Line { body: done..done + line.len(), number: self.line, end: self.start + end as u64 });
             }
             (done, self.line) = (end, self.line + 1);
-            if events.len() == 2 * BATCH_EVENTS && !feed(News::Events(std::mem::take(&mut events))) {
+            if lines.len() == 2 * BATCH_EVENTS && !send(std::mem::take(&mut lines)) {
                 return false;
             }
         }
         self.start += block.len() as u64;
-        events.is_empty() || feed(News::Events(events))
+        lines.is_empty() || send(lines)
     }
 }
 
 pub(crate) struct FileSink {
-    file: File,
+    file: Arc<File>,
     path: PathBuf,
     is_regular: bool,
     is_synced: bool,
+    /// The last batch, if it was large.
+    writing: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl FileSink {
@@ -186,25 +183,49 @@ impl FileSink {
                 file.lock_shared()?;
                 File::open(folder)?.sync_all()?;
             }
-            io::Result::Ok(Self { file, path: path.to_owned(), is_regular, is_synced: true })
+            io::Result::Ok(Self {
+                file: Arc::new(file),
+                path: path.to_owned(),
+                is_regular,
+                is_synced: true,
+                writing: None,
+            })
         };
         open().map_err(|cause| Error::io("write", path, cause))
     }
 
-    pub fn write(&mut self, lines: &[u8]) -> Result<()> {
+    /// A large batch is written while the next is worked on. Its failure is then that of the next write or sync.
+    pub fn write(&mut self, lines: Vec<u8>) -> Result<()> {
         self.is_synced = false;
-        self.file.write_all(lines).map_err(|cause| Error::io("write", &self.path, cause))?;
-        if lines.len() > BATCH_BYTES / 8 {
-            crate::connect::files::start_write_back(&self.file);
-        }
-        Ok(())
+        let outcome = self.finish_writing().and_then(|()| {
+            let file = Arc::clone(&self.file);
+            if !self.is_regular || lines.len() <= BATCH_BYTES / 8 {
+                return (&*file).write_all(&lines);
+            }
+            let write = move || (&*file).write_all(&lines).map(|()| crate::connect::files::start_write_back(&file));
+            self.writing = Some(std::thread::Builder::new().name("file destination".to_owned()).spawn(write)?);
+            Ok(())
+        });
+        outcome.map_err(|cause| Error::io("write", &self.path, cause))
+    }
+
+    fn finish_writing(&mut self) -> io::Result<()> {
+        let Some(thread) = self.writing.take() else { return Ok(()) };
+        thread.join().unwrap_or_else(|_| Err(io::Error::other("its thread has failed")))
     }
 
     /// Gives the file's length.
     pub fn sync(&mut self) -> Result<u64> {
         let needs_sync = self.is_regular && !std::mem::replace(&mut self.is_synced, true);
-        let synced = if needs_sync { self.file.sync_data() } else { Ok(()) };
+        let synced = self.finish_writing().and_then(|()| if needs_sync { self.file.sync_data() } else { Ok(()) });
         synced.and_then(|()| Ok(self.file.metadata()?.len())).map_err(|cause| Error::io("write", &self.path, cause))
+    }
+}
+
+impl Drop for FileSink {
+    fn drop(&mut self) {
+        // Only a flow that has failed ends without a sync, and it has committed none of these lines.
+        _ = self.finish_writing();
     }
 }
 

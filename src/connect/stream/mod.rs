@@ -3,6 +3,7 @@
 pub(crate) mod file;
 #[cfg_attr(not(feature = "kafka"), path = "no_kafka.rs")]
 pub(crate) mod kafka;
+pub(crate) mod lines;
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::SyncSender;
@@ -73,6 +74,7 @@ pub(crate) enum News {
     /// The first offsets of partitions that it has been given.
     Starts(BTreeMap<i32, i64>),
     Events(Vec<Arc<Event>>),
+    Lines(lines::Block),
     /// All that there is now has been sent.
     Idle,
     Ended,

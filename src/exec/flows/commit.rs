@@ -43,12 +43,14 @@ impl Reading {
     pub fn advance(&mut self, events: &[Arc<Event>]) {
         for run in events.chunk_by(|one, next| one.partition == next.partition) {
             let last = &run[run.len() - 1];
-            self.open.positions.insert(
-                last.partition,
-                Position { next_offset: last.offset + 1, bytes: last.end, ..Position::default() },
-            );
-            *self.fresh.entry(last.partition).or_default() += run.len() as u64;
+            let position = Position { next_offset: last.offset + 1, bytes: last.end, ..Position::default() };
+            self.move_to(last.partition, position, run.len());
         }
+    }
+
+    pub fn move_to(&mut self, partition: i32, position: Position, events: usize) {
+        self.open.positions.insert(partition, position);
+        *self.fresh.entry(partition).or_default() += events as u64;
     }
 }
 

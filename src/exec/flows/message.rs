@@ -1,15 +1,15 @@
 //! What travels between the steps of a flow.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
+use super::shares::share_out;
 use crate::connect::stream::{Content, Event};
 use crate::error::{Error, Result};
-use crate::planner::STACK_BYTES;
 
 const MAX_REASON_CHARACTERS: usize = 2000;
 
@@ -117,39 +117,13 @@ impl Output {
         self.failures.extend(other.failures);
     }
 
-    /// Shares a large batch out among the threads, and keeps its order. The shares are small, so that they fit the
-    /// processor's cache, and no thread waits long for another. Each thread frees the items that it has worked on.
     pub fn in_parallel<T: Send>(
         items: Vec<T>,
         threads: usize,
         work: impl Fn(&[T]) -> Result<Self> + Sync,
     ) -> Result<Self> {
-        const SHARE: usize = 512;
-        if items.len() <= SHARE {
-            return work(&items);
-        }
-        let (count, waiting) = (items.len(), Mutex::new((0, items.into_iter())));
-        let next = || {
-            let (number, rest) = &mut *waiting.lock().unwrap_or_else(PoisonError::into_inner);
-            *number += 1;
-            (rest.len() > 0).then(|| (*number, Vec::from_iter(rest.take(SHARE))))
-        };
-        let work = || -> Result<Vec<(usize, Self)>> {
-            std::iter::from_fn(next).map(|(number, share)| Ok((number, work(&share)?))).collect()
-        };
-        let mut done = std::thread::scope(|scope| {
-            let spawn = |_| std::thread::Builder::new().stack_size(STACK_BYTES / 8).spawn_scoped(scope, work);
-            // If a thread cannot be had, the others do its part.
-            let others: Vec<_> = (1..threads.min(count / SHARE)).flat_map(spawn).collect();
-            let mut done = work()?;
-            for thread in others {
-                done.extend(thread.join().unwrap_or_else(|_| Err(Error::internal("a thread of the flow failed")))?);
-            }
-            Ok::<_, Error>(done)
-        })?;
-        done.sort_unstable_by_key(|(number, _)| *number);
-        let mut output = Self { messages: Vec::with_capacity(count), failures: Vec::new() };
-        done.into_iter().for_each(|(_, own)| output.append(own));
+        let mut output = Self { messages: Vec::with_capacity(items.len()), failures: Vec::new() };
+        share_out(items, threads, work)?.into_iter().for_each(|own| output.append(own));
         Ok(output)
     }
 }

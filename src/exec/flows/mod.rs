@@ -11,6 +11,8 @@ mod message;
 mod open;
 mod pump;
 mod rules;
+mod shares;
+mod shortcut;
 mod sinks;
 mod sql;
 mod state;
@@ -152,6 +154,7 @@ impl FlowRun {
                     steps,
                     committer,
                     monitor,
+                    shortcut: shortcut::Shortcut::default(),
                     batch_events: pump::FIRST_BATCH_EVENTS,
                     has_worked: false,
                     is_broken: false,

@@ -5,8 +5,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::commit::{Committer, Reading};
+use super::shortcut::Shortcut;
 use super::sinks::Sink;
 use super::steps::{Impulse, Steps, Stop, Worker};
+use crate::connect::stream::lines::{Block, Line};
 use crate::connect::stream::{Event, News};
 use crate::error::{Error, ErrorKind, Result};
 use crate::operator::{Monitor, RowCounts};
@@ -26,6 +28,7 @@ pub(super) struct Pump<'p> {
     /// A trial has none.
     pub committer: Option<Committer<'p>>,
     pub monitor: &'p Monitor,
+    pub shortcut: Shortcut,
     /// So many make about [`MADE_BYTES`], going by the last batch.
     pub batch_events: usize,
     pub has_worked: bool,
@@ -59,7 +62,12 @@ impl Pump<'_> {
                     self.has_worked = true;
                     self.commit()?;
                 }
-                Ok((source, News::Events(events))) => self.take(source, &events)?,
+                Ok((source, News::Events(events))) => {
+                    self.in_batches(&events, |pump, events| pump.take_events(source, events))?
+                }
+                Ok((source, News::Lines(block))) => {
+                    self.in_batches(&block.lines, |pump, lines| pump.take_lines(source, &block, lines))?
+                }
                 Ok((source, News::Idle)) => self.readings[source].is_idle = true,
                 Ok((source, News::Ended)) => (self.readings[source].is_idle, running) = (true, running - 1),
                 Ok((_, News::Handover(_done))) => self.commit()?,
@@ -97,10 +105,10 @@ impl Pump<'_> {
         self.steps.rules_workers().filter_map(|(_, own)| own.groups.as_ref()?.time_left(is_caught_up)).min()
     }
 
-    fn take(&mut self, source: usize, mut events: &[Arc<Event>]) -> Result<()> {
+    fn in_batches<T>(&mut self, mut events: &[T], take: impl Fn(&mut Self, &[T]) -> Result<()>) -> Result<()> {
         while !events.is_empty() {
             let (batch, rest) = events.split_at(self.batch_events.min(events.len()));
-            self.take_batch(source, batch)?;
+            take(self, batch)?;
             self.batch_events = (MADE_BYTES / (self.steps.made_bytes / batch.len()).max(1)).max(1);
             events = rest;
             self.commit_if_due()?;
@@ -116,8 +124,18 @@ impl Pump<'_> {
         }
     }
 
+    fn take_lines(&mut self, source: usize, block: &Block, lines: &[Line]) -> Result<()> {
+        let Some(delivered) = self.shortcut.take(&mut self.steps, self.readings[source].open.step, block, lines) else {
+            return self.take_events(source, &block.events(lines));
+        };
+        self.note(delivered)?;
+        self.readings[source].is_idle = false;
+        self.readings[source].move_to(0, lines[lines.len() - 1].position_after(), lines.len());
+        Ok(())
+    }
+
     /// If a bad event stops the flow, those before it are run again without it.
-    fn take_batch(&mut self, source: usize, mut events: &[Arc<Event>]) -> Result<()> {
+    fn take_events(&mut self, source: usize, mut events: &[Arc<Event>]) -> Result<()> {
         let mut first_stop = None;
         self.readings[source].is_idle = false;
         while let Some(stop) = self.step(Impulse::Events(self.readings[source].open.step, events))? {
@@ -130,6 +148,10 @@ impl Pump<'_> {
 
     fn step(&mut self, impulse: Impulse<'_>) -> Result<Option<Stop>> {
         let delivered = self.steps.run(impulse)?;
+        self.note(delivered)
+    }
+
+    fn note<T>(&mut self, delivered: Result<T>) -> Result<T> {
         (self.has_worked, self.is_broken) = (true, delivered.is_err());
         self.monitor.observed().rows = self.steps.counts.iter().fold(RowCounts::default(), |total, own| total + *own);
         delivered

@@ -11,6 +11,8 @@ use indexmap::IndexSet;
 use super::chain::Chain;
 use super::groups::Group;
 use super::message::{Message, Output};
+use super::shares::share_out;
+use super::sinks::write_line;
 use super::{codec, session};
 use crate::connect::database::{Answer, Argument, Statements};
 use crate::connect::stream::{Content, Control};
@@ -50,6 +52,12 @@ pub(super) struct RulesStep<'p> {
     control: &'p Arc<Control>,
     /// Otherwise the first bad event stops the flow, and the rest need not run.
     has_error_step: bool,
+}
+
+/// Bodies, one a line.
+pub(super) struct Lines {
+    pub text: Vec<u8>,
+    pub count: usize,
 }
 
 /// The step's way to its database.
@@ -96,6 +104,29 @@ impl<'p> RulesStep<'p> {
         }
     }
 
+    /// Gives nothing unless the plan alone makes at most a body of each, with no key, header or route.
+    pub fn apply_to_lines(&self, bodies: Vec<&[u8]>) -> Option<Lines> {
+        let (lowered, (chain, schema)) = self.plan.lowered.as_ref().ok().zip(self.chain.as_ref())?;
+        let work = |bodies: &[&[u8]]| {
+            let Extracted { columns, faults, .. } = lowered.paths.extract(bodies.iter().copied().map(Some), false);
+            let [made, parts, failed] = evaluate(chain, schema, columns, bodies.len())?;
+            let text = Vec::with_capacity(made.value_data().len() + made.len());
+            let mut lines = Lines { text, count: made.len() - made.null_count() };
+            let is_plain = faults.is_empty()
+                && [parts, failed].iter().all(|column| column.null_count() == column.len())
+                && made
+                    .iter()
+                    .flatten()
+                    .all(|body| body != FAILED && write_line(Some(body.as_bytes()), &mut lines.text).is_ok());
+            Ok(is_plain.then_some(lines))
+        };
+        // The steps will meet an error again, and report it.
+        let shares = lowered.parts.is_empty().then(|| share_out(bodies, self.threads, work))?.ok()?;
+        let shares: Vec<Lines> = shares.into_iter().collect::<Option<_>>()?;
+        let text = Vec::from_iter(shares.iter().map(|share| &share.text[..])).concat();
+        Some(Lines { text, count: shares.iter().map(|share| share.count).sum() })
+    }
+
     pub fn apply_to_groups(&mut self, groups: &[Group], link: Option<Link<'_>>) -> Result<Output> {
         self.interpret(groups.iter().map(Task::Group).collect(), link)
     }
@@ -112,9 +143,7 @@ impl<'p> RulesStep<'p> {
             };
             columns.push(messages.iter().zip(&mut is_odd).map(cell).collect());
         }
-        let columns = columns.into_iter().map(|column| Arc::new(column) as ArrayRef).collect();
-        let (result, _) = chain.run(batch_of(schema, columns, messages.len())?)?;
-        let [bodies, parts, failed]: [&StringArray; 3] = [0, 1, 2].map(|column| result.column(column).as_string());
+        let [bodies, parts, failed] = evaluate(chain, schema, columns, messages.len())?;
         let (text, ends) = (Bytes::copy_from_slice(bodies.value_data()), bodies.value_offsets());
         let (mut output, mut host) =
             (Output { messages: Vec::with_capacity(messages.len()), failures: Vec::new() }, Host::default());
@@ -254,6 +283,13 @@ impl<'p> RulesStep<'p> {
         }
         Ok(is_good)
     }
+}
+
+/// Gives each row's body, its other parts, and whether it has failed.
+fn evaluate(chain: &Chain, schema: &SchemaRef, columns: Vec<StringArray>, rows: usize) -> Result<[StringArray; 3]> {
+    let columns = columns.into_iter().map(|column| Arc::new(column) as ArrayRef).collect();
+    let (result, _) = chain.run(batch_of(schema, columns, rows)?)?;
+    Ok([0, 1, 2].map(|column| result.column(column).as_string().clone()))
 }
 
 fn arguments(values: &[Item]) -> Result<Vec<Argument>> {

@@ -95,7 +95,7 @@ impl Sink {
 
     pub fn deliver(&mut self, load: Load) -> Result<()> {
         match (self, load) {
-            (Self::File(file), Load::Lines(lines)) => file.write(&lines),
+            (Self::File(file), Load::Lines(lines)) => file.write(lines),
             (Self::Table(table), Load::Rows(rows)) => {
                 table.pending.extend((rows.num_rows() > 0).then_some(rows));
                 Ok(())
@@ -117,7 +117,7 @@ impl Sink {
 }
 
 /// JSON is put on one line. Other text cannot be.
-fn write_line(body: Option<&[u8]>, lines: &mut Vec<u8>) -> Result<()> {
+pub(super) fn write_line(body: Option<&[u8]>, lines: &mut Vec<u8>) -> Result<()> {
     match body.unwrap_or(b"null") {
         body if memchr::memchr(b'\n', body).is_none() => lines.extend_from_slice(body),
         body => {

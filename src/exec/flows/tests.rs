@@ -1,5 +1,6 @@
 //! Holds the two back ends of rules to the same answers.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use proptest::prelude::*;
@@ -71,6 +72,19 @@ fn messages() -> Vec<Message> {
     BODIES.into_iter().enumerate().map(message).collect()
 }
 
+/// Where a bare line can stand for a message, it must have the same bytes. Gives the number of such lines.
+fn compare_lines(step: &RulesStep<'_>, output: &Output) -> usize {
+    let compare = |(turn, body): (usize, &str)| {
+        let lines = step.apply_to_lines(vec![body.as_bytes()])?;
+        let made = output.messages.iter().filter(|own| own.turn == turn);
+        let expected = Vec::from_iter(made.map(|own| [own.content.body.as_deref().unwrap(), b"\n"].concat()));
+        assert_eq!((lines.count, lines.text), (expected.len(), expected.concat()), "{body}");
+        assert!(output.failures.iter().all(|own| own.turn != turn), "{body}");
+        Some(lines.count)
+    };
+    BODIES.into_iter().enumerate().filter_map(compare).sum()
+}
+
 #[test]
 fn expressions_and_the_interpreter_agree() {
     // The interpreter keeps one of two equal keys, where a copy keeps both.
@@ -84,7 +98,7 @@ fn expressions_and_the_interpreter_agree() {
             .map(|own| (own.turn, own.content.body.as_ref().map(plain), own.content.key, own.content.headers));
         (Vec::from_iter(good), Vec::from_iter(output.failures.into_iter().map(|own| (own.turn, own.error.to_string()))))
     };
-    let (engine, good) = (Engine::in_memory(&Options::default()).unwrap(), std::cell::Cell::new(0));
+    let (engine, good, lines) = (Engine::in_memory(&Options::default()).unwrap(), Cell::new(0), Cell::new(0));
     let control = Arc::new(Control { until_idle: true, notify: Arc::new(|_| ()), stopped_at: Default::default() });
     let config = Config { cases: 1000, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(config).run(&prop::collection::vec(statement(), 1..5), |statements| {
@@ -106,7 +120,10 @@ fn expressions_and_the_interpreter_agree() {
             let rules = Rules::compile(code.clone(), Item::object([("e", Item::text("v"))]), &[]).unwrap();
             let lowered = if lowers { Ok(rules.lower().unwrap()) } else { Err(String::new()) };
             let plan = RulePlan { rules, lowered, statements: Vec::new(), key: None, trigger: None };
-            told(RulesStep::new(&step, &plan, true, &engine.0, &control).unwrap().apply(messages(), None).unwrap())
+            let mut step = RulesStep::new(&step, &plan, true, &engine.0, &control).unwrap();
+            let output = step.apply(messages(), None).unwrap();
+            lines.set(lines.get() + compare_lines(&step, &output));
+            told(output)
         });
         good.set(good.get() + lowered.0.len());
         prop_assert_eq!(lowered, interpreted);
@@ -114,4 +131,5 @@ fn expressions_and_the_interpreter_agree() {
     });
     outcome.unwrap();
     assert!(good.get() > 2000, "only {} events passed their rules, so little was compared", good.get());
+    assert!(lines.get() > 500, "only {} lines took the shortcut, so little was compared", lines.get());
 }

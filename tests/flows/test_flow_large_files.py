@@ -1,0 +1,63 @@
+"""Files of many batches, whose lines go through a plan without becoming messages, and are written in the background."""
+
+import resource
+import subprocess
+
+from flow_project import FLOW, as_lines, from_file, to_file
+from modelling import TIMEOUT
+
+COUNT = 60_000
+# Each tenth event gives nothing.
+RULES = "if (IN.id % 10i != 0) { OUT.id = IN.id\nOUT.text = IN.text }"
+KEPT = [number for number in range(COUNT) if number % 10]
+
+
+def events() -> list:
+    return [{"id": number, "text": "é" * 30} for number in range(COUNT)]
+
+
+def test_odd_lines_among_many_give_what_the_interpreter_gives(project):
+    lines = events()
+    lines[7_001], lines[7_002], lines[20_001] = " ", '{"id": 7002, "text": "a"}\r', '{"id": 20001}'
+    lines[50_001], lines[59_999] = '{"id": 50001, "text": tru}', '{"id": "text"}'
+    project.append("in.jsonl", as_lines(lines))
+    for name, rules in {"plan": RULES, "interpreter": RULES + "\nfor ($x : IN.absent) OUT.x = $x"}.items():
+        step, rejects = project.rules(rules, error="reject"), to_file(f"{name}-bad.jsonl", "reject")
+        project.flow(from_file("shape"), step, to_file(f"{name}.jsonl"), rejects, name=name)
+        project.run("flow", "--config", f"flows/{name}.yaml")
+        assert [line["offset"] for line in project.lines(f"{name}-bad.jsonl")] == [50_002, 60_000]
+    assert project.lines("plan.jsonl") == project.lines("interpreter.jsonl")
+    assert [line["id"] for line in project.lines("plan.jsonl")] == [n for n in KEPT if n not in (7_001, 50_001, 59_999)]
+
+
+def test_the_counts_and_the_position_are_those_of_the_lines(project):
+    project.flow(from_file("shape"), project.rules(RULES), to_file())
+    project.append("in.jsonl", as_lines(events()))
+    project.run(*FLOW)
+    assert project.rows("SELECT rows_read, rows_written FROM lineal.runs") == [(COUNT, len(KEPT))]
+    assert project.rows("SELECT next_offset, events FROM lineal.flows") == [(COUNT + 1, COUNT)]
+
+    project.append("in.jsonl", as_lines([{"id": COUNT + 1}, "{", {"id": COUNT + 3}]))
+    assert f"in.jsonl, line {COUNT + 2}:" in project.fails(*FLOW)
+    assert [line["id"] for line in project.lines()] == [*KEPT, COUNT + 1]
+
+
+def test_a_write_that_fails_commits_nothing_past_it(project):
+    project.flow(from_file("shape"), project.rules(RULES), to_file())
+    project.append("in.jsonl", as_lines(events()))
+    failed = subprocess.run(
+        project.command(*FLOW),
+        cwd=project.root,
+        env=project.environment(),
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        # SIGXFSZ stays ignored, so the write fails as on a full disk.
+        restore_signals=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000)),
+    )
+    assert failed.returncode == 1
+    assert "out.jsonl: File too large" in failed.stderr
+
+    project.run(*FLOW)
+    assert list(dict.fromkeys(line["id"] for line in project.lines())) == KEPT
