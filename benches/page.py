@@ -75,7 +75,7 @@ def run(setup: Setup) -> None:
     if not PLAYWRIGHT.exists():
         raise BenchError("Playwright is not installed: run `npm ci` in web/")
     print_versions(setup, version_of(chromium, "--version"), version_of(dot, "-V"))
-    print(f"A running server, a new browser for each run, medians of {setup.runs} alternating runs")
+    print(f"A running server, a new, idle browser for each run, medians of {setup.runs} alternating runs")
 
     folder, diagram = setup.scratch / "project", setup.scratch / "lineage.dot"
     write_project(folder, generate())

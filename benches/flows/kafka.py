@@ -196,14 +196,18 @@ def run(setup: Setup, events_file: Path, reshaped_file: Path) -> None:
             shown = "; ".join(f"{name} {samples[-1]:,.0f}" for name, samples in rates.items())
             progress(f"Run {number} of {setup.runs}, messages a second: {shown}")
         progress(f"Sending {STEADY_RATE:,} messages a second through each")
-        centiles = {relay.name: quantiles(latencies(setup, cluster, relay, events), n=100) for relay in relays}
+        centiles: dict[str, list[list[float]]] = {relay.name: [] for relay in relays}
+        for _ in range(setup.runs):
+            for relay in relays:
+                centiles[relay.name].append(quantiles(latencies(setup, cluster, relay, events), n=100))
 
     width = max(map(len, rates))
-    print(f"\n{'':{width}}  {'messages/s':>11}  {'range':>24}  {'p50':>10}  {'p99':>10}")
+    print(f"\n{'':{width}}  {'messages/s':>11}  {'range':>24}  {'p50':>10}  {'p99':>10}  range")
     for name, samples in rates.items():
         spread = f"{min(samples):,.0f} to {max(samples):,.0f}"
-        p50, p99 = centiles[name][49], centiles[name][98]
-        print(f"{name:{width}}  {median(samples):11,.0f}  {spread:>24}  {p50:7.1f} ms  {p99:7.1f} ms")
+        p50, p99 = ([own[place] for own in centiles[name]] for place in (49, 98))
+        latency = f"{median(p50):7.1f} ms  {median(p99):7.1f} ms  {min(p99):.1f} to {max(p99):.1f}"
+        print(f"{name:{width}}  {median(samples):11,.0f}  {spread:>24}  {latency}")
     print(f"\nA backlog of {count:,} messages in {backlog.size} partitions: each came out once, with the right body")
     for relay in flows:
         print_figure(f"{relay.name} / {peer.name}, throughput", median(rates[relay.name]) / median(rates[peer.name]))

@@ -34,7 +34,7 @@ def test_the_counts_and_the_position_are_those_of_the_lines(project):
     project.flow(from_file("shape"), project.rules(RULES), to_file())
     project.append("in.jsonl", as_lines(events()))
     project.run(*FLOW)
-    assert project.rows("SELECT rows_read, rows_written FROM lineal.runs") == [(COUNT, len(KEPT))]
+    assert project.rows("SELECT sum(rows_read), sum(rows) FROM lineal.steps") == [(COUNT, len(KEPT))]
     assert project.rows("SELECT next_offset, events FROM lineal.flows") == [(COUNT + 1, COUNT)]
 
     project.append("in.jsonl", as_lines([{"id": COUNT + 1}, "{", {"id": COUNT + 3}]))

@@ -1,8 +1,8 @@
 import { Lock } from "lucide-react";
-import { type ReactNode, Suspense } from "react";
-import { createBrowserRouter, Navigate } from "react-router";
+import { type ComponentType, type ReactNode, Suspense } from "react";
+import { createBrowserRouter, Navigate, type RouteObject } from "react-router";
 
-import { hasRole, useIdentity } from "../api";
+import { hasRole, type Role, useIdentity } from "../api";
 import { useTexts } from "../i18n";
 import { Empty, Loading, NotFound, useTitle } from "../ui";
 import { Crash } from "./Crash";
@@ -20,9 +20,22 @@ function Forbidden(): ReactNode {
   return <Empty icon={Lock} title={t.forbidden} hint={t.forbiddenHint} />;
 }
 
-function Guarded({ section: { role, Screen } }: { section: Section }): ReactNode {
+function Guarded({ role, Screen }: { role: Role; Screen: ComponentType }): ReactNode {
   const isAllowed = hasRole(useIdentity(), role);
   return <Suspense fallback={<Loading />}>{isAllowed ? <Screen /> : <Forbidden />}</Suspense>;
+}
+
+/** The router loads the code, since React would hold a screen back for 300 ms once it has shown a fallback. */
+function routeOf({ name, role, load, prefetch }: Section): RouteObject {
+  return {
+    path: `${name}/*`,
+    async lazy() {
+      prefetch?.();
+      return { element: <Guarded key={name} role={role} Screen={(await load()).default} /> };
+    },
+    hydrateFallbackElement: <Loading />,
+    errorElement: <Crash />,
+  };
 }
 
 export const router = createBrowserRouter(
@@ -30,15 +43,7 @@ export const router = createBrowserRouter(
     {
       element: <Gate />,
       errorElement: <Crash />,
-      children: [
-        { index: true, element: <Home /> },
-        ...SECTIONS.map((section) => ({
-          path: `${section.name}/*`,
-          element: <Guarded key={section.name} section={section} />,
-          errorElement: <Crash />,
-        })),
-        { path: "*", element: <NotFound /> },
-      ],
+      children: [{ index: true, element: <Home /> }, ...SECTIONS.map(routeOf), { path: "*", element: <NotFound /> }],
     },
   ],
   { basename: "/data-architect" },

@@ -11,9 +11,10 @@ import {
   Waypoints,
   Workflow,
 } from "lucide-react";
-import { type ComponentType, lazy } from "react";
+import type { ComponentType } from "react";
 
 import { hasRole, type Identity, type Role } from "../api";
+import { prefetchGraph } from "../screens/lineage/graph/queries";
 
 export const GROUPS = ["explore", "build", "operate"] as const;
 
@@ -34,16 +35,18 @@ export interface Section {
   /** The least that opens it. */
   role: Role;
   icon: LucideIcon;
-  Screen: ComponentType;
+  load: () => Promise<{ default: ComponentType }>;
+  /** Starts a slow reading while the code is still on its way. */
+  prefetch?: () => void;
 }
 
 function section(name: Section["name"], group: Section["group"], role: Role, icon: LucideIcon): Section {
-  return { name, group, role, icon, Screen: lazy(() => import(`../screens/${name}/index.tsx`)) };
+  return { name, group, role, icon, load: () => import(`../screens/${name}/index.tsx`) };
 }
 
 export const SECTIONS: Section[] = [
-  section("lineage", "explore", "analyst", Waypoints),
-  section("dependencies", "explore", "analyst", GitFork),
+  { ...section("lineage", "explore", "analyst", Waypoints), prefetch: prefetchGraph },
+  { ...section("dependencies", "explore", "analyst", GitFork), prefetch: prefetchGraph },
   section("sql", "explore", "reader", SquareTerminal),
   section("schema", "explore", "reader", TableProperties),
   section("transforms", "build", "analyst", SquareFunction),

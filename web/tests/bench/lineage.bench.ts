@@ -4,10 +4,13 @@ import { test } from "@playwright/test";
 import { serveBuiltPage } from "../support/builtPage";
 
 const { BENCH_ORIGIN = "", BENCH_KEY = "", BENCH_NODES, BENCH_TARGET = "", LINEAL_PAGE_DIR } = process.env;
+const SETTLING_MILLISECONDS = 3000;
 
 test("the whole lineage is drawn, and answers a click", async ({ page, context }) => {
   if (LINEAL_PAGE_DIR) await serveBuiltPage(context, BENCH_ORIGIN, LINEAL_PAGE_DIR);
   await page.addInitScript((key) => localStorage.setItem("lineal.credential", key), BENCH_KEY);
+  // A browser that has just started is busy with itself for over a second.
+  await page.waitForTimeout(SETTLING_MILLISECONDS);
   await page.goto(`${BENCH_ORIGIN}/data-architect/lineage`, { waitUntil: "commit" });
 
   // These look at every frame, where a locator would wait ever longer between its tries.
