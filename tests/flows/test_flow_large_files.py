@@ -42,6 +42,16 @@ def test_the_counts_and_the_position_are_those_of_the_lines(project):
     assert [line["id"] for line in project.lines()] == [*KEPT, COUNT + 1]
 
 
+def test_two_destinations_write_one_file_in_turn(project):
+    step, rejects = project.rules("OUT = IN", error="reject"), to_file("./out.jsonl", "reject")
+    project.flow(from_file("shape"), step, to_file(), rejects, commitInterval=60_000)
+    # The bad line is alone in the batch after a full one.
+    full = 16_384
+    project.append("in.jsonl", as_lines([*events()[:full], "{"]))
+    project.run(*FLOW)
+    assert [line.get("id") for line in project.lines()] == [*range(full), None]
+
+
 def test_a_write_that_fails_commits_nothing_past_it(project):
     project.flow(from_file("shape"), project.rules(RULES), to_file())
     project.append("in.jsonl", as_lines(events()))

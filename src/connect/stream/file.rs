@@ -209,6 +209,10 @@ impl FileSink {
         outcome.map_err(|cause| Error::io("write", &self.path, cause))
     }
 
+    pub fn flush(&mut self) -> Result<()> {
+        self.finish_writing().map_err(|cause| Error::io("write", &self.path, cause))
+    }
+
     fn finish_writing(&mut self) -> io::Result<()> {
         let Some(thread) = self.writing.take() else { return Ok(()) };
         thread.join().unwrap_or_else(|_| Err(io::Error::other("its thread has failed")))

@@ -1,6 +1,6 @@
 //! From a file through one plan into a file, lines need not become messages, which would cost as much as the plan.
 
-use super::sinks::Sink;
+use super::sinks::{Load, Sink};
 use super::steps::{Steps, Worker};
 use crate::connect::stream::lines::{Block, Line};
 use crate::error::Result;
@@ -22,8 +22,8 @@ impl Shortcut {
         }
         let &[middle] = &steps.flow.steps[source].next[..] else { return None };
         let &[last] = &steps.flow.steps[middle].next[..] else { return None };
-        let Ok([Worker::Rules(worker), Worker::Destination(Sink::File(file))]) =
-            steps.workers.get_disjoint_mut([middle, last])
+        let (Worker::Rules(worker), Worker::Destination(Sink::File(_))) =
+            (&steps.workers[middle], &steps.workers[last])
         else {
             return None;
         };
@@ -35,6 +35,6 @@ impl Shortcut {
         steps.counts[source].read += lines.len() as u64;
         steps.counts[last].written += made.count as u64;
         steps.made_bytes = made.text.len();
-        Some(file.write(made.text))
+        Some(steps.deliver(last, Load::Lines(made.text)))
     }
 }

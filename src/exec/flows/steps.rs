@@ -112,11 +112,20 @@ impl<'p> Steps<'p> {
             own.kept_cache = own.rules.cache.clone();
         }
         self.counts.iter_mut().zip(batch.counts).for_each(|(total, own)| *total = *total + own);
-        let deliver = |(step, load): (usize, Load)| match &mut self.workers[step] {
+        Ok(batch.loads.into_iter().try_for_each(|(step, load)| self.deliver(step, load)).map(|()| None))
+    }
+
+    pub fn deliver(&mut self, step: usize, load: Load) -> Result<()> {
+        // Another destination may have the same file, and still be writing it.
+        for (_, sink) in self.sinks().filter(|_| matches!(load, Load::Lines(_))) {
+            if let Sink::File(file) = sink {
+                file.flush()?;
+            }
+        }
+        match &mut self.workers[step] {
             Worker::Destination(sink) => sink.deliver(load),
             _ => Ok(()),
-        };
-        Ok(batch.loads.into_iter().try_for_each(deliver).map(|()| None))
+        }
     }
 
     fn undo(&mut self) {
