@@ -1,10 +1,9 @@
 """Files of many batches, whose lines go through a plan without becoming messages, and are written in the background."""
 
 import resource
-import subprocess
+import signal
 
 from flow_project import FLOW, as_lines, from_file, to_file
-from modelling import TIMEOUT
 
 COUNT = 60_000
 # Each tenth event gives nothing.
@@ -52,22 +51,16 @@ def test_two_destinations_write_one_file_in_turn(project):
     assert [line.get("id") for line in project.lines()] == [*range(full), None]
 
 
+def limit_files() -> None:
+    """A write past the limit then fails, as on a full disk."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
+
+
 def test_a_write_that_fails_commits_nothing_past_it(project):
     project.flow(from_file("shape"), project.rules(RULES), to_file())
     project.append("in.jsonl", as_lines(events()))
-    failed = subprocess.run(
-        project.command(*FLOW),
-        cwd=project.root,
-        env=project.environment(),
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT,
-        # SIGXFSZ stays ignored, so the write fails as on a full disk.
-        restore_signals=False,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000)),
-    )
-    assert failed.returncode == 1
-    assert "out.jsonl: File too large" in failed.stderr
+    assert "out.jsonl: File too large" in project.fails(*FLOW, preexec_fn=limit_files)
 
     project.run(*FLOW)
     assert list(dict.fromkeys(line["id"] for line in project.lines())) == KEPT

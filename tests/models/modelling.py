@@ -100,7 +100,7 @@ class Project:
         return inherited | {name: str(path) for name, path in own.items()} | {"LINEAL_PYTHON": sys.executable} | extra
 
     def run(
-        self, *arguments: str, status: int | None = 0, stdin: str = "", **variables: str
+        self, *arguments: str, status: int | None = 0, stdin: str = "", preexec_fn=None, **variables: str
     ) -> subprocess.CompletedProcess:
         """With `status=None`, the exit status is for the caller to judge."""
         ran = subprocess.run(
@@ -112,6 +112,7 @@ class Project:
             encoding="utf-8",
             errors="replace",
             timeout=TIMEOUT,
+            preexec_fn=preexec_fn,
         )
         assert "panicked" not in ran.stderr
         assert status in (None, ran.returncode), f"{arguments} gave {ran.returncode}:\n{ran.stdout}{ran.stderr}"

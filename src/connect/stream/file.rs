@@ -137,8 +137,8 @@ impl Reader {
 
     /// Tells whether the flow still listens.
     fn send(&mut self, block: Bytes, feed: &Feed) -> bool {
-        let (path, mut lines) = (Arc::clone(&self.name), Vec::with_capacity(BATCH_EVENTS));
-        let send = |lines| feed(News::Lines(Block { path: Arc::clone(&path), bytes: block.clone(), lines }));
+        let mut lines = Vec::with_capacity(BATCH_EVENTS);
+        let send = |lines| feed(News::Lines(Block { path: Arc::clone(&self.name), bytes: block.clone(), lines }));
         let mut done = if self.start == 0 && block.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let ends = memchr::memchr_iter(b'\n', &block).map(|at| at + 1);
         for end in ends.chain((!block.is_empty() && !block.ends_with(b"\n")).then_some(block.len())) {
@@ -196,32 +196,31 @@ impl FileSink {
 
     /// A large batch is written while the next is worked on. Its failure is then that of the next write or sync.
     pub fn write(&mut self, lines: Vec<u8>) -> Result<()> {
+        self.flush()?;
         self.is_synced = false;
-        let outcome = self.finish_writing().and_then(|()| {
-            let file = Arc::clone(&self.file);
-            if !self.is_regular || lines.len() <= BATCH_BYTES / 8 {
-                return (&*file).write_all(&lines);
-            }
+        let file = Arc::clone(&self.file);
+        let outcome = if self.is_regular && lines.len() > BATCH_BYTES / 8 {
             let write = move || (&*file).write_all(&lines).map(|()| crate::connect::files::start_write_back(&file));
-            self.writing = Some(std::thread::Builder::new().name("file destination".to_owned()).spawn(write)?);
-            Ok(())
-        });
+            let thread = std::thread::Builder::new().name("file destination".to_owned()).spawn(write);
+            thread.map(|thread| self.writing = Some(thread))
+        } else {
+            (&*file).write_all(&lines)
+        };
         outcome.map_err(|cause| Error::io("write", &self.path, cause))
     }
 
+    /// Waits until the last batch is written.
     pub fn flush(&mut self) -> Result<()> {
-        self.finish_writing().map_err(|cause| Error::io("write", &self.path, cause))
-    }
-
-    fn finish_writing(&mut self) -> io::Result<()> {
         let Some(thread) = self.writing.take() else { return Ok(()) };
-        thread.join().unwrap_or_else(|_| Err(io::Error::other("its thread has failed")))
+        let outcome = thread.join().unwrap_or_else(|_| Err(io::Error::other("its thread has failed")));
+        outcome.map_err(|cause| Error::io("write", &self.path, cause))
     }
 
     /// Gives the file's length.
     pub fn sync(&mut self) -> Result<u64> {
+        self.flush()?;
         let needs_sync = self.is_regular && !std::mem::replace(&mut self.is_synced, true);
-        let synced = self.finish_writing().and_then(|()| if needs_sync { self.file.sync_data() } else { Ok(()) });
+        let synced = if needs_sync { self.file.sync_data() } else { Ok(()) };
         synced.and_then(|()| Ok(self.file.metadata()?.len())).map_err(|cause| Error::io("write", &self.path, cause))
     }
 }
@@ -229,7 +228,7 @@ impl FileSink {
 impl Drop for FileSink {
     fn drop(&mut self) {
         // Only a flow that has failed ends without a sync, and it has committed none of these lines.
-        _ = self.finish_writing();
+        _ = self.flush();
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Content, Event, Position};
+use super::{Content, Event};
 
 const EVENTS_OF_AN_OWNER: usize = 128;
 
@@ -41,11 +41,5 @@ impl Block {
             }));
         }
         events
-    }
-}
-
-impl Line {
-    pub fn position_after(&self) -> Position {
-        Position { next_offset: self.number + 1, bytes: self.end, ..Position::default() }
     }
 }

@@ -43,13 +43,13 @@ impl Reading {
     pub fn advance(&mut self, events: &[Arc<Event>]) {
         for run in events.chunk_by(|one, next| one.partition == next.partition) {
             let last = &run[run.len() - 1];
-            let position = Position { next_offset: last.offset + 1, bytes: last.end, ..Position::default() };
-            self.move_to(last.partition, position, run.len());
+            self.move_past(last.partition, last.offset, last.end, run.len());
         }
     }
 
-    pub fn move_to(&mut self, partition: i32, position: Position, events: usize) {
-        self.open.positions.insert(partition, position);
+    /// `offset` and `end` are those of the last of the events.
+    pub fn move_past(&mut self, partition: i32, offset: i64, end: u64, events: usize) {
+        self.open.positions.insert(partition, Position { next_offset: offset + 1, bytes: end, ..Position::default() });
         *self.fresh.entry(partition).or_default() += events as u64;
     }
 }

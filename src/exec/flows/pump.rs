@@ -130,7 +130,8 @@ impl Pump<'_> {
         };
         self.note(delivered)?;
         self.readings[source].is_idle = false;
-        self.readings[source].move_to(0, lines[lines.len() - 1].position_after(), lines.len());
+        let last = &lines[lines.len() - 1];
+        self.readings[source].move_past(0, last.number, last.end, lines.len());
         Ok(())
     }
 
