@@ -22,6 +22,7 @@ pub(crate) fn copy_job(
     span: Span,
 ) -> Result<Job> {
     let file = OutputFile::at(&FilePattern::of(path, &names.project.root, names.connections)?, false, true)?;
+    let mut keeps_order = super::keeps_input_order(&plan);
     let (plan, target) = match FileFormat::settle(&mut options, path)? {
         FileFormat::Parquet => (plan, Target::Parquet(file)),
         FileFormat::Json => (plan, Target::Json { file, as_lines: false }),
@@ -32,6 +33,8 @@ pub(crate) fn copy_job(
                 .unwrap_or_else(|| if format == FileFormat::Tsv { "\t" } else { "," }.to_owned());
             let charset = file_tables::charset(&mut options)?.unwrap_or(Charset::UTF_8);
             let null_text = options.text(&["null", "nullstr"])?.unwrap_or_default();
+            // The casts of `as_csv` stand above any ORDER BY, whose order only one stream is sure to keep.
+            keeps_order = super::order::is_ordered(&plan);
             let (plan, layout) = as_csv(plan, &delimiter, &null_text, charset)?;
             let options =
                 WriteOptions { header: options.flag(&["header"])?.unwrap_or(true), ..WriteOptions::default() };
@@ -39,7 +42,7 @@ pub(crate) fn copy_job(
         }
     };
     options.finish()?;
-    let sink = Sink { name: "copy".to_owned(), keeps_order: super::keeps_input_order(&plan), plan, target, span };
+    let sink = Sink { name: "copy".to_owned(), keeps_order, plan, target, span };
     Ok(Job { steps: vec![Step { sinks: vec![sink], ..Step::named(&format!("copy to {path}")) }], ..Job::default() })
 }
 

@@ -40,7 +40,7 @@ pub(crate) fn in_defined_order(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(if is_ordered(&plan) { plan } else { sorted(plan) })
 }
 
-fn is_ordered(plan: &LogicalPlan) -> bool {
+pub(super) fn is_ordered(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Sort(_) | LogicalPlan::Limit(_) => true,
         LogicalPlan::Projection(projection) if matches!(*projection.input, LogicalPlan::Sort(_)) => true,
