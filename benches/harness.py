@@ -223,5 +223,7 @@ def print_ratios(results: Results, subject: str) -> None:
     peers = {name: median_seconds(samples) for name, samples in results.items() if name != subject}
     for name, seconds in peers.items():
         print(f"{subject} / {name}: {own / seconds:.2f}")
+    if len(peers) == 1:
+        return
     faster = min(peers, key=peers.__getitem__)
     print(f"{subject} / faster peer ({faster}): {own / peers[faster]:.2f}", flush=True)

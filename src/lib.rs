@@ -26,8 +26,8 @@ mod text;
 pub use access::Role;
 pub use datafusion::{self, arrow};
 pub use engine::{
-    Answer, Changes, Engine, Findings, FlowOptions, Lineage, Options, Replacement, Rows, Scheduler, Storage, Stored,
-    Ticks, Verification,
+    Answer, Changes, Engine, Findings, FlowOptions, GraphReport, Lineage, Options, Replacement, Rows, Scheduler,
+    Storage, Stored, Ticks, Verification,
 };
 pub use error::{Error, ErrorKind, Result, Span};
 pub use exec::{Progress, RunReport, Status, StepReport};

@@ -120,6 +120,8 @@ pub enum Command {
         format: Format,
     },
     /// Type-check transforms, a pipeline, a graph, a model, a flow or the whole project, without running anything
+    ///
+    /// Given a folder, it reports which of the graphs in it will run, and what is in the way of the others.
     Check {
         #[command(flatten)]
         job: JobArguments,
@@ -186,6 +188,8 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "table")]
         format: Format,
     },
+    /// Print a script with which a shell completes commands and options
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

@@ -1,13 +1,15 @@
 //! `run`, `check`, `explain` and `verify`.
 
-use super::table::{self, Style};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
+use std::path::Path;
 
 use lineal::{Engine, Job, Progress, RunReport, Status, Verification};
 use serde_json::json;
 
 use super::arguments::{JobArguments, RunArguments};
 use super::sql::{self, Format};
+use super::table::{self, Style};
 use super::terminal::{self, Watch};
 use super::{Failure, Outcome};
 
@@ -18,13 +20,45 @@ fn compile(engine: &Engine, arguments: &JobArguments) -> lineal::Result<Job> {
 }
 
 pub fn check(engine: &Engine, arguments: &JobArguments) -> Outcome {
-    let findings = engine.check(&arguments.targets(), &arguments.parameters())?;
+    // A definition comes before a folder of the same name.
+    let findings = match (engine.check(&arguments.targets(), &arguments.parameters()), &arguments.targets()[..]) {
+        (Err(_), [folder]) if Path::new(folder).is_dir() && !Path::new(folder).join("model.yaml").exists() => {
+            return check_folder(engine, folder, arguments);
+        }
+        (findings, _) => findings?,
+    };
     findings.errors.iter().for_each(terminal::show_error);
     findings.warnings.iter().for_each(|warning| terminal::warn(warning));
     let errors =
         if findings.errors.is_empty() { "no errors".to_owned() } else { format!("{} error(s)", findings.errors.len()) };
     terminal::say(format_args!("{errors} in {} definition(s)", findings.definitions));
     if findings.errors.is_empty() { Ok(()) } else { Err(Failure::Reported) }
+}
+
+fn check_folder(engine: &Engine, folder: &str, arguments: &JobArguments) -> Outcome {
+    let (reports, mut out) = (engine.check_graphs(folder, &arguments.parameters())?, std::io::stdout().lock());
+    let mut graphs_stopped: BTreeMap<&str, BTreeSet<&Path>> = BTreeMap::new();
+    for report in &reports {
+        let verdict = if report.obstacles.is_empty() { "will run    " } else { "will not run" };
+        writeln!(out, "{verdict}  {}", Style::Whole.escape(&report.path.to_string_lossy()))?;
+        for obstacle in &report.obstacles {
+            let place = obstacle.span().map(|span| format!("{}:{}: ", span.file(), span.line())).unwrap_or_default();
+            writeln!(out, "    {}", Style::Whole.escape(&(place + obstacle.message())))?;
+            graphs_stopped.entry(obstacle.message()).or_default().insert(&report.path);
+        }
+    }
+    let mut common: Vec<_> = graphs_stopped.into_iter().filter(|(_, graphs)| graphs.len() > 1).collect();
+    common.sort_by_key(|(_, graphs)| std::cmp::Reverse(graphs.len()));
+    for (index, (message, graphs)) in common.iter().enumerate() {
+        let title = if index == 0 { "\nin the way of several graphs:\n" } else { "" };
+        writeln!(out, "{title}{:>5}  {}", graphs.len(), Style::Whole.escape(message))?;
+    }
+    let ready = reports.iter().filter(|report| report.obstacles.is_empty()).count();
+    match reports.len() {
+        0 => terminal::say(format_args!("error: there is no .grf file in {folder}, and no definition of that name")),
+        count => writeln!(out, "\n{ready} of {count} graph(s) will run")?,
+    }
+    if ready > 0 && ready == reports.len() { Ok(()) } else { Err(Failure::Reported) }
 }
 
 pub async fn check_connections(engine: &Engine) -> Outcome {

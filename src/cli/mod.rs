@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout; progress and messages go to stderr.
 
 mod arguments;
+mod examples;
 mod flow;
 mod jobs;
 mod lineage;
@@ -14,12 +15,12 @@ mod terminal;
 mod users;
 mod vault;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use lineal::{Engine, Options, find_project};
 
 use arguments::{Arguments, Command};
@@ -48,7 +49,8 @@ impl From<std::io::Error> for Failure {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let matches = examples::added_to(Arguments::command()).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if let Some(conflict) = arguments.conflict() {
         Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
     }
@@ -152,6 +154,12 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
             Engine::init(folder)?.iter().for_each(|file| terminal::say(format_args!("wrote {}", file.display())));
             terminal::say("next, in that folder: lineal run");
             Ok(())
+        }
+        Command::Completions { shell } => {
+            // Through a buffer, since `generate` panics on a closed stdout.
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "lineal", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
         }
         Command::Vacuum { keep, format } => {
             let keep = keep.as_ref().map_or_else(String::new, |time| format!(" KEEP '{}'", time.replace('\'', "''")));

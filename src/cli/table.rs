@@ -30,7 +30,7 @@ impl Style {
     }
 
     /// A value stays text: it can neither steer the terminal nor add markup.
-    fn escape(self, text: &str) -> String {
+    pub fn escape(self, text: &str) -> String {
         let escaped = |character: char| match character {
             '\n' if self == Self::Markdown => "<br>".to_owned(),
             '|' | '\\' | '<' | '[' | '`' | '*' | '&' if self == Self::Markdown => format!("\\{character}"),

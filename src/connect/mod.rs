@@ -1,5 +1,6 @@
 //! Reading and writing what lies outside Lineal.
 
+pub(crate) mod arrow_file;
 pub(crate) mod bucket;
 pub(crate) mod connections;
 pub(crate) mod database;
@@ -10,5 +11,5 @@ pub(crate) mod json;
 mod network;
 pub(crate) mod parquet;
 mod peer;
+pub(crate) mod sheets;
 pub(crate) mod stream;
-pub(crate) mod xlsx;

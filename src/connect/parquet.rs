@@ -87,7 +87,7 @@ impl ParquetTable {
 }
 
 fn footer(path: &FoundFile) -> Result<ArrowReaderMetadata> {
-    if let Some((bucket, object)) = &path.object {
+    if let Some((bucket, object)) = path.object() {
         let (mut reader, mut wanted) = (ParquetMetaDataReader::new(), FOOTER_BYTES);
         loop {
             let range = object.size.saturating_sub(wanted)..object.size;
@@ -109,7 +109,7 @@ fn footer(path: &FoundFile) -> Result<ArrowReaderMetadata> {
 }
 
 /// Whether a cast either keeps a value or fails. Only the digits of a time past the target's unit may go.
-fn reads_as(found: &DataType, wanted: &DataType) -> bool {
+pub(super) fn reads_as(found: &DataType, wanted: &DataType) -> bool {
     use DataType::{
         Binary, BinaryView, Date32, Date64, Decimal32, Decimal64, Decimal128, Dictionary, FixedSizeBinary, Float64,
         LargeBinary, Null, Timestamp,
@@ -157,11 +157,10 @@ impl TableProvider for ParquetTable {
             Some(span) => checked.at(span)?,
             None => checked?,
         };
-        let file = |path: &FoundFile| {
-            path.object.as_ref().map_or_else(|| local_file(path), |(_, object)| Ok(object.clone().into()))
-        };
+        let file =
+            |path: &FoundFile| path.object().map_or_else(|| local_file(path), |(_, object)| Ok(object.clone().into()));
         let files = paths.iter().map(file).collect::<Result<_>>()?;
-        let buckets: Vec<_> = paths.iter().map(|path| path.object.as_ref().map(|(bucket, _)| bucket)).collect();
+        let buckets: Vec<_> = paths.iter().map(|path| path.object().map(|(bucket, _)| bucket)).collect();
         if !buckets.iter().all(|bucket| bucket.map(|own| &own.name) == buckets[0].map(|first| &first.name)) {
             return Err(
                 Error::invalid("the Parquet files of one table must all be on the disk, or all in one bucket").into()

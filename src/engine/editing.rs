@@ -178,7 +178,7 @@ impl Engine {
 /// Replaces it whole or not at all.
 pub(crate) async fn write_file(path: &Path, text: &str) -> Result<()> {
     let mut file = StagedFile::acquire(StagedFile::resolve(path, true)?).await?;
-    file.begin(false)?;
+    file.begin()?;
     file.write_all(text.as_bytes()).map_err(|cause| Error::io("write", path, cause))?;
     StagedFile::publish(vec![file])
 }

@@ -22,6 +22,7 @@ pub(crate) mod schema;
 mod sql;
 mod stack;
 mod storage;
+mod survey;
 mod transforms;
 mod users;
 
@@ -42,6 +43,7 @@ pub use rows::Rows;
 pub use scheduler::{Scheduler, Ticks};
 pub use sql::Answer;
 pub use storage::{Storage, Stored};
+pub use survey::GraphReport;
 pub use transforms::Verification;
 
 use self::stack::{deeply, on_deep_stack, polled_deeply};

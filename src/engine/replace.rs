@@ -59,7 +59,7 @@ impl Replacement {
                     shown_path(path)
                 )));
             }
-            file.begin(false)?;
+            file.begin()?;
             file.write_all(after.as_bytes()).map_err(|cause| Error::io("write", path, cause))?;
             files.push(file);
         }

@@ -13,7 +13,7 @@ use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
 
 pub(crate) use excerpt::Excerpt;
-pub(crate) use secrets::Secrets;
+pub(crate) use secrets::{Secrets, without_url_passwords};
 pub(crate) use span::Source;
 pub use span::Span;
 

@@ -78,7 +78,7 @@ pub(super) fn without_passwords<'t>(text: &'t str, file: &str) -> Cow<'t, str> {
         let setting = r#"(?:passw\w*|pwd|secret(?:_\w*key)?|token)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)|'([^'\n]*)|(\$\{[^}\n]*\}|[^\n]*))"#;
         Regex::new(&format!(r"(?i){setting}|://[^\s:/@]*:(\S*)@")).expect("the pattern is fixed")
     });
-    if ![".yaml", ".yml", ".grf", ".cfg", ".properties"].iter().any(|ending| file.ends_with(ending)) {
+    if ![".yaml", ".yml", ".grf", ".prm", ".cfg", ".properties"].iter().any(|ending| file.ends_with(ending)) {
         return text.into();
     }
     let mut masked = text.to_owned();
@@ -87,6 +87,19 @@ pub(super) fn without_passwords<'t>(text: &'t str, file: &str) -> Cow<'t, str> {
         masked.replace_range(value.range(), &"*".repeat(value.len()));
     }
     masked.into()
+}
+
+/// With stars for the password of each URL in the text, unless it is a parameter.
+pub(crate) fn without_url_passwords(text: &str) -> Cow<'_, str> {
+    static PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(://[^\s:/@]*:)(\S*)@").expect("the pattern is fixed"));
+    PASSWORD.replace_all(text, |found: &regex::Captures<'_>| {
+        format!(
+            "{}{}@",
+            &found[1],
+            if found[2].starts_with("${") && found[2].ends_with('}') { &found[2] } else { "***" }
+        )
+    })
 }
 
 fn mask_word(text: &str, word: &str) -> String {

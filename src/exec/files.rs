@@ -1,11 +1,11 @@
 //! Runs the steps of a job that writes files. A step stages all its files, and publishes them only once every sink has succeeded.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::database_sink::Transactions;
 use super::operators::spool::Spools;
+use super::outputs::Outputs;
 use super::prune::{self, Optimized};
 use super::session::{Mode, Sessions};
 use super::sink::SinkRunner;
@@ -15,7 +15,8 @@ use crate::job::{self, Job, Step, Target};
 use crate::lineage::Work;
 use crate::lineage::openlineage::Emitter;
 use crate::operator::{self, Monitor, ReaderState};
-use crate::storage::{NodeCounts, PhaseCounts, StagedFile};
+use crate::script::Shared;
+use crate::storage::{NodeCounts, PhaseCounts};
 
 pub(crate) async fn run(
     job: &Job,
@@ -61,7 +62,7 @@ async fn run_steps(
     let optimized = prune::optimize(job, &sessions.session(Mode::ORDERED, &Arc::default(), &spools))
         .map_err(|error| job.secrets.mask_error(error))?;
     let events = emitter.map(|emitter| (emitter, Work::of_graph(job, &environment.project)));
-    let runner = Runner { job, sessions, progress, spools, optimized, events };
+    let runner = Runner { job, sessions, progress, spools, shared: Arc::default(), optimized, events };
     let (mut steps, mut nodes): (Vec<StepReport>, _) = (Vec::new(), Vec::new());
     for (index, step) in job.steps.iter().enumerate() {
         let blocked = StepReport::blocked(&step.name, step.after.iter().map(|&earlier| &steps[earlier]));
@@ -80,6 +81,7 @@ struct Runner<'r> {
     sessions: &'r Sessions,
     progress: &'r Progress,
     spools: Arc<Spools>,
+    shared: Arc<Shared>,
     optimized: Optimized,
     /// With the lineage of each step.
     events: Option<(&'r Emitter, Vec<Work>)>,
@@ -114,23 +116,27 @@ impl Runner<'_> {
     /// Gives the rows that each sink wrote.
     async fn step(&self, step_index: usize, monitor: &Arc<Monitor>) -> Result<Vec<u64>> {
         let step = &self.job.steps[step_index];
-        let (mut files, mut written) = (stage_files(step).await?, Vec::new());
+        let (mut outputs, mut written) = (Outputs::stage(step, &self.shared).await?, Vec::new());
         let transactions = Transactions::default();
-        let runner = SinkRunner { sessions: self.sessions, monitor, spools: &self.spools, transactions: &transactions };
+        let runner = SinkRunner {
+            sessions: self.sessions,
+            monitor,
+            spools: &self.spools,
+            shared: &self.shared,
+            transactions: &transactions,
+        };
         for (index, (sink, plan)) in step.sinks.iter().zip(&self.optimized.plans[step_index]).enumerate() {
-            let rows = runner.run(sink, plan, files.get_mut(&index)).await.at(&sink.span)?;
+            let rows = runner.run(sink, plan, outputs.files.get_mut(&index)).await.at(&sink.span)?;
             written.push(rows);
             if rows == 0 && sink.target.file().is_some_and(|file| !file.even_if_empty) {
-                files.remove(&index);
+                outputs.files.remove(&index);
             }
             self.spools.retain(|id| self.optimized.last_use.get(&id).is_some_and(|&last| last > (step_index, index)));
         }
         self.drain_readers(step, monitor).await?;
+        outputs.publish_sequences(step, &self.shared)?;
         transactions.commit().await?;
-        for file in files.values_mut() {
-            file.upload().await?;
-        }
-        StagedFile::publish(files.into_values().collect()).map(|()| written)
+        outputs.publish().await.map(|()| written)
     }
 
     /// A join with an empty side, or a limit, stops reading early. The data policy must still see every row.
@@ -145,25 +151,4 @@ impl Runner<'_> {
         }
         Ok(())
     }
-}
-
-/// The staged file of each sink that has one. They are locked in the order of their paths, so two runs cannot deadlock.
-async fn stage_files(step: &Step) -> Result<BTreeMap<usize, StagedFile>> {
-    let (mut targets, mut files) = (BTreeMap::new(), BTreeMap::new());
-    for (index, sink) in step.sinks.iter().enumerate() {
-        let Some(file) = sink.target.file() else { continue };
-        if let Some(object) = file.object.clone() {
-            files.insert(index, StagedFile::for_object(file.path.clone(), object).at(&sink.span)?);
-        } else if let Some(other) =
-            targets.insert(StagedFile::resolve(&file.path, file.make_folders).at(&sink.span)?, index)
-        {
-            return Err(sink
-                .span
-                .error(format!("`{}` and `{}` write the same file in one phase", step.sinks[other].name, sink.name)));
-        }
-    }
-    for (target, index) in targets {
-        files.insert(index, StagedFile::acquire(target).await.at(&step.sinks[index].span)?);
-    }
-    Ok(files)
 }

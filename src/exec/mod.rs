@@ -8,6 +8,7 @@ pub(crate) mod flows;
 mod models;
 mod notify;
 mod operators;
+mod outputs;
 mod pipelines;
 mod print;
 mod progress;

@@ -1,38 +1,34 @@
 //! Takes the rows of one plan to their target.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::LogicalPlan;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 
 use super::database_sink::{Transactions, look_up};
 use super::operators::spool::Spools;
+use super::outputs::Output;
 use super::print;
 use super::session::{Mode, Sessions};
-use crate::connect::files::is_gzip;
-
-use crate::connect::{json, parquet, xlsx};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::job::{Action, DatabaseTarget, Sink, Target};
-use crate::operator::{self, Monitor, Plan, Threads};
-use crate::storage::StagedFile;
+use crate::operator::{self, Monitor, Plan};
+use crate::script::Shared;
 
 pub(super) struct SinkRunner<'r> {
     pub sessions: &'r Sessions,
     pub monitor: &'r Arc<Monitor>,
     pub spools: &'r Arc<Spools>,
+    pub shared: &'r Arc<Shared>,
     pub transactions: &'r Transactions,
 }
 
 impl SinkRunner<'_> {
     /// Gives the number of rows written. If a hash join runs out of memory, starts again with joins that spill.
-    pub async fn run(&self, sink: &Sink, plan: &LogicalPlan, mut file: Option<&mut StagedFile>) -> Result<u64> {
-        let before = self.monitor.observed().clone();
+    pub async fn run(&self, sink: &Sink, plan: &LogicalPlan, mut file: Option<&mut Output>) -> Result<u64> {
+        let (before, shared) = (self.monitor.observed().clone(), self.shared.state().clone());
         let first = self.attempt(sink, plan, file.as_deref_mut(), false).await;
         let can_repeat = self
             .monitor
@@ -44,10 +40,11 @@ impl SinkRunner<'_> {
             Err(error)
                 if error.kind() == ErrorKind::Resources
                     && can_repeat
-                    && file.as_deref().is_none_or(StagedFile::can_begin_again)
+                    && file.as_deref().is_none_or(Output::can_begin_again)
                     && has_join(plan) =>
             {
                 *self.monitor.observed() = before.clone();
+                *self.shared.state() = shared;
                 self.attempt(sink, plan, file, true).await?;
             }
             other => other?,
@@ -59,10 +56,11 @@ impl SinkRunner<'_> {
         &self,
         sink: &Sink,
         plan: &LogicalPlan,
-        file: Option<&mut StagedFile>,
+        file: Option<&mut Output>,
         joins_spill: bool,
     ) -> Result<()> {
-        let session = self.sessions.session(Mode::new(sink.keeps_order, joins_spill), self.monitor, self.spools);
+        let mut session = self.sessions.session(Mode::new(sink.keeps_order, joins_spill), self.monitor, self.spools);
+        session.config_mut().set_extension(Arc::clone(self.shared));
         let plan = session.query_planner().create_physical_plan(plan, &session).await?;
         let context = session.task_ctx();
         match (&sink.target, file) {
@@ -81,7 +79,7 @@ impl SinkRunner<'_> {
                 let text = print::preview(operator::open(&plan, &context)?, layout).await?;
                 self.monitor.observed().printed.push(format!("{}\n{text}", sink.name));
             }
-            (target, Some(file)) => self.write_file(target, file, &plan, &context).await?,
+            (target, Some(file)) => file.write(target, &plan, &context).await?,
             (_, None) => operator::drain(&plan, &context).await?,
         }
         if sink.keeps_order {
@@ -89,39 +87,6 @@ impl SinkRunner<'_> {
         }
         self.monitor.observed().rows.read += rows_from_parquet(&plan);
         Ok(())
-    }
-
-    async fn write_file(
-        &self,
-        target: &Target,
-        file: &mut StagedFile,
-        plan: &Plan,
-        context: &Arc<TaskContext>,
-    ) -> Result<()> {
-        let (path, batches) = (file.target().to_owned(), operator::open(plan, context)?);
-        let is_empty = file.begin(target.file().is_some_and(|file| file.append))? == 0;
-        let (mut packed, mut plain) = (None, None);
-        let out: &mut (dyn Write + Send) = if is_gzip(&path) {
-            packed.insert(GzEncoder::new(file, Compression::default()))
-        } else {
-            plain.insert(file)
-        };
-        match target {
-            Target::Flat(_, writer) => {
-                let writer = if is_empty {
-                    out.write_all(writer.layout.charset.mark()).map_err(|cause| Error::io("write", &path, cause))?;
-                    writer.clone()
-                } else {
-                    writer.appending_to(&path)?
-                };
-                writer.write(batches, out, &path, Threads::of(context), self.monitor).await?;
-            }
-            Target::Print(_, layout) => print::write(batches, layout, out, &path).await?,
-            Target::Json { as_lines, .. } => json::write(batches, *as_lines, out, &path, self.monitor).await?,
-            Target::Xlsx(_) => xlsx::write(batches, &plan.schema(), out, &path, self.monitor).await?,
-            _ => parquet::write(batches, plan.schema(), out, &path, self.monitor).await?,
-        }
-        packed.map_or(Ok(()), |packed| packed.finish().map(drop)).map_err(|cause| Error::io("write", &path, cause))
     }
 }
 

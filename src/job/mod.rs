@@ -6,9 +6,9 @@ mod mode;
 mod pipeline;
 mod runs;
 mod spool;
+mod target;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
@@ -19,17 +19,17 @@ pub use mode::RunMode;
 pub(crate) use pipeline::{Pipeline, PipelineStep, Positions, Task};
 pub(crate) use runs::{Direction, POSITION, REMAINING, RUN, RunRules, Runs};
 pub(crate) use spool::{SpoolId, SpoolSource};
+pub(crate) use target::{OutputFile, Parts, Tag, Target};
 
-use crate::connect::bucket::Bucket;
 use crate::connect::files::FilePattern;
-use crate::connect::flat::{FlatWriter, Layout};
 pub(crate) use crate::error::Secrets;
-use crate::error::{Error, Result, Span, shown_path};
+use crate::error::{Error, Result, Span};
 use crate::project::TableName;
 use crate::project::definitions::Kind;
 use crate::project::models::Model;
 use crate::project::params::Given;
 use crate::project::transforms::Transform;
+use crate::script::Sequence;
 
 /// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
 #[derive(Debug, Clone, Default)]
@@ -153,13 +153,22 @@ pub(crate) struct Step {
     /// Run in this order, so a spool is filled before it is read.
     pub sinks: Vec<Sink>,
     pub readers: Vec<Reader>,
+    /// Those that its scripts use, and that a file keeps from run to run.
+    pub sequences: Vec<Sequence>,
     /// In place of sinks. It is planned when the step starts.
     pub transform: Option<Result<Arc<Transform>>>,
 }
 
 impl Step {
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), after: Vec::new(), sinks: Vec::new(), readers: Vec::new(), transform: None }
+        Self {
+            name: name.to_owned(),
+            after: Vec::new(),
+            sinks: Vec::new(),
+            readers: Vec::new(),
+            sequences: Vec::new(),
+            transform: None,
+        }
     }
 }
 
@@ -179,67 +188,6 @@ pub(crate) struct Sink {
     pub keeps_order: bool,
     pub target: Target,
     pub span: Span,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) enum Target {
-    Flat(OutputFile, FlatWriter),
-    Parquet(OutputFile),
-    Json {
-        file: OutputFile,
-        as_lines: bool,
-    },
-    Xlsx(OutputFile),
-    /// A table for people to read, in a file or among the run's messages.
-    Print(Option<OutputFile>, Arc<Layout>),
-    Database(DatabaseTarget),
-    Discard,
-    /// Kept for the plans that read it.
-    Spool(SpoolId),
-}
-
-impl Target {
-    pub fn file(&self) -> Option<&OutputFile> {
-        match self {
-            Self::Flat(file, _) | Self::Parquet(file) | Self::Json { file, .. } | Self::Xlsx(file) => Some(file),
-            Self::Print(file, _) => file.as_ref(),
-            Self::Database(_) | Self::Discard | Self::Spool(_) => None,
-        }
-    }
-}
-
-impl std::fmt::Display for Target {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (self, self.file()) {
-            (_, Some(file)) => {
-                write!(f, "{} {}", if file.append { "append to" } else { "write" }, shown_path(&file.path))
-            }
-            (Self::Spool(id), _) => write!(f, "fill {id}"),
-            (Self::Database(target), _) => target.fmt(f),
-            (Self::Print(..), _) => f.write_str("print"),
-            _ => f.write_str("discard"),
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct OutputFile {
-    /// The URL, for one in S3.
-    pub path: PathBuf,
-    pub object: Option<(Bucket, object_store::path::Path)>,
-    pub append: bool,
-    pub make_folders: bool,
-    /// Whether no rows still give a file.
-    pub even_if_empty: bool,
-}
-
-impl OutputFile {
-    pub fn at(place: &FilePattern, append: bool, make_folders: bool) -> Result<Self> {
-        match place.object()? {
-            Some(_) if append => Err(Error::invalid(format!("{place} is in S3, where nothing can be appended to"))),
-            object => Ok(Self { path: place.path(), object, append, make_folders, even_if_empty: true }),
-        }
-    }
 }
 
 /// A projection of exactly these expressions, without the builder's search for each column's qualifier.

@@ -10,6 +10,7 @@ use datafusion::sql::unparser::Unparser;
 use datafusion::sql::unparser::dialect::CustomDialectBuilder;
 
 use crate::planner::sql::as_written;
+use crate::script::Interpret;
 
 /// Past this, a column stands for itself. Each level of a query may double the text.
 const MOST_SUBSTITUTIONS: usize = 200;
@@ -91,6 +92,14 @@ fn inlined(plan: &LogicalPlan, column: usize, budget: &mut usize) -> Option<Expr
             let (inner, is_list) =
                 (inlined(inputs[0], source, budget)?, unnest.list_type_columns.iter().any(|own| own.0 == source));
             return Some(if is_list { named(&format!("unnest({})", spelled(&inner))) } else { inner });
+        }
+        LogicalPlan::Extension(own) if let Some(script) = own.node.as_any().downcast_ref::<Interpret>() => {
+            let is_passed_on = script.passes_on() && column < width;
+            return if is_passed_on {
+                inlined(inputs[0], column, budget)
+            } else {
+                Some(named(&format!("script({})", script.name)))
+            };
         }
         _ if inputs.len() == 1 && column < width => return inlined(inputs[0], column, budget),
         _ => None,

@@ -9,7 +9,7 @@ use datafusion::logical_expr::LogicalPlan;
 
 use super::trace::{Input, Link, Origin, Role, Trace, Tracer};
 use crate::error::{Error, Excerpt, Result};
-use crate::job::{Job, Target};
+use crate::job::{Job, Parts, Target};
 use crate::planner::graph;
 use crate::planner::sql::{Names, native_tables, tables_in};
 use crate::planner::transforms::{Declared, Node, plan_check};
@@ -113,9 +113,11 @@ impl Work {
                         plan: None,
                     }));
                 } else if let Some(file) = sink.target.file() {
+                    let is_partitioned = file.parts.as_ref().is_some_and(|parts| parts.partition.is_some());
+                    trace.columns.truncate(trace.columns.len() - if is_partitioned { Parts::COLUMNS.len() } else { 0 });
                     let (dataset, schema) = (
                         Dataset::File(job.secrets.mask(&project.file_name(&file.path))),
-                        masked_schema(sink.plan.schema().inner()),
+                        masked_schema(&Arc::new(Schema::new(&sink.plan.schema().fields()[..trace.columns.len()]))),
                     );
                     work.outputs.push(Output {
                         dataset,

@@ -1,6 +1,7 @@
 //! What Lineal's physical operators share. Each gives one stream of rows in a defined order, and spreads its own work
 //! over the threads, so that a result never depends on how many there are.
 
+mod memory;
 mod monitor;
 
 use std::fmt;
@@ -24,6 +25,7 @@ use datafusion::physical_plan::{
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 
+pub(crate) use memory::{compact, weight};
 pub use monitor::RowCounts;
 pub(crate) use monitor::{Monitor, ReaderState};
 

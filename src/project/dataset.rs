@@ -39,7 +39,11 @@ impl fmt::Display for Dataset {
 impl Project {
     /// One spelling for a path, whether or not the file exists.
     pub fn file_name(&self, path: impl AsRef<Path>) -> String {
-        if let Some(url) = path.as_ref().to_str().filter(|text| text.starts_with(S3_SCHEME)) {
+        if let Some(url) = path
+            .as_ref()
+            .to_str()
+            .filter(|text| [S3_SCHEME, "ftp://", "sftp://"].iter().any(|scheme| text.starts_with(scheme)))
+        {
             return url.to_owned();
         }
         let mut plain = PathBuf::new();

@@ -38,6 +38,27 @@ pub fn find_project(start: &Path) -> Option<PathBuf> {
     start.ancestors().find(|folder| MARKERS.iter().any(|marker| folder.join(marker).is_file())).map(Path::to_owned)
 }
 
+/// At any depth, in the order of their paths, without the hidden ones.
+pub(crate) fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            // An editor's lock file is a hidden link to nowhere.
+            Err(cause) if cause.path().is_some_and(is_hidden) => continue,
+            Err(cause) => return Err(Error::io("list", folder, cause)),
+        };
+        if path.extension().is_some_and(|found| extensions.iter().any(|own| found.eq_ignore_ascii_case(own)))
+            && path.is_file()
+        {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
 #[derive(Debug)]
 pub(crate) struct Project {
     pub root: PathBuf,

@@ -11,15 +11,19 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::kernels;
-use super::library::{Arguments, Function, Patterns};
-use super::syntax::{Arithmetic, Comparison, Syntax};
-use super::value::{self, Type, Value};
+use super::library::{Arguments, Effect, Function, Patterns};
+use super::syntax::{Arithmetic, Comparison, Style, Syntax};
+use super::types::Type;
+use super::value::{self, Value};
+use super::{kernels, summaries};
 use crate::error::{Error, Span};
+use crate::text::{Locale, Sensitivity};
 
 /// The return code that sends a row to every port.
 pub(super) const ALL: i32 = i32::MAX;
 pub(super) const SKIP: i32 = -1;
+pub(super) const STOP: i32 = -2;
+pub(super) const RETURN_CODES: [(&str, i32); 4] = [("ALL", ALL), ("OK", 0), ("SKIP", SKIP), ("STOP", STOP)];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Operation {
@@ -37,6 +41,25 @@ pub(super) enum Operation {
     Median,
     MostFrequent,
     DistinctCount,
+    Checksum(Checksum),
+    /// Bytes that are in the order of their texts.
+    CollationKey(Collation),
+    /// One of so many ports, the same for equal arguments.
+    HashPort(usize),
+}
+
+/// An order of texts that follows a language.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Collation(pub Locale, pub Sensitivity);
+
+/// Of the texts of a list's items, one after the other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Checksum {
+    Crc32,
+    Md5Base64,
+    Md5,
+    Sha1,
+    Sha256,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -44,7 +67,7 @@ pub(super) struct Call {
     pub operation: Operation,
     pub arguments: Vec<Type>,
     pub result: Type,
-    pub syntax: Syntax,
+    pub style: Style,
     pub span: Span,
 }
 
@@ -56,7 +79,7 @@ impl Call {
     fn can_fail(&self) -> bool {
         match self.operation {
             Operation::Library(function) => function.can_fail,
-            Operation::CompareFloats(_) => false,
+            Operation::CompareFloats(_) | Operation::CollationKey(_) | Operation::HashPort(_) => false,
             _ => true,
         }
     }
@@ -72,29 +95,45 @@ impl Call {
                 let results = (0..rows).map(|row| {
                     values.clear();
                     values.extend((0..arrays.len()).map(|argument| value(argument, row)));
-                    function.apply(&Arguments { values: &values, syntax: self.syntax, patterns: &patterns })
+                    function.apply(&Arguments { values: &values, style: self.style, patterns: &patterns })
                 });
-                value::collect(self.result, self.syntax, results)
+                value::collect(self.result, self.style, results)
                     .map_err(|cause| format!("{}: {cause}", function.shown_name()))
             }
             Operation::Arithmetic(operator) => {
-                kernels::arithmetic(*operator, &arrays[0], &arrays[1], self.result, self.syntax)
+                kernels::arithmetic(*operator, &arrays[0], &arrays[1], self.result, self.style.syntax)
             }
             Operation::CompareFloats(comparison) => Ok(kernels::compare_floats(*comparison, &arrays[0], &arrays[1])),
             Operation::Convert(context) => kernels::narrow(&arrays[0], self.result)
-                .map_or_else(|| value::collect(self.result, self.syntax, (0..rows).map(|row| Ok(value(0, row)))), Ok)
+                .map_or_else(|| value::collect(self.result, self.style, (0..rows).map(|row| Ok(value(0, row)))), Ok)
                 .map_err(|cause| format!("{context}{cause}")),
             Operation::Require(message) if arrays[0].logical_null_count() > 0 => Err(message.clone()),
             Operation::Require(_) => Ok(ArrayRef::clone(&arrays[0])),
             Operation::Route(ports) => {
                 (0..rows).try_for_each(|row| check_route(&value(0, row), ports)).map(|()| ArrayRef::clone(&arrays[0]))
             }
-            Operation::Median => kernels::summarise(&arrays[0], self.arguments[0], self.result, kernels::median),
+            Operation::Median => summaries::summarise(&arrays[0], self.arguments[0], self.result, summaries::median),
             Operation::DistinctCount => {
-                kernels::summarise(&arrays[0], self.arguments[0], self.result, kernels::distinct_count)
+                summaries::summarise(&arrays[0], self.arguments[0], self.result, summaries::distinct_count)
             }
             Operation::MostFrequent => {
-                kernels::summarise(&arrays[0], self.arguments[0], self.result, kernels::most_frequent)
+                summaries::summarise(&arrays[0], self.arguments[0], self.result, summaries::most_frequent)
+            }
+            Operation::Checksum(kind) => summaries::summarise(&arrays[0], self.arguments[0], self.result, |items| {
+                summaries::checksum(*kind, &items)
+            }),
+            Operation::CollationKey(Collation(locale, sensitivity)) => {
+                let collator = locale.collator(*sensitivity)?;
+                let key = |row| {
+                    if let Value::Text(text) = value(0, row) { Value::bytes(collator.key(&text)) } else { Value::Null }
+                };
+                value::collect(self.result, self.style, (0..rows).map(|row| Ok(key(row))))
+            }
+            Operation::HashPort(ports) => {
+                let port = |row| {
+                    summaries::stable_hash((0..arrays.len()).map(|argument| value(argument, row))) % *ports as u64
+                };
+                value::collect(self.result, self.style, (0..rows).map(|row| Ok(Value::Whole(port(row) as i64))))
             }
         }
     }
@@ -127,18 +166,28 @@ impl ScalarUDFImpl for Call {
             Operation::Median => "median",
             Operation::MostFrequent => "modus",
             Operation::DistinctCount => "countunique",
+            Operation::Checksum(_) => "digest",
+            Operation::CollationKey(_) => "collate",
+            Operation::HashPort(_) => "hash_port",
         }
     }
 
     fn signature(&self) -> &Signature {
         static STEADY: LazyLock<Signature> = LazyLock::new(|| Signature::user_defined(Volatility::Immutable));
         static CHANGING: LazyLock<Signature> = LazyLock::new(|| Signature::nullary(Volatility::Volatile));
-        if self.arguments.is_empty() { &CHANGING } else { &STEADY }
+        static CONSTANT: LazyLock<Signature> = LazyLock::new(|| Signature::nullary(Volatility::Immutable));
+        match self.operation {
+            _ if !self.arguments.is_empty() => &STEADY,
+            Operation::Library(function) if function.effect == Effect::ReadsClock => &CHANGING,
+            _ => &CONSTANT,
+        }
     }
 
     fn coerce_types(&self, given: &[DataType]) -> DataFusionResult<Vec<DataType>> {
-        let takes_list =
-            matches!(self.operation, Operation::Median | Operation::MostFrequent | Operation::DistinctCount);
+        let takes_list = matches!(
+            self.operation,
+            Operation::Median | Operation::MostFrequent | Operation::DistinctCount | Operation::Checksum(_)
+        );
         Ok(if takes_list { given.to_vec() } else { self.arguments.iter().map(|argument| argument.arrow()).collect() })
     }
 
@@ -195,7 +244,31 @@ pub(crate) fn distinct_count(list: Expr, items: Type, span: &Span) -> Expr {
     summary(Operation::DistinctCount, list, items, span)
 }
 
+/// Gives its type too.
+pub(crate) fn checksum(kind: Checksum, list: Expr, items: Type, span: &Span) -> (Expr, Type) {
+    let result = if kind == Checksum::Crc32 { Type::Long } else { Type::String };
+    (call(Operation::Checksum(kind), vec![(list, items)], result, span), result)
+}
+
+pub(crate) fn collation_key(text: Expr, collation: Collation, span: &Span) -> Expr {
+    call(Operation::CollationKey(collation), vec![(text, Type::String)], Type::Bytes, span)
+}
+
+pub(crate) fn hash_port(keys: Vec<(Expr, Type)>, ports: usize, span: &Span) -> Expr {
+    call(Operation::HashPort(ports), keys, Type::Integer, span)
+}
+
+/// Passes a value on, or fails with the message on a null.
+pub(crate) fn required(value: Expr, value_type: Type, message: String, span: &Span) -> Expr {
+    call(Operation::Require(message), vec![(value, value_type)], value_type, span)
+}
+
 fn summary(operation: Operation, list: Expr, items: Type, span: &Span) -> Expr {
     let result = if operation == Operation::DistinctCount { Type::Long } else { items };
-    Call { operation, arguments: vec![items], result, syntax: Syntax::Ctl2, span: span.clone() }.on(vec![list])
+    call(operation, vec![(list, items)], result, span)
+}
+
+fn call(operation: Operation, arguments: Vec<(Expr, Type)>, result: Type, span: &Span) -> Expr {
+    let (values, arguments) = arguments.into_iter().unzip();
+    Call { operation, arguments, result, style: Syntax::Ctl2.into(), span: span.clone() }.on(values)
 }

@@ -1,6 +1,5 @@
-//! The operations that are common enough to work on whole columns.
+//! Arithmetic, and the other operations that are common enough to work on whole columns.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
@@ -10,8 +9,77 @@ use datafusion::arrow::buffer::{Buffer, ScalarBuffer};
 use datafusion::arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int32Type, Int64Type, i256};
 
 use super::syntax::{Arithmetic, Comparison, Syntax};
-use super::value::{self, Type, Value};
+use super::types::Type;
+use super::value::Value;
 use crate::text::decimal::{self, POWERS};
+
+pub(super) const NULL_ORDERED: &str = "a null cannot be ordered; test for it, or give it a default with nvl()";
+
+fn symbol(operator: Arithmetic) -> &'static str {
+    ["+", "-", "*", "/", "%"][operator as usize]
+}
+
+pub(super) fn null_operand(operator: Arithmetic) -> String {
+    format!("an operand of `{}` is null; give it a default with nvl()", symbol(operator))
+}
+
+pub(super) fn no_result(operator: Arithmetic, a: &Value<'_>, b: &Value<'_>, result: Type) -> String {
+    let divides = matches!(operator, Arithmetic::Divide | Arithmetic::Remainder);
+    let by_zero = divides && b.to_float().is_none_or(|divisor| divisor == 0.0);
+    let cause = if by_zero { "division by zero".to_owned() } else { format!("the result overflows {result}") };
+    format!("{} {} {}: {cause}", a.shown(), symbol(operator), b.shown())
+}
+
+/// On overflow, CTL2 wraps and JavaScript has no result.
+#[inline(always)]
+pub(super) fn whole(operator: Arithmetic, a: i64, b: i64, syntax: Syntax) -> Option<i64> {
+    let (result, overflows) = match operator {
+        Arithmetic::Add => a.overflowing_add(b),
+        Arithmetic::Subtract => a.overflowing_sub(b),
+        Arithmetic::Multiply => a.overflowing_mul(b),
+        Arithmetic::Divide => return (b != 0).then(|| a.wrapping_div(b)),
+        Arithmetic::Remainder => return (b != 0).then(|| a.wrapping_rem(b)),
+    };
+    (!overflows || syntax == Syntax::Ctl2).then_some(result)
+}
+
+#[inline(always)]
+pub(super) fn float(operator: Arithmetic, a: f64, b: f64) -> f64 {
+    match operator {
+        Arithmetic::Add => a + b,
+        Arithmetic::Subtract => a - b,
+        Arithmetic::Multiply => a * b,
+        Arithmetic::Divide => a / b,
+        Arithmetic::Remainder => a % b,
+    }
+}
+
+/// Each operand is digits and a scale. The result is cut toward zero.
+#[inline(always)]
+pub(super) fn exact(operator: Arithmetic, a: (i128, i8), b: (i128, i8), precision: u8, scale: i8) -> Option<i128> {
+    let aligned = || Some((decimal::rescale(a.0, a.1, scale)?, decimal::rescale(b.0, b.1, scale)?));
+    let shifted = |value: i256, by: i32| {
+        let factor = i256::from_i128(10).checked_pow(by.unsigned_abs())?;
+        if by >= 0 { value.checked_mul(factor) } else { value.checked_div(factor) }
+    };
+    let product_shift = i32::from(scale) - i32::from(a.1) - i32::from(b.1);
+    let quotient_shift = i32::from(scale) - i32::from(a.1) + i32::from(b.1);
+    let result = match operator {
+        Arithmetic::Add => aligned().and_then(|(a, b)| a.checked_add(b)),
+        Arithmetic::Subtract => aligned().and_then(|(a, b)| a.checked_sub(b)),
+        Arithmetic::Remainder => aligned().and_then(|(a, b)| a.checked_rem(b)),
+        Arithmetic::Multiply if product_shift == 0 => decimal::multiply(a.0, b.0),
+        Arithmetic::Multiply => {
+            shifted(i256::from_i128(a.0).checked_mul(i256::from_i128(b.0))?, product_shift)?.to_i128()
+        }
+        Arithmetic::Divide => {
+            let narrow = || a.0.checked_mul(*POWERS.get(usize::try_from(quotient_shift).ok()?)?)?.checked_div(b.0);
+            narrow()
+                .or_else(|| shifted(i256::from_i128(a.0), quotient_shift)?.checked_div(i256::from_i128(b.0))?.to_i128())
+        }
+    };
+    result.filter(|&value| decimal::fits(value, precision))
+}
 
 /// Integers and floats come in the type of the result; decimals each keep their own scale.
 pub(super) fn arithmetic(
@@ -21,41 +89,39 @@ pub(super) fn arithmetic(
     result: Type,
     syntax: Syntax,
 ) -> Result<ArrayRef, String> {
-    use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
-    let symbol = ["+", "-", "*", "/", "%"][operator as usize];
     if syntax == Syntax::Ctl2 && left.null_count() + right.null_count() > 0 {
-        return Err(format!("an operand of `{symbol}` is null; give it a default with nvl()"));
+        return Err(null_operand(operator));
     }
-    macro_rules! wrapping {
-        ($arrow:ty) => {
-            match operator {
-                Add => combine::<$arrow>(left, right, |a, b| Some(a.wrapping_add(b))),
-                Subtract => combine::<$arrow>(left, right, |a, b| Some(a.wrapping_sub(b))),
-                Multiply => combine::<$arrow>(left, right, |a, b| Some(a.wrapping_mul(b))),
-                Divide => combine::<$arrow>(left, right, |a, b| (b != 0).then(|| a.wrapping_div(b))),
-                Remainder => combine::<$arrow>(left, right, |a, b| (b != 0).then(|| a.wrapping_rem(b))),
+    // A loop for each operator, so that none decides anything for each row.
+    macro_rules! compute {
+        ($operator:expr) => {
+            match result {
+                Type::Integer => combine::<Int32Type>(left, right, |a, b| {
+                    whole($operator, a.into(), b.into(), Syntax::Ctl2).map(|wide| wide as i32)
+                }),
+                Type::Long => combine::<Int64Type>(left, right, |a, b| whole($operator, a, b, syntax)),
+                Type::Decimal { precision, scale, .. } => {
+                    let [ours, theirs] = [left, right].map(|array| array.as_primitive::<Decimal128Type>().scale());
+                    combine_values::<Decimal128Type>(left, right, |a, b| {
+                        exact($operator, (a, ours), (b, theirs), precision, scale)
+                    })
+                    .map(|array| Arc::new(array.with_data_type(result.arrow())) as ArrayRef)
+                }
+                _ => combine::<Float64Type>(left, right, |a, b| Some(float($operator, a, b))),
             }
         };
     }
-    let computed = match (result, operator) {
-        (Type::Integer, _) => wrapping!(Int32Type),
-        (Type::Long, Add) if syntax == Syntax::JavaScript => combine::<Int64Type>(left, right, i64::checked_add),
-        (Type::Long, Subtract) if syntax == Syntax::JavaScript => combine::<Int64Type>(left, right, i64::checked_sub),
-        (Type::Long, Multiply) if syntax == Syntax::JavaScript => combine::<Int64Type>(left, right, i64::checked_mul),
-        (Type::Long, _) => wrapping!(Int64Type),
-        (Type::Decimal { precision, scale, .. }, _) => decimals(operator, left, right, precision, scale),
-        (_, Add) => combine::<Float64Type>(left, right, |a, b| Some(a + b)),
-        (_, Subtract) => combine::<Float64Type>(left, right, |a, b| Some(a - b)),
-        (_, Multiply) => combine::<Float64Type>(left, right, |a, b| Some(a * b)),
-        (_, Divide) => combine::<Float64Type>(left, right, |a, b| Some(a / b)),
-        (_, Remainder) => combine::<Float64Type>(left, right, |a, b| Some(a % b)),
+    let computed = match operator {
+        Arithmetic::Add => compute!(Arithmetic::Add),
+        Arithmetic::Subtract => compute!(Arithmetic::Subtract),
+        Arithmetic::Multiply => compute!(Arithmetic::Multiply),
+        Arithmetic::Divide => compute!(Arithmetic::Divide),
+        Arithmetic::Remainder => compute!(Arithmetic::Remainder),
     };
     computed.map_err(|row| {
         let [a, b] =
             [left, right].map(|array| Value::at(array, Type::holding(array.data_type()).unwrap_or(Type::Null), row));
-        let by_zero = matches!(operator, Divide | Remainder) && b.to_float().is_none_or(|divisor| divisor == 0.0);
-        let cause = if by_zero { "division by zero".to_owned() } else { format!("the result overflows {result}") };
-        format!("{} {symbol} {}: {cause}", a.shown(), b.shown())
+        no_result(operator, &a, &b, result)
     })
 }
 
@@ -88,59 +154,9 @@ fn combine_values<T: ArrowPrimitiveType>(
     }
 }
 
-fn decimals(
-    operator: Arithmetic,
-    left: &ArrayRef,
-    right: &ArrayRef,
-    precision: u8,
-    scale: i8,
-) -> Result<ArrayRef, usize> {
-    let [left_scale, right_scale] = [left, right].map(|array| array.as_primitive::<Decimal128Type>().scale());
-    let fitting = |value: Option<i128>| value.filter(|&value| decimal::fits(value, precision));
-    let aligned = |a, b| Some((decimal::rescale(a, left_scale, scale)?, decimal::rescale(b, right_scale, scale)?));
-    // In 256 bits, cut toward zero.
-    let shifted = |value: i256, by: i32| {
-        let factor = i256::from_i128(10).checked_pow(by.unsigned_abs())?;
-        if by >= 0 { value.checked_mul(factor) } else { value.checked_div(factor) }
-    };
-    let product_shift = i32::from(scale) - i32::from(left_scale) - i32::from(right_scale);
-    let quotient_shift = i32::from(scale) - i32::from(left_scale) + i32::from(right_scale);
-    let array = match operator {
-        Arithmetic::Add => combine_values::<Decimal128Type>(left, right, |a, b| {
-            fitting(aligned(a, b).and_then(|(a, b)| a.checked_add(b)))
-        }),
-        Arithmetic::Subtract => {
-            combine_values(left, right, |a, b| fitting(aligned(a, b).and_then(|(a, b)| a.checked_sub(b))))
-        }
-        Arithmetic::Remainder => combine_values(left, right, |a, b| aligned(a, b).and_then(|(a, b)| a.checked_rem(b))),
-        Arithmetic::Multiply if product_shift == 0 => {
-            combine_values(left, right, |a, b| fitting(decimal::multiply(a, b)))
-        }
-        Arithmetic::Multiply => combine_values(left, right, |a, b| {
-            fitting(shifted(i256::from_i128(a).checked_mul(i256::from_i128(b))?, product_shift)?.to_i128())
-        }),
-        Arithmetic::Divide => {
-            combine_values(left, right, |a: i128, b| {
-                let narrow = || a.checked_mul(*POWERS.get(usize::try_from(quotient_shift).ok()?)?)?.checked_div(b);
-                fitting(narrow().or_else(|| {
-                    shifted(i256::from_i128(a), quotient_shift)?.checked_div(i256::from_i128(b))?.to_i128()
-                }))
-            })
-        }
-    };
-    Ok(Arc::new(array?.with_data_type(DataType::Decimal128(precision, scale))))
-}
-
 pub(super) fn compare_floats(comparison: Comparison, left: &ArrayRef, right: &ArrayRef) -> ArrayRef {
     let pairs = left.as_primitive::<Float64Type>().iter().zip(right.as_primitive::<Float64Type>());
-    let holds = |(a, b): (Option<f64>, Option<f64>)| match comparison {
-        Comparison::Equal => a == b,
-        Comparison::NotEqual => a != b,
-        Comparison::Less => a < b,
-        Comparison::LessOrEqual => a <= b,
-        Comparison::Greater => a > b,
-        Comparison::GreaterOrEqual => a >= b,
-    };
+    let holds = |(a, b): (Option<f64>, Option<f64>)| comparison.holds(a.partial_cmp(&b));
     Arc::new(BooleanArray::new(pairs.map(holds).collect(), None))
 }
 
@@ -187,52 +203,4 @@ pub(super) fn ascii_case(array: &ArrayRef, change: impl Fn(&mut [u8])) -> Option
     let buffers = if data.is_empty() { Vec::new() } else { vec![Buffer::from_vec(data)] };
     // SAFETY: each view holds or points at ASCII of its own length.
     Some(Arc::new(unsafe { StringViewArray::new_unchecked(views.into(), buffers, array.nulls().cloned()) }))
-}
-
-/// One value for each list, from the items that are not null.
-pub(super) fn summarise(
-    lists: &ArrayRef,
-    items: Type,
-    result: Type,
-    pick: for<'v> fn(Vec<Value<'v>>) -> Value<'v>,
-) -> Result<ArrayRef, String> {
-    let lists = lists.as_list::<i32>();
-    let summary = |ends: &[i32]| {
-        let values = (ends[0]..ends[1]).map(|item| Value::at(lists.values(), items, item as usize));
-        Ok(pick(values.filter(|value| *value != Value::Null).collect()))
-    };
-    value::collect(result, Syntax::Ctl2, lists.offsets().windows(2).map(summary))
-}
-
-pub(super) fn median(mut values: Vec<Value<'_>>) -> Value<'_> {
-    values.sort_by(|a, b| match (a, b) {
-        (Value::Whole(a), Value::Whole(b)) | (Value::Date(a), Value::Date(b)) => a.cmp(b),
-        (Value::Decimal(a, _), Value::Decimal(b, _)) => a.cmp(b),
-        (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
-        _ => a.spelled(Syntax::Ctl2).cmp(&b.spelled(Syntax::Ctl2)),
-    });
-    match (values.get(values.len().saturating_sub(1) / 2), values.get(values.len() / 2)) {
-        (Some(Value::Whole(a)), Some(Value::Whole(b))) => Value::Whole(a.midpoint(*b)),
-        (Some(Value::Decimal(a, scale)), Some(Value::Decimal(b, _))) => Value::Decimal(a.midpoint(*b), *scale),
-        (Some(Value::Number(a)), Some(Value::Number(b))) => Value::Number(a.midpoint(*b)),
-        (lower, _) => lower.cloned().unwrap_or(Value::Null),
-    }
-}
-
-/// For each different value, how often it comes and where it comes first.
-fn tallies(values: &[Value<'_>]) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let mut tallies: HashMap<String, (usize, usize)> = HashMap::new();
-    for (index, value) in values.iter().enumerate() {
-        tallies.entry(format!("{value:?}")).or_insert((0, index)).0 += 1;
-    }
-    tallies.into_values()
-}
-
-pub(super) fn most_frequent(values: Vec<Value<'_>>) -> Value<'_> {
-    let winner = tallies(&values).max_by_key(|&(count, first)| (count, std::cmp::Reverse(first)));
-    winner.map_or(Value::Null, |(_, first)| values[first].clone())
-}
-
-pub(super) fn distinct_count(values: Vec<Value<'_>>) -> Value<'_> {
-    Value::Whole(tallies(&values).count() as i64)
 }

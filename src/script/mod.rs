@@ -1,21 +1,36 @@
-//! The scripts in graphs. JavaScript and CTL2 parse into one tree (`syntax`), which `lower` turns into DataFusion
-//! expressions. What SQL's operators do differently runs as a `call` into `kernels` or the function `library`.
+//! The scripts in graphs. JavaScript and CTL2 parse into one tree (`syntax`), and share one `library` of functions.
+//! `compile` checks a script, and chooses a back end: `lower` makes DataFusion expressions of straight-line code, and
+//! the `interpreter` runs any. What SQL's operators do differently runs as a `call`.
 //!
 //! The `.tr` files of flows parse into the same tree. Their values are untyped (`item`), so `rules` has their back ends.
 
 mod call;
+mod compile;
+mod datum;
+mod interpreter;
 pub(crate) mod item;
 mod kernels;
 mod library;
 mod lower;
+mod record;
 pub(crate) mod rules;
+mod shape;
+mod summaries;
+mod surroundings;
 mod syntax;
+mod types;
 mod value;
 
-pub(crate) use call::{can_fail, distinct_count, median, most_frequent, passes_on};
-pub(crate) use library::compile_regex;
-pub(crate) use lower::{
-    Compiled, Input, Record, RecordField, Routing, compile_filter, compile_transform, convert, divide, store,
+pub(crate) use call::{
+    Checksum, Collation, can_fail, checksum, collation_key, distinct_count, hash_port, median, most_frequent,
+    passes_on, required,
 };
+pub(crate) use compile::{Backend, Compiled, ErrorActions, Input, Output, Request, Routing, Task, compile, evaluate};
+pub(crate) use interpreter::{Channel, Influence, Interpret, Script, Shared, Source, Table, Uses, World};
+pub(crate) use lower::{convert, divide, now, store};
+pub(crate) use record::{Container, Record, RecordField};
+pub(crate) use shape::Shape;
+pub(crate) use surroundings::{Entry, Lookup, Sequence, Surroundings};
+pub(crate) use syntax::java_class;
 pub(crate) use syntax::rules::PARTS;
-pub(crate) use value::Type;
+pub(crate) use types::Type;

@@ -6,9 +6,6 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use object_store::path::Path as Key;
-
-use crate::connect::bucket::Bucket;
 use crate::error::{Error, Result};
 
 /// Starting the disk on each stretch as it is written leaves little for the final sync to wait for.
@@ -23,8 +20,8 @@ pub(crate) struct StagedFile {
     target: PathBuf,
     /// `None` once published, and for a device or a pipe, which is written directly.
     staging: Option<PathBuf>,
-    /// For a target in S3, which is staged in a temporary file with no name.
-    object: Option<(Bucket, Key)>,
+    /// Whether it is only a place for content, which its owner takes elsewhere.
+    is_scratch: bool,
     file: File,
     written: u64,
 }
@@ -61,7 +58,7 @@ impl StagedFile {
                 false => OpenOptions::new().append(true).open(&target),
             };
             let file = file.map_err(failed)?;
-            return Ok(Self { target, staging: None, object: None, file, written: 0 });
+            return Ok(Self { target, staging: None, is_scratch: false, file, written: 0 });
         }
         let mut name = OsString::from(".");
         name.push(target.file_name().unwrap_or_default());
@@ -69,50 +66,49 @@ impl StagedFile {
         let staging = target.with_file_name(name);
         loop {
             if let Some(file) = try_lock(&staging).map_err(failed)? {
-                return Ok(Self { target, staging: Some(staging), object: None, file, written: 0 });
+                return Ok(Self { target, staging: Some(staging), is_scratch: false, file, written: 0 });
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
 
-    pub fn for_object(url: PathBuf, object: (Bucket, Key)) -> Result<Self> {
-        let file = tempfile::tempfile().map_err(|cause| Error::io("stage", &url, cause))?;
-        Ok(Self { target: url, staging: None, object: Some(object), file, written: 0 })
+    /// `target` only names it in messages.
+    pub fn scratch(target: PathBuf, file: io::Result<File>) -> Result<Self> {
+        let file = file.map_err(|cause| Error::io("stage", &target, cause))?;
+        Ok(Self { target, staging: None, is_scratch: true, file, written: 0 })
     }
 
-    /// Publishes the file if its target is in S3.
-    pub async fn upload(&mut self) -> Result<()> {
-        let Some((bucket, key)) = &self.object else { return Ok(()) };
-        let bytes = self.file.stream_position().and_then(|bytes| self.file.rewind().map(|()| bytes));
-        bucket.upload(key, &self.file, bytes.map_err(|cause| Error::io("stage", &self.target, cause))?).await
+    pub fn file(&mut self) -> &mut File {
+        &mut self.file
     }
 
     pub fn target(&self) -> &Path {
         &self.target
     }
 
-    /// What has gone down a pipe cannot be taken back.
-    pub fn can_begin_again(&self) -> bool {
-        self.staging.is_some() || self.object.is_some() || self.written == 0
+    /// Whether it is a pipe or a device.
+    pub fn is_direct(&self) -> bool {
+        self.staging.is_none() && !self.is_scratch
     }
 
-    /// Starts the content anew: empty, or as a copy of the target. Gives its length.
-    pub fn begin(&mut self, append: bool) -> Result<u64> {
+    /// What has gone down a pipe cannot be taken back.
+    pub fn can_begin_again(&self) -> bool {
+        !self.is_direct() || self.written == 0
+    }
+
+    /// Starts the content anew, with the permissions of the target.
+    pub fn begin(&mut self) -> Result<()> {
         let mut begin = || {
-            if self.staging.is_none() && self.object.is_none() {
-                return Ok(0);
+            if self.is_direct() {
+                return Ok(());
             }
             self.file.set_len(0)?;
             self.file.rewind()?;
-            if self.object.is_some() {
-                return Ok(0);
+            match self.staging.as_ref().map(|_| self.target.metadata()) {
+                Some(Ok(old)) => self.file.set_permissions(old.permissions()),
+                Some(Err(cause)) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
+                _ => Ok(()),
             }
-            match self.target.metadata() {
-                Ok(old) => self.file.set_permissions(old.permissions())?,
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(0),
-                Err(cause) => return Err(cause),
-            }
-            if append { io::copy(&mut File::open(&self.target)?, &mut self.file) } else { Ok(0) }
         };
         begin().map_err(|cause| Error::io("write", &self.target, cause))
     }

@@ -58,6 +58,11 @@ impl Civil {
         Some(seconds * 1_000_000 + i64::from(micro))
     }
 
+    /// From 1.
+    pub fn day_of_year(self) -> u32 {
+        (1..self.month).map(|month| days_in_month(self.year, month)).sum::<u32>() + self.day
+    }
+
     /// The same day some months later, or the last day of that month if it is shorter.
     pub fn add_months(self, months: i64) -> Option<Self> {
         let total = (i64::from(self.year) * 12 + i64::from(self.month) - 1).checked_add(months)?;
@@ -66,13 +71,21 @@ impl Civil {
     }
 }
 
+/// The year that a day's week belongs to, and the week's number in it. Days count from 1970. The first week that starts on
+/// Monday is the one with 4 January, as in ISO 8601; the first that starts on Sunday is the one with 1 January.
+pub(crate) fn week_of(day: i64, starts_on_monday: bool) -> (i32, u32) {
+    let deciding = if starts_on_monday { day - (day + 3).rem_euclid(7) + 3 } else { day - (day + 4).rem_euclid(7) + 6 };
+    let deciding = Civil::from_micros(deciding.saturating_mul(MICROS_PER_DAY));
+    (deciding.year, deciding.day_of_year().div_ceil(7))
+}
+
 #[inline]
 fn days_in_month(year: i32, month: u32) -> u32 {
     const DAYS: [u8; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
     u32::from(DAYS[month as usize - 1]) + u32::from(year % 4 == 0 && month == 2 && (year % 100 != 0 || year % 400 == 0))
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub(crate) enum Zone {
     #[default]
     Utc,
@@ -105,6 +118,20 @@ impl Zone {
             Self::Named(zone) => DateTime::from_timestamp_micros(micros)
                 .map_or(0, |instant| zone.offset_from_utc_datetime(&instant.naive_utc()).fix().local_minus_utc()),
         }
+    }
+
+    /// What clocks here show at an instant in milliseconds, counted as milliseconds from 1970 too.
+    pub fn local_millis(self, millis: i64) -> i64 {
+        millis.saturating_add(i64::from(self.offset_at(millis.saturating_mul(1000))) * 1000)
+    }
+
+    pub fn clock_at(self, millis: i64) -> Civil {
+        Civil::from_micros(self.local_millis(millis).saturating_mul(1000))
+    }
+
+    /// The reverse of [`Self::local_millis`].
+    pub fn instant_millis(self, local: i64) -> Option<i64> {
+        Some(self.instant_of(local.checked_mul(1000)?)? / 1000)
     }
 
     /// The instant at which clocks here show `local`. As in Java, a time shown twice is the later instant,

@@ -1,22 +1,10 @@
 //! Dates in the patterns of Java's `SimpleDateFormat`.
 
-use super::calendar::{Civil, MICROS_PER_DAY, Zone, leading_number, parse_offset};
+use std::sync::Arc;
 
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+use super::Locale;
+use super::calendar::{Civil, MICROS_PER_DAY, Zone, leading_number, parse_offset, week_of};
+use super::date_names::{DateNames, leading_name};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Token {
@@ -37,6 +25,8 @@ pub(crate) struct DatePattern {
     /// Java stops reading at the end of the pattern.
     ignores_trailing_text: bool,
     template: Option<Template>,
+    names: Arc<DateNames>,
+    starts_weeks_on_monday: bool,
 }
 
 impl DatePattern {
@@ -50,7 +40,22 @@ impl DatePattern {
         };
         let tokens = tokenize(letters).map_err(|cause| format!("bad date pattern `{pattern}`: {cause}"))?;
         let template = Template::of(&tokens);
-        Ok(Self { pattern: pattern.to_owned(), tokens, zone, ignores_trailing_text: true, template })
+        Ok(Self {
+            pattern: pattern.to_owned(),
+            tokens,
+            zone,
+            ignores_trailing_text: true,
+            template,
+            names: DateNames::of(Locale::ENGLISH),
+            starts_weeks_on_monday: false,
+        })
+    }
+
+    pub fn in_locale(mut self, locale: Locale) -> Self {
+        if self.tokens.iter().any(|token| matches!(token, Token::Name(..))) {
+            self.names = DateNames::of(locale);
+        }
+        Self { starts_weeks_on_monday: locale.starts_weeks_on_monday(), ..self }
     }
 
     /// Refuses text after the date.
@@ -63,6 +68,22 @@ impl DatePattern {
         self.template = Template::of(&[self.tokens.as_slice(), &tokenize(" HH:mm:ss").unwrap_or_default()].concat());
         self.tokens.push(Token::AnyTime);
         self
+    }
+
+    /// The ISO form in the same zone, with any time or none.
+    pub fn iso(&self) -> Self {
+        let tokens = tokenize("yyyy-MM-dd").unwrap_or_default();
+        Self { pattern: "yyyy-MM-dd".to_owned(), tokens, ..self.clone() }.with_any_time().exact()
+    }
+
+    pub fn zone(&self) -> Zone {
+        self.zone
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.tokens
+            .iter()
+            .any(|token| matches!(token, Token::Number(b'H' | b'h' | b'K' | b'k' | b'm', _) | Token::AnyTime))
     }
 
     pub fn as_str(&self) -> &str {
@@ -80,7 +101,14 @@ impl DatePattern {
         if let Some(instant) = self.parse_full_width(text) {
             return Some(instant);
         }
-        let mut reading = Reading { civil: Civil::EPOCH, afternoon: None, half_day_clock: false, offset: None };
+        let mut reading = Reading {
+            names: &self.names,
+            civil: Civil::EPOCH,
+            days_on: 0,
+            afternoon: None,
+            half_day_clock: false,
+            offset: None,
+        };
         let mut rest = text;
         for (index, token) in self.tokens.iter().enumerate() {
             rest = match *token {
@@ -99,7 +127,10 @@ impl DatePattern {
         if reading.half_day_clock {
             reading.civil.hour = reading.civil.hour % 12 + if reading.afternoon == Some(true) { 12 } else { 0 };
         }
-        let local = reading.civil.to_micros()?;
+        let local = reading.civil.to_micros()? + i64::from(reading.days_on) * MICROS_PER_DAY;
+        if reading.days_on > 0 && Civil::from_micros(local).year != reading.civil.year {
+            return None;
+        }
         match reading.offset {
             Some(seconds) => Some(local - i64::from(seconds) * 1_000_000),
             None => self.zone.instant_of(local),
@@ -130,7 +161,7 @@ impl DatePattern {
 
     fn write_tokens(&self, civil: &Civil, days: i64, offset: i32, out: &mut Vec<u8>) {
         let weekday = (days + 3).rem_euclid(7) as usize;
-        let name = |full: &'static str, width| if width < 4 { &full[..3] } else { full };
+        let stands_alone = self.tokens.iter().filter(|token| !matches!(token, Token::Literal(_))).count() == 1;
         let (sign, hours, minutes) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 3600, offset.abs() / 60 % 60);
         for token in &self.tokens {
             match *token {
@@ -139,6 +170,11 @@ impl DatePattern {
                     let value = match letter {
                         b'y' if width == 2 => i64::from(civil.year % 100),
                         b'y' => i64::from(civil.year),
+                        b'Y' if width == 2 => i64::from(week_of(days, self.starts_weeks_on_monday).0 % 100),
+                        b'Y' => i64::from(week_of(days, self.starts_weeks_on_monday).0),
+                        b'w' => i64::from(week_of(days, self.starts_weeks_on_monday).1),
+                        b'D' => i64::from(civil.day_of_year()),
+                        b'u' => weekday as i64 + 1,
                         b'M' => i64::from(civil.month),
                         b'd' => i64::from(civil.day),
                         b'H' => i64::from(civil.hour),
@@ -151,9 +187,12 @@ impl DatePattern {
                     };
                     write_padded(value, width, out);
                 }
-                Token::Name(b'M', width) => out.extend(name(MONTHS[civil.month as usize - 1], width).bytes()),
-                Token::Name(b'E', width) => out.extend(name(WEEKDAYS[weekday], width).bytes()),
-                Token::Name(b'a', _) => out.extend(if civil.hour < 12 { b"AM" } else { b"PM" }),
+                Token::Name(letter @ (b'M' | b'L'), width) => {
+                    let form = usize::from(width > 3) + 2 * usize::from(stands_alone || letter == b'L');
+                    out.extend(self.names.months[form][civil.month as usize - 1].bytes());
+                }
+                Token::Name(b'E', width) => out.extend(self.names.weekdays[usize::from(width > 3)][weekday].bytes()),
+                Token::Name(b'a', _) => out.extend(self.names.day_halves[0][usize::from(civil.hour >= 12)].bytes()),
                 Token::Name(b'X', _) if offset == 0 => out.push(b'Z'),
                 Token::Name(b'X', 1) => out.extend(format!("{sign}{hours:02}").bytes()),
                 Token::Name(b'X', 3) => out.extend(format!("{sign}{hours:02}:{minutes:02}").bytes()),
@@ -196,7 +235,12 @@ fn tokenize(pattern: &str) -> Result<Vec<Token>, String> {
         } else {
             width = rest.iter().take_while(|&&next| next == byte).count();
             tokens.push(match byte {
-                b'M' if width > 2 => Token::Name(byte, width),
+                b'M' | b'L' if width > 2 => Token::Name(byte, width),
+                b'L' => Token::Number(b'M', width),
+                b'w' | b'u' => Token::Number(byte, width),
+                // Beside a month, these are nearly always slips.
+                b'D' if !pattern.contains('M') => Token::Number(byte, width),
+                b'Y' if pattern.contains('w') => Token::Number(byte, width),
                 b'E' | b'a' | b'z' | b'Z' | b'X' => Token::Name(byte, width),
                 b'y' | b'M' | b'd' | b'H' | b'h' | b'K' | b'k' | b'm' | b's' | b'S' => Token::Number(byte, width),
                 b'Y' | b'D' => return Err("the year is `yyyy` and the day of the month is `dd`".to_owned()),
@@ -209,14 +253,17 @@ fn tokenize(pattern: &str) -> Result<Vec<Token>, String> {
 }
 
 /// What has been read of a date so far. Each method gives the text that it left.
-struct Reading {
+struct Reading<'n> {
+    names: &'n DateNames,
     civil: Civil,
+    /// From 1 January, if the day of the year is given.
+    days_on: u32,
     afternoon: Option<bool>,
     half_day_clock: bool,
     offset: Option<i32>,
 }
 
-impl Reading {
+impl Reading<'_> {
     fn number<'t>(&mut self, letter: u8, width: usize, abuts: bool, text: &'t [u8]) -> Option<&'t [u8]> {
         let (value, rest) = leading_number(text, if abuts { width } else { usize::MAX })?;
         match letter {
@@ -230,6 +277,7 @@ impl Reading {
             b'y' => self.civil.year = value as i32,
             b'M' => self.civil.month = value,
             b'd' => self.civil.day = value,
+            b'D' if (1..=366).contains(&value) => self.days_on = value - 1,
             b'H' => self.civil.hour = value,
             b'k' if (1..=24).contains(&value) => self.civil.hour = value % 24,
             b'h' if (1..=12).contains(&value) => (self.civil.hour, self.half_day_clock) = (value, true),
@@ -243,19 +291,19 @@ impl Reading {
     }
 
     fn name<'t>(&mut self, letter: u8, text: &'t [u8]) -> Option<&'t [u8]> {
-        let after = |name: &str| {
-            text.split_at_checked(name.len()).filter(|(head, _)| head.eq_ignore_ascii_case(name.as_bytes()))
-        };
-        let among = |names: &[&str]| {
-            let found = |name: &&str| after(name).or_else(|| after(name.get(..3)?));
-            names.iter().enumerate().find_map(|(index, name)| Some((index, found(name)?.1)))
-        };
         match letter {
-            b'M' => among(&MONTHS).inspect(|(index, _)| self.civil.month = *index as u32 + 1).map(|found| found.1),
-            b'E' => among(&WEEKDAYS).map(|found| found.1),
-            b'a' => among(&["AM", "PM"]).inspect(|(index, _)| self.afternoon = Some(*index == 1)).map(|found| found.1),
+            b'M' | b'L' => leading_name(&self.names.months, text)
+                .inspect(|found| self.civil.month = found.0 as u32 + 1)
+                .map(|found| found.1),
+            b'E' => leading_name(&self.names.weekdays, text).map(|found| found.1),
+            b'a' => leading_name(&self.names.day_halves, text)
+                .inspect(|found| self.afternoon = Some(found.0 == 1))
+                .map(|found| found.1),
             _ => {
-                let named = among(&["UTC", "GMT", "Z"]).map(|found| found.1);
+                let after = |name: &&str| {
+                    text.split_at_checked(name.len()).filter(|parts| parts.0.eq_ignore_ascii_case(name.as_bytes()))
+                };
+                let named = ["UTC", "GMT", "Z"].iter().find_map(after).map(|parts| parts.1);
                 let (seconds, rest) = parse_offset(named.unwrap_or(text)).or(named.map(|rest| (0, rest)))?;
                 self.offset = Some(seconds);
                 Some(rest)

@@ -24,6 +24,18 @@ pub(crate) fn java(value: f64) -> String {
     String::from_utf8_lossy(&out).into_owned()
 }
 
+/// `0x1.8p3`.
+pub(crate) fn java_hex(value: f64) -> String {
+    let (sign, exponent) = (if value.is_sign_negative() { "-" } else { "" }, (value.to_bits() >> 52 & 0x7FF) as i32);
+    let digits = format!("{:013x}", value.to_bits() & ((1 << 52) - 1));
+    let digits = &digits[..digits.trim_end_matches('0').len().max(1)];
+    match (word(value), exponent) {
+        (Some(word), _) => word.to_owned(),
+        (_, 0) => format!("{sign}0x0.{digits}p{}", if value == 0.0 { 0 } else { -1022 }),
+        _ => format!("{sign}0x1.{digits}p{}", exponent - 1023),
+    }
+}
+
 /// `1`, `0.001`, `1e+21`.
 pub(crate) fn javascript(value: f64) -> String {
     match word(value) {

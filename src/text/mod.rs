@@ -2,18 +2,23 @@
 
 mod calendar;
 mod charset;
+mod date_names;
 mod date_pattern;
 pub(crate) mod decimal;
 pub(crate) mod float;
 pub(crate) mod interval;
+mod locale;
 mod number_pattern;
 mod number_style;
+mod regex;
 
-pub(crate) use calendar::{Civil, MICROS_PER_DAY, Zone};
+pub(crate) use calendar::{Civil, MICROS_PER_DAY, Zone, week_of};
 pub(crate) use charset::Charset;
 pub(crate) use date_pattern::DatePattern;
+pub(crate) use locale::{Locale, Regional, Sensitivity};
 pub(crate) use number_pattern::NumberPattern;
 pub(crate) use number_style::NumberStyle;
+pub(crate) use regex::{Found, Regex};
 
 pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
     let among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
@@ -21,15 +26,5 @@ pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
         Some(true)
     } else {
         among(["false", "f", "no", "n", "0"]).then_some(false)
-    }
-}
-
-/// Accepts the locales whose month names and separators the patterns use.
-pub(crate) fn check_locale(locale: &str) -> Result<(), String> {
-    let language = locale.split(['.', '_', '-']).next().unwrap_or_default();
-    if language.is_empty() || language.eq_ignore_ascii_case("en") {
-        Ok(())
-    } else {
-        Err(format!("the locale `{locale}` is not supported: only English locales are"))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::{Locale, decimal, float};
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct NumberPattern {
     /// The text before and after the digits.
@@ -14,9 +16,25 @@ pub(crate) struct NumberPattern {
     exponent_width: Option<usize>,
     /// Two for per cent, three for per mille.
     shift: i32,
+    /// In `##0.0E0` the exponent is a multiple of three.
+    exponent_step: Option<usize>,
+    point: char,
+    group_mark: char,
+    /// Whether numbers are written as without a pattern, but for the decimal point.
+    is_plain: bool,
 }
 
 impl NumberPattern {
+    /// For a field that has a locale and no pattern.
+    pub fn plain() -> Result<Self, String> {
+        Ok(Self { is_plain: true, ..Self::new("#,##0.###")? })
+    }
+
+    pub fn in_locale(self, locale: Locale) -> Self {
+        let (point, group_mark) = locale.number_marks();
+        Self { point, group_mark, ..self }
+    }
+
     pub fn new(pattern: &str) -> Result<Self, String> {
         let bad = |cause: &str| format!("bad number pattern `{pattern}`: {cause}");
         let mut forms = split_forms(pattern).map_err(bad)?.into_iter();
@@ -29,9 +47,7 @@ impl NumberPattern {
         if !mantissa.contains(['#', '0']) || fraction.contains(['.', ',']) || whole.ends_with(',') {
             return Err(bad("it should look like `#,##0.00`"));
         }
-        if exponent.is_some_and(|zeros| {
-            zeros.is_empty() || zeros.contains(|c| c != '0') || (whole.len() > 1 && whole.contains('#'))
-        }) {
+        if exponent.is_some_and(|zeros| zeros.is_empty() || zeros.contains(|c| c != '0') || whole.contains(',')) {
             return Err(bad("an exponent should look like `0.00E0`"));
         }
         // Java reads `#.##` as `0.##`, and `.##` as `.0#`.
@@ -45,12 +61,16 @@ impl NumberPattern {
             group_size: whole.rsplit_once(',').map(|(_, last)| last.len()),
             exponent_width: exponent.map(str::len),
             shift,
+            exponent_step: exponent.filter(|_| whole.len() > 1 && whole.contains('#')).map(|_| whole.len()),
+            point: '.',
+            group_mark: ',',
+            is_plain: false,
         })
     }
 
     /// Whether a plain number, such as `-12.5`, means itself in this pattern.
     pub fn reads_plain_numbers(&self) -> bool {
-        self.positive == Default::default() && self.negative.0 == "-" && self.negative.1.is_empty()
+        self.point == '.' && self.positive == Default::default() && self.negative.0 == "-" && self.negative.1.is_empty()
     }
 
     /// The number in plain spelling. As in Java, the pattern does not limit the digits.
@@ -62,28 +82,53 @@ impl NumberPattern {
         if digits.starts_with('-') {
             return None;
         }
+        let (is_as_written, digits) = (self.point == '.' && self.group_mark == ',', self.with_english_marks(digits)?);
         if digits.contains(',') {
             // Java drops commas wherever they stand, and so reads `1,5` as 15.
             let (size, whole) = (self.group_size?, digits.split('.').next()?);
             if !whole.split(',').skip(1).all(|group| group.len() == size) || digits[whole.len()..].contains(',') {
                 return None;
             }
-        } else if self.reads_plain_numbers() {
+        } else if is_as_written && self.reads_plain_numbers() {
             return Some(text.into());
         }
         let exponent = if self.shift > 0 { format!("E-{}", self.shift) } else { String::new() };
         Some(format!("{sign}{}{exponent}", digits.replace(',', "")).into())
     }
 
+    /// `None` if the digits hold a mark that the locale does not use.
+    fn with_english_marks<'t>(&self, digits: &'t str) -> Option<Cow<'t, str>> {
+        if (self.point, self.group_mark) == ('.', ',') {
+            return Some(digits.into());
+        }
+        let english = |character: char| match character {
+            _ if character == self.point => Some('.'),
+            _ if character == self.group_mark => Some(','),
+            // People type a blank or an apostrophe, where the locale has a typographer's.
+            _ if character.is_whitespace() && self.group_mark.is_whitespace() => Some(','),
+            '\'' | '’' if matches!(self.group_mark, '\'' | '’') => Some(','),
+            '.' | ',' => None,
+            other => Some(other),
+        };
+        digits.chars().map(english).collect()
+    }
+
+    fn write_plain(&self, text: &str, out: &mut Vec<u8>) {
+        out.extend(text.replace('.', self.point.encode_utf8(&mut [0; 4])).bytes());
+    }
+
     pub fn write_decimal(&self, value: i128, scale: i8, out: &mut Vec<u8>) {
+        if self.is_plain {
+            return self.write_plain(&decimal::format(value, scale), out);
+        }
         let digits = value.unsigned_abs().to_string().into_bytes();
         let point = digits.len() as i32 - i32::from(scale);
         self.write(value < 0, Digits::new(digits, point + self.shift), out);
     }
 
     pub fn write_float(&self, value: f64, out: &mut Vec<u8>) {
-        if !value.is_finite() {
-            return super::float::write_java(value, out);
+        if self.is_plain || !value.is_finite() {
+            return self.write_plain(&float::java(value), out);
         }
         let magnitude = value.abs() * 10_f64.powi(self.shift);
         let mut digits = Digits::from_scientific(&format!("{magnitude:e}"));
@@ -95,7 +140,12 @@ impl NumberPattern {
     }
 
     fn kept_digits(&self, number: &Digits) -> i32 {
-        self.max_fraction as i32 + if self.exponent_width.is_some() { self.min_whole as i32 } else { number.point }
+        self.max_fraction as i32
+            + if self.exponent_width.is_some() {
+                self.exponent_step.unwrap_or(self.min_whole) as i32
+            } else {
+                number.point
+            }
     }
 
     fn write(&self, negative: bool, mut number: Digits, out: &mut Vec<u8>) {
@@ -104,20 +154,26 @@ impl NumberPattern {
         if number.digits.is_empty() {
             number.point = 0;
         } else if self.exponent_width.is_some() {
-            exponent = number.point - self.min_whole as i32;
-            number.point = self.min_whole as i32;
+            let stepped = self.exponent_step.map(|step| (number.point - 1).rem_euclid(step as i32) + 1);
+            let whole = stepped.unwrap_or(self.min_whole as i32);
+            (exponent, number.point) = (number.point - whole, whole);
         }
-        let fraction = (number.digits.len() as i32 - number.point).max(self.min_fraction as i32);
-        let whole = number.point.max(self.min_whole as i32).max(i32::from(fraction == 0));
+        let (min_whole, min_fraction) = match self.exponent_step {
+            // The zeros of such a pattern count significant digits.
+            Some(_) => (1, (self.min_whole + self.min_fraction) as i32 - number.point.max(1)),
+            None => (self.min_whole as i32, self.min_fraction as i32),
+        };
+        let fraction = (number.digits.len() as i32 - number.point).max(min_fraction).max(0);
+        let whole = number.point.max(min_whole).max(i32::from(fraction == 0));
         let (prefix, suffix) = if negative { &self.negative } else { &self.positive };
         out.extend_from_slice(prefix.as_bytes());
         for place in (0..whole).rev() {
             out.push(number.digit(number.point - 1 - place));
             if place > 0 && self.group_size.is_some_and(|size| place % size as i32 == 0) {
-                out.push(b',');
+                out.extend(self.group_mark.encode_utf8(&mut [0; 4]).bytes());
             }
         }
-        out.extend((fraction > 0).then_some(b'.'));
+        out.extend(self.point.encode_utf8(&mut [0; 4]).bytes().filter(|_| fraction > 0));
         out.extend((0..fraction).map(|place| number.digit(number.point + place)));
         if let Some(width) = self.exponent_width {
             out.extend(format!("E{}{:0width$}", if exponent < 0 { "-" } else { "" }, exponent.abs()).bytes());
@@ -220,6 +276,10 @@ mod tests {
             ("0.0%", 0.256, "25.6%"),
             ("$0.00;($0.00)", -3.0, "($3.00)"),
             ("0.00E0", 0.012345, "1.23E-2"),
+            ("##0.#####E0", 12345.0, "12.345E3"),
+            ("##0.#####E0", 0.00012345, "123.45E-6"),
+            ("##0.00E0", 12345.678, "12.346E3"),
+            ("##0.00E0", 10000.0, "10.0E3"),
         ] {
             let mut out = Vec::new();
             NumberPattern::new(pattern).unwrap().write_float(value, &mut out);

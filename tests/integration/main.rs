@@ -1,5 +1,6 @@
 //! Tests of the real binary. The golden cases are found at run time, so adding one needs no build.
 
+mod backends;
 mod cases;
 mod durability;
 mod embedding;
@@ -10,7 +11,7 @@ mod scheduler;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let written = [durability::TESTS, embedding::TESTS, scale::TESTS, scheduler::TESTS].concat();
+    let written = [backends::TESTS, durability::TESTS, embedding::TESTS, scale::TESTS, scheduler::TESTS].concat();
     let written = written.into_iter().map(|(name, test)| {
         Trial::test(name, move || {
             test();

@@ -1,9 +1,8 @@
 //! How records and values are spelled in a file. The reader and the writer share one description.
 
 use datafusion::arrow::datatypes::{DataType, Field};
-use regex::Regex;
 
-use crate::text::{Charset, DatePattern, NumberPattern, NumberStyle};
+use crate::text::{Charset, DatePattern, NumberPattern, NumberStyle, Regex};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {

@@ -7,5 +7,5 @@ mod write;
 
 pub(crate) use infer::{CsvOptions, InferredTable, infer};
 pub(crate) use layout::{Delimiter, FieldEnd, FieldLayout, Layout, Quoting, Spelling};
-pub(crate) use read::{BadRows, FlatTable, REJECT_COLUMNS, ReadOptions, parse_value};
-pub(crate) use write::{FlatWriter, WriteOptions, cell_texts};
+pub(crate) use read::{BadRows, FlatTable, REJECT_COLUMNS, ReadOptions, SOURCE_COLUMNS, parse_records, parse_value};
+pub(crate) use write::{FlatWriter, Mask, StructureWriter, WriteOptions, cell_texts};

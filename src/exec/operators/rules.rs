@@ -24,6 +24,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 
 use super::concatenate::Concatenate;
+use super::interpret::Interpreter;
 use super::interrupt::{pausing, with_watched_conditions};
 use super::per_row::{PerRow, Stage};
 use super::runs::FindRuns;
@@ -32,6 +33,7 @@ use super::spool::SpoolScan;
 use crate::error::Result;
 use crate::job::{Fence, Runs, SpoolSource};
 use crate::operator::{Operator, OperatorExec, Plan};
+use crate::script::Interpret;
 
 /// Plans Lineal's own logical nodes.
 #[derive(Debug)]
@@ -70,6 +72,9 @@ impl ExtensionPlanner for Planner {
                 FindRuns { keys: keys.collect::<DataFusionResult<_>>()?, rules: runs.rules.clone() }
                     .plan(inputs.to_vec())?,
             ));
+        }
+        if let Some(Interpret { name, script, .. }) = node.as_any().downcast_ref() {
+            return Ok(Some(Interpreter { name: name.clone(), script: Arc::clone(script) }.plan(inputs.to_vec())?));
         }
         Ok(node.as_any().is::<Fence>().then(|| PerRow::default().plan(inputs.to_vec())).transpose()?)
     }

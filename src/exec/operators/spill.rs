@@ -1,18 +1,18 @@
-//! Batches on disk, and what they weigh in memory.
+//! Batches on disk.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, GenericByteViewArray, RecordBatch};
-use datafusion::arrow::datatypes::{ByteViewType, Schema};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::Schema;
 use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::arrow::ipc::writer::StreamWriter;
 use futures::{StreamExt, stream};
 
 use crate::error::{Error, Result};
-use crate::operator::{Batches, batch_of};
+use crate::operator::{Batches, compact};
 
 /// A file with no name, so that not even a killed process leaves it behind. It lies in `TMPDIR`.
 #[derive(Debug, Clone)]
@@ -61,34 +61,4 @@ impl Read for Cursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.file.read_at(buffer, self.offset).inspect(|&length| self.offset += length as u64)
     }
-}
-
-/// Copies the text that a batch uses out of buffers that mostly hold other text, so that it can be kept and weighed.
-pub(crate) fn compact(batch: RecordBatch) -> Result<RecordBatch> {
-    fn compacted<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Option<ArrayRef> {
-        let mut held = array.data_buffers().iter().scan(0, |held, buffer| {
-            *held += buffer.len();
-            Some(*held)
-        });
-        let allowed = if array.data_buffers().is_empty() { 0 } else { array.total_buffer_bytes_used() * 3 / 2 };
-        held.any(|held| held > allowed).then(|| Arc::new(array.gc()) as ArrayRef)
-    }
-    let (schema, mut columns, rows) = batch.into_parts();
-    for column in &mut columns {
-        if let Some(smaller) =
-            column.as_string_view_opt().and_then(compacted).or_else(|| column.as_binary_view_opt().and_then(compacted))
-        {
-            *column = smaller;
-        }
-    }
-    batch_of(&schema, columns, rows)
-}
-
-/// The bytes of a compact batch. Columns read from disk share one allocation, so capacities would count it many times.
-pub(crate) fn weight(batch: &RecordBatch) -> usize {
-    let weigh = |column: &ArrayRef| match column.as_string_view_opt() {
-        Some(texts) => texts.len() * 16 + texts.data_buffers().iter().map(|buffer| buffer.len()).sum::<usize>(),
-        None => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size()),
-    };
-    batch.columns().iter().map(|column| weigh(column) + 256).sum()
 }

@@ -12,10 +12,11 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryRese
 use datafusion::physical_expr::EquivalenceProperties;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::spill::{SpillFile, SpillWriter, compact, weight};
+use super::spill::{SpillFile, SpillWriter};
 use crate::error::{Error, Result};
 use crate::job::SpoolId;
 use crate::operator::{self, Batches, Operator, Plan};
+use crate::operator::{compact, weight};
 
 const MAX_BYTES_IN_MEMORY: usize = 1 << 30;
 

@@ -12,7 +12,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::Workspace;
 use super::workspace::conformed;
 use crate::error::{Error, Result};
-use crate::exec::operators::spill::compact;
+use crate::operator::compact;
 
 use crate::operator::Batches;
 use crate::storage::{DataFile, ROW, Table};

@@ -14,9 +14,9 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{Error, Excerpt, Result, shown_value};
 use crate::exec::Environment;
-use crate::exec::operators::spill::{compact, weight};
 use crate::exec::query::consume;
 use crate::operator::{Batches, Monitor, batch_of};
+use crate::operator::{compact, weight};
 use crate::planner::sql::{Names, Query, Staged};
 use crate::project::quoted;
 use crate::storage::{DataFile, StoredTable, Table, Writer};

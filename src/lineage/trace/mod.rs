@@ -4,6 +4,7 @@ mod expressions;
 mod flows;
 mod origin;
 mod scans;
+mod scripts;
 
 use std::collections::HashMap;
 
@@ -17,6 +18,7 @@ pub(crate) use origin::{Link, Origin, Role};
 
 use crate::job::{Fence, Runs, SpoolId};
 use crate::project::{Dataset, Project};
+use crate::script::Interpret;
 
 /// A dataset as one reader sees it.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,6 +41,8 @@ pub(crate) struct Tracer<'t> {
     project: Option<&'t Project>,
     pub inputs: Vec<Input>,
     pub spools: HashMap<SpoolId, Trace>,
+    /// The entries of a graph's dictionary that scripts have written so far.
+    entries: HashMap<String, Origin>,
     /// The recursive CTEs that are being traced, as far as they are known.
     recursions: Vec<(String, Trace)>,
     /// The columns that a subquery may refer to, from the outermost.
@@ -52,7 +56,14 @@ pub(crate) fn origins(plan: &LogicalPlan) -> Vec<Origin> {
 
 impl<'t> Tracer<'t> {
     pub fn new(project: Option<&'t Project>) -> Self {
-        Self { project, inputs: Vec::new(), spools: HashMap::new(), recursions: Vec::new(), enclosing: Vec::new() }
+        Self {
+            project,
+            inputs: Vec::new(),
+            spools: HashMap::new(),
+            entries: HashMap::new(),
+            recursions: Vec::new(),
+            enclosing: Vec::new(),
+        }
     }
 
     pub fn plan(&mut self, plan: &LogicalPlan) -> Trace {
@@ -62,6 +73,11 @@ impl<'t> Tracer<'t> {
             (LogicalPlan::Join(join), _) => return self.join(join),
             (LogicalPlan::RecursiveQuery(query), _) => return self.recursion(query),
             (LogicalPlan::Subquery(subquery), _) => return self.plan(&subquery.subquery),
+            (LogicalPlan::Extension(own), inputs)
+                if let Some(script) = own.node.as_any().downcast_ref::<Interpret>() =>
+            {
+                return self.script(script, inputs);
+            }
             (_, &[input]) => input,
             (_, inputs) => return union(plan, inputs.iter().map(|input| self.plan(input))),
         };

@@ -9,9 +9,10 @@ use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::TableScan;
 
 use super::{Input, Link, Origin, Role, Trace, Tracer};
+use crate::connect::arrow_file::ArrowTable;
 use crate::connect::database::{Database, Relation, RemoteTable, describe};
 use crate::connect::files::FilePattern;
-use crate::connect::flat::{BadRows, FlatTable, Layout, REJECT_COLUMNS};
+use crate::connect::flat::{BadRows, FlatTable, Layout, REJECT_COLUMNS, SOURCE_COLUMNS};
 use crate::connect::parquet::ParquetTable;
 use crate::job::SpoolSource;
 use crate::planner::sql::{OpaqueTable, native_outline, native_tables};
@@ -46,8 +47,9 @@ impl Tracer<'_> {
         if let Some(table) = provider.downcast_ref::<RemoteTable>() {
             return self.remote(table);
         }
-        match provider.downcast_ref::<ParquetTable>() {
-            Some(table) => self.read(&self.files(&table.files), &schema, false, ""),
+        let parquet = provider.downcast_ref::<ParquetTable>().map(|table| &table.files);
+        match parquet.or_else(|| provider.downcast_ref::<ArrowTable>().map(|table| &table.files)) {
+            Some(files) => self.read(&self.files(files), &schema, false, ""),
             // A function such as `range` shows its arguments so.
             None => self.read(
                 &[],
@@ -117,6 +119,12 @@ impl Tracer<'_> {
                 REJECT_COLUMNS
                     .map(|(name, _)| if ["#text", "#message"].contains(&name) { &text } else { &verdict }.clone()),
             ),
+        }
+        for (name, _) in SOURCE_COLUMNS.iter().filter(|_| table.options.describes_files) {
+            let mut fact = Origin::default();
+            fact.count(&trace.rows);
+            fact.note(name);
+            trace.columns.push(fact);
         }
         trace
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::document::{Document, Edge, Node};
+use super::document::{Document, Edge, Node, Switch};
 use super::wiring::Wiring;
-use crate::error::{Result, Secrets};
+use crate::error::{Result, Secrets, without_url_passwords};
 use crate::storage::Vault;
 
 #[derive(serde::Serialize, schemars::JsonSchema)]
@@ -49,11 +49,12 @@ struct DrawnField {
 
 pub(crate) fn diagram(path: &Path, project: &Path, vault: &Vault) -> Result<(Vec<DrawnNode>, Vec<DrawnEdge>)> {
     let document = Document::read(path, &BTreeMap::new(), project, vault)?;
-    let graph = document.graph(project);
+    let graph = document.graph();
     let secrets = document.parameters.secrets();
     let mut graph = graph.map_err(|error| secrets.mask_error(error))?;
-    // This infers the metadata, as far as it gets. Its faults are the planner's to tell.
-    Wiring::check(&mut graph).ok();
+    // This infers the metadata as if all nodes were on, as far as it gets. Its faults are the planner's to tell.
+    graph.nodes.iter_mut().for_each(|node| node.switch = Switch::On);
+    Wiring::check(&mut graph, &document, &mut Vec::new()).ok();
     let edges = graph.edges.iter().map(|edge| drawn_edge(edge, &graph.nodes, &secrets)).collect();
     Ok((graph.nodes.iter().map(|node| drawn_node(node, &secrets)).collect(), edges))
 }
@@ -64,7 +65,11 @@ fn drawn_node(node: &Node<'_>, secrets: &Secrets) -> DrawnNode {
     let number = |name| find(name)?.trim().parse().ok().filter(|number: &f64| number.is_finite());
     let attribute = |(name, value): (&str, &str)| DrawnAttribute {
         name: name.to_owned(),
-        value: if name.to_lowercase().contains("password") { "***".to_owned() } else { secrets.mask(value) },
+        value: if name.to_lowercase().contains("password") {
+            "***".to_owned()
+        } else {
+            secrets.mask(&without_url_passwords(value))
+        },
     };
     let shown =
         node.attributes.unread().filter(|(name, value)| !name.to_lowercase().starts_with("gui") && !value.is_empty());
@@ -82,7 +87,7 @@ fn drawn_node(node: &Node<'_>, secrets: &Secrets) -> DrawnNode {
 fn drawn_edge(edge: &Edge, nodes: &[Node<'_>], secrets: &Secrets) -> DrawnEdge {
     let fields = edge.metadata.iter().flat_map(|metadata| &metadata.record.fields).map(|field| DrawnField {
         name: secrets.mask(&field.name),
-        r#type: field.value_type.to_string(),
+        r#type: field.type_name(),
         nullable: field.nullable,
     });
     DrawnEdge {

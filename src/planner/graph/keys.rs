@@ -2,23 +2,59 @@
 
 use datafusion::logical_expr::{Expr, ident, lit};
 
+use super::document::Attributes;
 use crate::error::{Excerpt, Result, Span};
 use crate::job::Direction;
-use crate::script::{Record, Type};
+use crate::script::{self, Collation, Record, Type};
+use crate::text::{Locale, Sensitivity};
 
 #[derive(Clone)]
-pub(super) struct Key {
+pub(crate) struct Key {
     pub name: String,
     pub value_type: Type,
     pub direction: Option<Direction>,
+    pub collation: Option<Collation>,
     pub span: Span,
 }
 
 impl Key {
+    /// A column of whole numbers that the planner has added.
+    pub fn numbering(name: &str, span: &Span) -> Self {
+        Self { name: name.to_owned(), value_type: Type::Long, direction: None, collation: None, span: span.clone() }
+    }
+
     /// The key as it is compared. Arrow orders -0.0 before 0.0; adding zero makes them one.
     pub fn value(&self) -> Expr {
-        if self.value_type == Type::Number { ident(&self.name) + lit(0.0) } else { ident(&self.name) }
+        if self.value_type == Type::Number { ident(&self.name) + lit(0.0) } else { self.collated(ident(&self.name)) }
     }
+
+    pub fn collated(&self, value: Expr) -> Expr {
+        self.collation.into_iter().fold(value, |value, collation| script::collation_key(value, collation, &self.span))
+    }
+
+    /// For where only equality counts, and not the order or the locale.
+    pub fn exact(&self) -> Self {
+        Self { direction: None, collation: None, ..self.clone() }
+    }
+}
+
+/// The key in an attribute. Without one, all rows are one group.
+pub(super) fn optional(attributes: &mut Attributes<'_>, name: &'static str, record: &Record) -> Result<Vec<Key>> {
+    attributes.text(&[name])?.map_or_else(|| Ok(Vec::new()), |text| list(&text, record))
+}
+
+/// A node's own `locale` and `caseSensitive` count for all the text in its key.
+pub(super) fn collate(attributes: &mut Attributes<'_>, keys: &mut [Key]) -> Result<()> {
+    let locale = attributes.parsed(&["locale"], Locale::parse)?;
+    let (uses_locale, tells_case) =
+        (attributes.flag(&["useI18N"])? == Some(true), attributes.flag(&["caseSensitive"])? != Some(false));
+    if locale.is_some() || uses_locale || !tells_case {
+        for key in keys.iter_mut().filter(|key| key.value_type == Type::String) {
+            let locale = locale.or(key.collation.map(|own| own.0)).unwrap_or(attributes.parameters.regional.locale);
+            key.collation = Some(Collation(locale, if tells_case { Sensitivity::Case } else { Sensitivity::Accents }));
+        }
+    }
+    Ok(())
 }
 
 /// `city(a); total(d)`, or plain names.
@@ -46,7 +82,13 @@ fn key(item: &Excerpt, record: &Record) -> Result<Key> {
         };
     let name = name.trim().trim_start_matches('$');
     let field = &record.fields[record.position(name, &item.span())?];
-    Ok(Key { name: field.name.clone(), value_type: field.value_type, direction, span: item.span() })
+    Ok(Key {
+        name: field.name.clone(),
+        value_type: field.value_type,
+        direction,
+        collation: field.collation,
+        span: item.span(),
+    })
 }
 
 /// For each slave, its key fields beside the master's.
@@ -92,13 +134,18 @@ pub(super) fn join(text: &Excerpt, records: &[&Record]) -> Result<JoinKeys> {
             .map(|(ours, theirs)| Ok((key(ours, master)?, key(theirs, slave)?)))
             .collect()
     };
-    let keys: JoinKeys = slaves.iter().enumerate().map(pairs).collect::<Result<_>>()?;
+    let mut keys: JoinKeys = slaves.iter().enumerate().map(pairs).collect::<Result<_>>()?;
+    keys.iter_mut().flatten().for_each(|(ours, theirs)| theirs.collation = ours.collation);
+    check_comparable(&keys).map(|()| keys)
+}
+
+pub(super) fn check_comparable(keys: &JoinKeys) -> Result<()> {
     match keys.iter().flatten().find(|(ours, theirs)| ours.value_type.common(theirs.value_type).is_none()) {
         Some((a, b)) => Err(b.span.error(format!(
             "the key `{}` is of type {}, but `{}` is of type {}",
             a.name, a.value_type, b.name, b.value_type
         ))),
-        None => Ok(keys),
+        None => Ok(()),
     }
 }
 

@@ -6,6 +6,7 @@ mod document;
 mod keys;
 mod nodes;
 mod plans;
+mod switches;
 mod wiring;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,8 +14,8 @@ use std::path::Path;
 
 use datafusion::logical_expr::LogicalPlan;
 
-use self::document::{Document, Graph};
-use self::nodes::{InPort, NodePlanner, OutPort};
+use self::document::Document;
+use self::nodes::{InPort, NodePlanner, OutPort, Tables};
 use self::wiring::Wiring;
 use super::sql::Dialect;
 use crate::connect::connections::Connections;
@@ -34,9 +35,7 @@ pub(crate) fn compile(
     connections: &Connections,
 ) -> Result<Job> {
     let document = Document::read(path, parameters, project, vault)?;
-    let job = document.graph(project).and_then(|graph| plan(graph, &document, project, dialect, connections));
-    let secrets = document.parameters.secrets();
-    let job = job.map_err(|error| secrets.mask_error(error))?;
+    let job = planned(&document, project, dialect, connections).map_err(|mut faults| faults.swap_remove(0))?;
     document.parameters.check_all_given_are_known()?;
     Ok(Job {
         name: path
@@ -46,10 +45,43 @@ pub(crate) fn compile(
             .unwrap_or_else(|| path.to_owned())
             .display()
             .to_string(),
-        warnings: job.warnings.iter().map(|warning| secrets.mask(warning)).collect(),
-        secrets,
         ..job
     })
+}
+
+/// As [`compile`], but with a fault for each node that has one. Parameters that the graph lacks are passed over.
+pub(crate) fn survey(
+    path: &Path,
+    parameters: &BTreeMap<String, String>,
+    project: &Path,
+    dialect: &Dialect,
+    vault: &Vault,
+    connections: &Connections,
+) -> Result<Job, Vec<Error>> {
+    planned(
+        &Document::read(path, parameters, project, vault).map_err(|fault| vec![fault])?,
+        project,
+        dialect,
+        connections,
+    )
+}
+
+/// There is at least one fault, or else a job.
+fn planned(
+    document: &Document,
+    project: &Path,
+    dialect: &Dialect,
+    connections: &Connections,
+) -> Result<Job, Vec<Error>> {
+    let mut faults = Vec::new();
+    let job = plan(document, project, dialect, connections, &mut faults).map_err(|fault| faults.push(fault));
+    let secrets = document.parameters.secrets();
+    match job {
+        Ok(job) if faults.is_empty() => {
+            Ok(Job { warnings: job.warnings.iter().map(|warning| secrets.mask(warning)).collect(), secrets, ..job })
+        }
+        _ => Err(faults.into_iter().map(|fault| secrets.mask_error(fault)).collect()),
+    }
 }
 
 pub(crate) fn lacks_parameter(error: &Error) -> bool {
@@ -66,34 +98,46 @@ pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> Vec<(St
 }
 
 fn plan(
-    mut graph: Graph<'_>,
     document: &Document,
     project: &Path,
     dialect: &Dialect,
     connections: &Connections,
+    faults: &mut Vec<Error>,
 ) -> Result<Job> {
-    let wiring = Wiring::check(&mut graph)?;
+    let mut graph = document.graph()?;
+    let mut job = Job { warnings: switches::apply(&mut graph), ..Job::default() };
+    let wiring = Wiring::check(&mut graph, document, faults)?;
     let phases: Vec<i64> = graph.nodes.iter().map(|node| node.phase).collect();
-    let mut job = Job::default();
     let mut waiting: HashMap<usize, LogicalPlan> = HashMap::new();
-    let (mut spools, mut last_phase) = (0, None);
+    let (mut spools, mut tables, mut last_phase) = (0, Tables::default(), None);
     for &index in &wiring.order {
-        let node = &mut graph.nodes[index];
+        let (node, edges) = (&mut graph.nodes[index], &graph.edges);
         if last_phase.replace(node.phase) != Some(node.phase) {
             let after = job.steps.len().checked_sub(1).into_iter().collect();
             job.steps.push(Step { after, ..Step::named(&format!("phase {}", node.phase)) });
         }
-        let span = node.attributes.span.clone();
-        let port = |&edge: &usize| (wiring.metadata[edge].as_ref(), graph.edges[edge].span.clone());
-        let input = |edge| waiting.remove(edge).map(|plan| InPort { plan, metadata: port(edge).0, span: port(edge).1 });
-        let output =
-            |edge: &usize| OutPort { port: graph.edges[*edge].from.port, metadata: port(edge).0, span: port(edge).1 };
-        let last = job.steps.len() - 1;
+        let input = |&edge: &usize| {
+            let (metadata, span) = (edges[edge].metadata.as_deref()?, edges[edge].span.clone());
+            // After a node with a fault, the rest is still planned to find theirs.
+            let plan = waiting.remove(&edge).or_else(|| plans::no_rows(&metadata.record).ok())?;
+            Some(InPort { port: edges[edge].to.port, plan, metadata, span })
+        };
+        let output = |&edge: &usize| {
+            Some(OutPort {
+                port: edges[edge].from.port,
+                metadata: edges[edge].metadata.as_deref()?,
+                span: edges[edge].span.clone(),
+            })
+        };
+        let ports =
+            (wiring.inputs[index].iter().map(input).collect(), wiring.outputs[index].iter().map(output).collect());
+        let (Some(kind), (Some(inputs), Some(outputs))) = (wiring.kinds[index], ports) else { continue };
+        let (span, last) = (node.attributes.span.clone(), job.steps.len() - 1);
         let mut planner = NodePlanner {
             id: node.id.to_string(),
             attributes: &mut node.attributes,
-            inputs: wiring.inputs[index].iter().filter_map(input).collect(),
-            outputs: wiring.outputs[index].iter().map(output).collect(),
+            inputs,
+            outputs,
             document,
             project,
             connections,
@@ -102,11 +146,13 @@ fn plan(
             step: &mut job.steps[last],
             warnings: &mut job.warnings,
             spools: &mut spools,
+            tables: &mut tables,
         };
-        let plans = (wiring.kinds[index].plan)(&mut planner).at(&span)?;
-        planner.attributes.finish()?;
-        for (&edge, plan) in wiring.outputs[index].iter().zip(plans) {
-            let must_wait = phases[graph.edges[edge].to.node] != phases[index];
+        let planned = (kind.plan)(&mut planner).at(&span).and_then(|plans| planner.attributes.finish().map(|()| plans));
+        for (&edge, plan) in
+            wiring.outputs[index].iter().zip(planned.map_err(|fault| faults.push(fault)).unwrap_or_default())
+        {
+            let must_wait = phases[edges[edge].to.node] != phases[index];
             waiting.insert(
                 edge,
                 if must_wait || plans::depth(&plan) > MAX_PLAN_DEPTH { planner.spool(plan)? } else { plan },

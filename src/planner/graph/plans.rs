@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Sort, SortExpr, Union, ident, lit};
+use datafusion::arrow::datatypes::{Field, Schema};
+use datafusion::common::{DFSchema, JoinConstraint, NullEquality};
+use datafusion::logical_expr::{
+    EmptyRelation, Expr, Filter, Join, JoinType, LogicalPlan, Sort, SortExpr, Union, ident, lit,
+};
 
 use super::keys::Key;
 use crate::error::{Result, Span};
 use crate::job::{self, Direction, POSITION, RunRules, Runs, fence};
-use crate::script::{Record, can_fail};
+use crate::script::{Record, RecordField, can_fail};
 
 pub(super) fn filter(input: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
     if condition == lit(true) {
@@ -35,6 +39,21 @@ pub(super) fn record_of(
     Ok(if computes { fence(plan) } else { plan })
 }
 
+pub(super) fn schema_of<'r>(fields: impl IntoIterator<Item = &'r RecordField>) -> Schema {
+    Schema::new(fields.into_iter().map(|field| Field::new(&field.name, field.arrow(), true)).collect::<Vec<_>>())
+}
+
+pub(super) fn no_rows(record: &Record) -> Result<LogicalPlan> {
+    let schema = Arc::new(DFSchema::try_from(schema_of(&record.fields))?);
+    Ok(LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: false, schema }))
+}
+
+/// The plan's columns, and one more.
+pub(super) fn with_column(input: LogicalPlan, name: &str, value: Expr) -> Result<LogicalPlan> {
+    let columns = columns_of(&input);
+    job::project(if can_fail(&value) { fence(input) } else { input }, columns.into_iter().chain([value.alias(name)]))
+}
+
 pub(super) fn fields_of<'r>(record: &'r Record, prefix: &'r str) -> impl Iterator<Item = Expr> + 'r {
     record.fields.iter().map(move |field| ident(format!("{prefix}{}", field.name)))
 }
@@ -56,6 +75,26 @@ pub(super) fn sort_key(column: Expr, direction: Option<Direction>) -> SortExpr {
 
 pub(super) fn sort_by(input: LogicalPlan, keys: &[Key]) -> LogicalPlan {
     sort(input, keys.iter().map(|key| sort_key(key.value(), key.direction)).collect())
+}
+
+pub(super) fn join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    on: Vec<(Expr, Expr)>,
+    kind: JoinType,
+    nulls_equal: bool,
+) -> Result<LogicalPlan> {
+    let nulls = if nulls_equal { NullEquality::NullEqualsNull } else { NullEquality::NullEqualsNothing };
+    Ok(LogicalPlan::Join(Join::try_new(
+        Arc::new(left),
+        Arc::new(right),
+        on,
+        None,
+        kind,
+        JoinConstraint::On,
+        nulls,
+        false,
+    )?))
 }
 
 /// Matches columns by position.

@@ -5,24 +5,26 @@ use std::rc::Rc;
 use petgraph::algo::{tarjan_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::document::{Edge, End, Graph, Metadata, Node};
+use super::document::{Document, End, Graph, Metadata, Node};
 use super::nodes::{NodeKind, Ports, Shape};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub(super) struct Wiring {
-    pub kinds: Vec<&'static NodeKind>,
+    /// `None` for a node that cannot be planned.
+    pub kinds: Vec<Option<&'static NodeKind>>,
     /// For each node, its edges in the order of their ports.
     pub inputs: Vec<Vec<usize>>,
     pub outputs: Vec<Vec<usize>>,
-    /// For each edge.
-    pub metadata: Vec<Rc<Metadata>>,
     /// The nodes by phase, each after those that feed it.
     pub order: Vec<usize>,
 }
 
 impl Wiring {
-    pub fn check(graph: &mut Graph<'_>) -> Result<Self> {
-        let kinds: Vec<_> = graph.nodes.iter().map(|node| NodeKind::named(&node.node_type)).collect::<Result<_>>()?;
+    /// Goes on after a fault where it can. An edge is left without metadata only beside a fault.
+    pub fn check(graph: &mut Graph<'_>, document: &Document, faults: &mut Vec<Error>) -> Result<Self> {
+        faults.extend(graph.edges.iter().filter_map(|edge| edge.fault.clone()));
+        let kind = |node| NodeKind::of(node).map_err(|fault| faults.push(fault)).ok();
+        let mut kinds: Vec<_> = graph.nodes.iter().map(kind).collect();
         let (mut inputs, mut outputs) = (vec![Vec::new(); kinds.len()], vec![Vec::new(); kinds.len()]);
         for (index, edge) in graph.edges.iter().enumerate() {
             outputs[edge.from.node].push(index);
@@ -30,44 +32,75 @@ impl Wiring {
         }
         let order = order(graph)?;
         for (index, node) in graph.nodes.iter().enumerate() {
-            check_ports(node, "input", &kinds[index].inputs, &mut inputs[index], |edge| &graph.edges[edge].to)?;
-            check_ports(node, "output", &kinds[index].outputs, &mut outputs[index], |edge| &graph.edges[edge].from)?;
+            let Some(kind) = kinds[index] else { continue };
+            let checked = check_ports(node, "input", &kind.inputs, &mut inputs[index], |edge| &graph.edges[edge].to)
+                .and_then(|()| {
+                    check_ports(node, "output", &kind.outputs, &mut outputs[index], |edge| &graph.edges[edge].from)
+                });
+            kinds[index] = checked.map(|()| kind).map_err(|fault| faults.push(fault)).ok();
         }
-        let mut wiring = Self { kinds, inputs, outputs, metadata: Vec::new(), order };
-        while wiring.infer_metadata(graph) {}
-        let settled = |edge: &Edge| {
-            edge.metadata
-                .clone()
-                .ok_or_else(|| edge.span.error(format!("edge `{}` needs the attribute `meta`", edge.id)))
-        };
-        wiring.metadata = graph.edges.iter().map(settled).collect::<Result<_>>()?;
+        let wiring = Self { kinds, inputs, outputs, order };
+        // OneBridge names the metadata of every edge, so nothing is guessed there.
+        while wiring.infer_metadata(graph, document, false)
+            || (!graph.is_onebridge && wiring.infer_metadata(graph, document, true))
+        {}
+        if let Some(edge) = graph.edges.iter().find(|edge| edge.metadata.is_none()).filter(|_| faults.is_empty()) {
+            faults.push(edge.span.error(format!("edge `{}` needs the attribute `meta`", edge.id)));
+        }
         Ok(wiring)
     }
 
-    /// One pass that carries metadata through the nodes that keep it, either way. Tells whether it found any.
-    fn infer_metadata(&self, graph: &mut Graph<'_>) -> bool {
+    /// One pass that carries metadata through the nodes that keep it, either way. Tells whether it found any. A pass that
+    /// `guesses` also goes through a node that is only likely to keep it, and stops at its first find.
+    fn infer_metadata(&self, graph: &mut Graph<'_>, document: &Document, guesses: bool) -> bool {
         let mut found = false;
         for &node in self.order.iter().chain(self.order.iter().rev()) {
-            let (inputs, outputs) = (&self.inputs[node], &self.outputs[node]);
-            let known = |edge: &usize| graph.edges[*edge].metadata.clone();
-            let (alike, metadata): (Vec<usize>, _) = match self.kinds[node].shape {
-                Shape::Own => continue,
-                Shape::Kept => (inputs.iter().chain(outputs).copied().collect(), None),
-                Shape::RejectsMaster => (inputs.iter().take(1).chain(outputs.iter().skip(1)).copied().collect(), None),
-                Shape::Concatenated => {
-                    let Some(parts) =
-                        inputs.iter().map(known).collect::<Option<Vec<_>>>().filter(|_| known(&outputs[0]).is_none())
-                    else {
-                        continue;
-                    };
-                    let parts: Vec<&Metadata> = parts.iter().map(Rc::as_ref).collect();
-                    (outputs.clone(), Some(Rc::new(Metadata::concatenation(graph.nodes[node].id.to_string(), &parts))))
-                }
+            let (inputs, outputs, edges) = (&self.inputs[node], &self.outputs[node], &graph.edges);
+            let (known, all) =
+                (|edge: &usize| edges[*edge].metadata.clone(), || inputs.iter().chain(outputs).copied().collect());
+            let Some(kind) =
+                self.kinds[node].filter(|_| inputs.iter().chain(outputs).any(|edge| known(edge).is_none()))
+            else {
+                continue;
             };
-            let Some(metadata) = metadata.or_else(|| alike.iter().find_map(known)) else { continue };
-            for edge in alike {
-                found |= graph.edges[edge].metadata.is_none();
-                graph.edges[edge].metadata.get_or_insert_with(|| Rc::clone(&metadata));
+            let on_ports = |&(input, output): &(usize, usize)| {
+                let input = inputs.iter().filter(|&&edge| edges[edge].to.port == input);
+                (input.chain(outputs.iter().filter(|&&edge| edges[edge].from.port == output)).copied().collect(), None)
+            };
+            let groups: Vec<(Vec<usize>, Option<Rc<Metadata>>)> = match kind.shape {
+                Shape::Kept => vec![(all(), None)],
+                Shape::LikelyKept if guesses => vec![(all(), None)],
+                Shape::Alike(ports) => ports.iter().map(on_ports).collect(),
+                Shape::Rejects if guesses => vec![(outputs[1..].to_vec(), Some(Rc::new(Metadata::of_rejects())))],
+                Shape::OfTable => {
+                    let name = graph.nodes[node].attributes.peek("lookupTable");
+                    vec![(all(), name.and_then(|name| Some(document.lookup_table(&name, &name.span()).ok()?.metadata)))]
+                }
+                Shape::Concatenated => {
+                    let Some(parts) = inputs.iter().map(known).collect::<Option<Vec<_>>>() else { continue };
+                    let parts: Vec<&Metadata> = parts.iter().map(Rc::as_ref).collect();
+                    vec![(
+                        outputs.clone(),
+                        Some(Rc::new(Metadata::concatenation(graph.nodes[node].id.to_string(), &parts))),
+                    )]
+                }
+                Shape::Own | Shape::LikelyKept | Shape::Rejects => continue,
+            };
+            for (alike, metadata) in groups {
+                let Some(metadata) =
+                    metadata.or_else(|| alike.iter().find_map(|&edge| graph.edges[edge].metadata.clone()))
+                else {
+                    continue;
+                };
+                for edge in alike {
+                    let edge = &mut graph.edges[edge];
+                    if edge.metadata.is_none() && edge.fault.is_none() {
+                        (edge.metadata, found) = (Some(Rc::clone(&metadata)), true);
+                    }
+                }
+            }
+            if found && guesses {
+                break;
             }
         }
         found

@@ -9,6 +9,7 @@ use super::Names;
 use super::file_tables::{self, FileFormat};
 use crate::connect::files::FilePattern;
 use crate::connect::flat::{Delimiter, FieldEnd, FieldLayout, FlatWriter, Layout, Quoting, Spelling, WriteOptions};
+use crate::connect::sheets::SheetWriter;
 use crate::error::{Error, Result, Span};
 use crate::job::{self, Job, OutputFile, Sink, Step, Target};
 use crate::project::Options;
@@ -27,7 +28,10 @@ pub(crate) fn copy_job(
         FileFormat::Parquet => (plan, Target::Parquet(file)),
         FileFormat::Json => (plan, Target::Json { file, as_lines: false }),
         FileFormat::JsonLines => (plan, Target::Json { file, as_lines: true }),
-        FileFormat::Xlsx => (plan, Target::Xlsx(file)),
+        FileFormat::Xlsx => {
+            let writer = SheetWriter::of(plan.schema().as_arrow());
+            (plan, Target::Xlsx(file, writer))
+        }
         format @ (FileFormat::Csv | FileFormat::Tsv) => {
             let delimiter = file_tables::delimiter(&mut options)?
                 .unwrap_or_else(|| if format == FileFormat::Tsv { "\t" } else { "," }.to_owned());

@@ -17,7 +17,7 @@ use crate::connect::files::{FilePattern, FoundFile, is_gzip};
 use crate::connect::flat::{self, CsvOptions, InferredTable, Quoting};
 use crate::connect::json::JsonTable;
 use crate::connect::parquet::ParquetTable;
-use crate::connect::xlsx;
+use crate::connect::sheets;
 use crate::error::{Error, Result};
 use crate::job;
 use crate::project::{Options, paths_in};
@@ -109,7 +109,7 @@ pub(super) fn file_table(
             let (sheet, csv) = (options.text(&["sheet"])?, table_options(&mut options, quoted, dialect)?);
             options.finish()?;
             let read = |file: &FoundFile| {
-                let converted = Some(xlsx::sheet_as_text(file, sheet.as_deref())?.into());
+                let converted = Some(sheets::sheet_as_text(file, sheet.as_deref())?.into());
                 let numbers = csv.numbers.or(Some(NumberStyle::Point));
                 flat::infer(
                     std::slice::from_ref(file),

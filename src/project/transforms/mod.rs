@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::params::{placeholders, substituted};
 use super::{Project, Schedule, TableName, yaml};
-use crate::error::{Error, Excerpt, Result, Source, Span};
+use crate::error::{Excerpt, Result, Source, Span};
 
 #[derive(Clone)]
 pub(crate) struct Transform {
@@ -187,21 +187,6 @@ impl Project {
         if !self.has_definitions || !folder.exists() {
             return Ok(Vec::new());
         }
-        let entries = walkdir::WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter();
-        let mut files = Vec::new();
-        for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-            let path = match entry {
-                Ok(entry) => entry.into_path(),
-                // An editor's lock file is a hidden link to nowhere.
-                Err(cause) if cause.path().is_some_and(|path| name_of(path).starts_with('.')) => continue,
-                Err(cause) => return Err(Error::io("list", &folder, cause)),
-            };
-            if path.extension().is_some_and(|found| extensions.iter().any(|own| found.eq_ignore_ascii_case(own)))
-                && path.is_file()
-            {
-                files.push(path);
-            }
-        }
-        Ok(files)
+        super::files_in(&folder, extensions)
     }
 }

@@ -1,33 +1,64 @@
-//! The functions of scripts. Each works on single values, and is declared once for every syntax.
+//! The functions of scripts. Each is declared once for every syntax, with its help and an example, from which a test
+//! makes `docs/functions.md`. One on single values serves both back ends; one on data needs the interpreter.
 
+mod arguments;
+mod bits;
+mod bytes;
+mod cleaning;
+mod containers;
 mod conversions;
 mod dates;
+mod function;
 mod javascript;
 mod numbers;
+mod random;
+mod records;
+#[cfg(test)]
+mod reference;
+mod similarity;
+mod splitting;
 mod strings;
+mod surroundings;
 
-use std::any::Any;
-use std::borrow::Cow;
-use std::cell::RefCell;
-use std::hash::{Hash, Hasher};
-use std::rc::Rc;
-
-use datafusion::arrow::array::ArrayRef;
-use regex::Regex;
-
-pub(super) use dates::{UNITS, parse_iso_date};
-
+pub(super) use self::arguments::{Arguments, DataCall, Fault, Host, Patterns};
+pub(super) use self::containers::index;
+pub(super) use self::dates::{UNITS, parse_iso_date};
+pub(super) use self::function::{Body, Effect, Function, Known, Parameter, Returns};
+pub(super) use self::javascript::{to_number, with_flags};
+pub(super) use self::random::Random;
+pub(super) use self::surroundings::LOG_LEVELS;
+use super::shape::Shape;
 use super::syntax::Syntax;
-use super::value::{Outcome, Type, Value};
-use crate::text::{DatePattern, NumberPattern, Zone, check_locale};
+use super::types::Type;
+use crate::error::{Error, Span};
 
 /// The longest text that a function may build, in bytes.
 const MAX_TEXT_BYTES: usize = 64 << 20;
 
-pub(super) fn all() -> impl Iterator<Item = &'static Function> {
-    [strings::FUNCTIONS, conversions::FUNCTIONS, dates::FUNCTIONS, numbers::FUNCTIONS, javascript::FUNCTIONS]
-        .into_iter()
-        .flatten()
+/// The functions that do not evaluate all their arguments, or take any type, with the number of arguments.
+pub(super) const SPECIAL_FORMS: [(&str, usize); 5] =
+    [("isnull", 1), ("isNull", 1), ("nvl", 2), ("nvl2", 3), ("iif", 3)];
+
+/// With its heading on the reference page, and the syntax of its examples.
+const GROUPS: &[(&str, Syntax, &[&[Function]])] = &[
+    ("Text", Syntax::Ctl2, &[strings::FUNCTIONS, cleaning::FUNCTIONS, splitting::FUNCTIONS, similarity::FUNCTIONS]),
+    ("Numbers", Syntax::Ctl2, &[numbers::FUNCTIONS, bits::FUNCTIONS]),
+    ("Dates", Syntax::Ctl2, &[dates::FUNCTIONS]),
+    ("Conversions", Syntax::Ctl2, &[conversions::FUNCTIONS]),
+    ("Bytes", Syntax::Ctl2, &[bytes::FUNCTIONS]),
+    ("Lists and maps", Syntax::Ctl2, &[containers::FUNCTIONS]),
+    ("Records", Syntax::Ctl2, &[records::FUNCTIONS]),
+    ("Random values", Syntax::Ctl2, &[random::FUNCTIONS]),
+    ("Messages and parameters", Syntax::Ctl2, &[surroundings::FUNCTIONS]),
+    ("JavaScript: strings", Syntax::JavaScript, &[javascript::strings::FUNCTIONS]),
+    ("JavaScript: numbers", Syntax::JavaScript, &[javascript::numbers::FUNCTIONS]),
+    ("JavaScript: dates", Syntax::JavaScript, &[javascript::dates::FUNCTIONS]),
+    ("JavaScript: arrays", Syntax::JavaScript, &[javascript::arrays::FUNCTIONS]),
+    ("JavaScript: objects", Syntax::JavaScript, &[javascript::objects::FUNCTIONS, javascript::json::FUNCTIONS]),
+];
+
+fn all() -> impl Iterator<Item = &'static Function> {
+    GROUPS.iter().flat_map(|group| group.2).copied().flatten()
 }
 
 /// Those that need no type but text, which rules share.
@@ -35,108 +66,32 @@ pub(super) fn on_text() -> impl Iterator<Item = &'static Function> {
     strings::FUNCTIONS.iter()
 }
 
-/// What an argument must be.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Parameter {
-    Any,
-    Text,
-    Whole,
-    Numeric,
-    Boolean,
-    Date,
-    /// Text of a special kind, which is checked before the run if it is a literal.
-    Regex,
-    DateFormat,
-    Unit,
-}
-
-/// The type of an argument, and its value if it is a whole-number literal.
-pub(super) type Known = (Type, Option<i64>);
-type Evaluate = for<'a, 'v> fn(&Arguments<'a, 'v>) -> Outcome<'v>;
-type ColumnKernel = fn(&[ArrayRef]) -> Option<ArrayRef>;
-
+/// A name has at most one function on single values, and one on data.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Returns {
-    Always(Type),
-    Depending(fn(&[Known]) -> Type),
+pub(super) struct Overloads {
+    pub on_values: Option<&'static Function>,
+    pub on_data: Option<&'static Function>,
 }
 
-#[derive(Debug)]
-pub(super) struct Function {
-    pub name: &'static str,
-    pub parameters: &'static [Parameter],
-    pub required: usize,
-    /// Whether the last parameter may be repeated.
-    pub repeats: bool,
-    pub returns: Returns,
-    pub can_fail: bool,
-    /// A faster way that may decline.
-    pub whole_column: Option<ColumnKernel>,
-    sees_null: bool,
-    evaluate: Evaluate,
+pub(super) fn named(name: &str) -> Option<Overloads> {
+    let find = |on_data: bool| all().find(|own| own.name == name && matches!(own.body, Body::Data(_)) == on_data);
+    Some(Overloads { on_values: find(false), on_data: find(true) })
+        .filter(|found| found.on_values.or(found.on_data).is_some())
 }
 
-impl Function {
-    /// A function that gives null if its first argument is null.
-    const fn new(name: &'static str, parameters: &'static [Parameter], returns: Returns, evaluate: Evaluate) -> Self {
-        Self {
-            name,
-            parameters,
-            required: parameters.len(),
-            repeats: false,
-            returns,
-            can_fail: true,
-            whole_column: None,
-            sees_null: false,
-            evaluate,
-        }
-    }
-
-    const fn optional(self, count: usize) -> Self {
-        Self { required: self.required - count, ..self }
-    }
-
-    const fn repeating(self) -> Self {
-        Self { repeats: true, ..self }
-    }
-
-    const fn seeing_null(self) -> Self {
-        Self { sees_null: true, ..self }
-    }
-
-    const fn infallible(self) -> Self {
-        Self { can_fail: false, ..self }
-    }
-
-    const fn by_column(self, kernel: ColumnKernel) -> Self {
-        Self { whole_column: Some(kernel), ..self }
-    }
-
-    pub fn shown_name(&self) -> &'static str {
-        self.name.trim_start_matches('.').split('(').next().unwrap_or(self.name)
-    }
-
-    pub fn apply<'v>(&self, arguments: &Arguments<'_, 'v>) -> Outcome<'v> {
-        if !self.sees_null && arguments.values.first() == Some(&Value::Null) {
-            Ok(Value::Null)
-        } else {
-            (self.evaluate)(arguments)
-        }
-    }
+/// `others` are the script's own functions.
+pub(super) fn unknown<'n>(name: &str, others: impl Iterator<Item = &'n str>, span: &Span) -> Error {
+    let is_method = name.starts_with('.');
+    let known =
+        all().filter(|function| function.name.starts_with('.') == is_method).map(|own| -> &'n str { own.shown_name() });
+    let known = known.chain(SPECIAL_FORMS.iter().map(|(name, _)| *name).chain(others).filter(|_| !is_method));
+    let name = name.trim_start_matches('.');
+    span.error(format!("unknown or unsupported {} `{name}`", if is_method { "method" } else { "function" }))
+        .suggesting(name, known)
 }
 
-impl PartialEq for Function {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for Function {}
-
-impl Hash for Function {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
+pub(super) fn wrong_count(name: &str, expected: &str, given: usize) -> String {
+    format!("`{name}` takes {expected} argument(s), but is given {given}")
 }
 
 const TEXT: Returns = Returns::Always(Type::String);
@@ -145,131 +100,12 @@ const INTEGER: Returns = Returns::Always(Type::Integer);
 const LONG: Returns = Returns::Always(Type::Long);
 const NUMBER: Returns = Returns::Always(Type::Number);
 const DATE: Returns = Returns::Always(Type::Date);
-
-/// The pattern that a call last compiled, with the arguments that it came from. It is nearly always the same for all rows.
-#[derive(Default)]
-pub(super) struct Patterns(RefCell<Option<Compiled>>);
-
-type Compiled = (Vec<String>, Rc<dyn Any>);
-
-pub(super) struct Arguments<'a, 'v> {
-    pub values: &'a [Value<'v>],
-    pub syntax: Syntax,
-    pub patterns: &'a Patterns,
-}
-
-impl<'v> Arguments<'_, 'v> {
-    fn given(&self, index: usize) -> Option<&Value<'v>> {
-        self.values.get(index).filter(|value| **value != Value::Null)
-    }
-
-    fn null(index: usize) -> String {
-        format!("argument {} is null", index + 1)
-    }
-
-    fn optional_text(&self, index: usize) -> Option<&'v str> {
-        // Arguments are read from arrays, so their text is always borrowed.
-        if let Some(Value::Text(Cow::Borrowed(text))) = self.values.get(index) { Some(text) } else { None }
-    }
-
-    fn text(&self, index: usize) -> Result<&'v str, String> {
-        self.optional_text(index).ok_or_else(|| Self::null(index))
-    }
-
-    fn whole(&self, index: usize) -> Result<i64, String> {
-        if let Some(Value::Whole(value) | Value::Date(value)) = self.values.get(index) {
-            Ok(*value)
-        } else {
-            Err(Self::null(index))
-        }
-    }
-
-    fn whole_or(&self, index: usize, default: i64) -> Result<i64, String> {
-        if index < self.values.len() { self.whole(index) } else { Ok(default) }
-    }
-
-    fn count(&self, index: usize) -> Result<usize, String> {
-        let value = self.whole(index)?;
-        usize::try_from(value).map_err(|_| format!("argument {} is {value}, but cannot be negative", index + 1))
-    }
-
-    fn float(&self, index: usize) -> Result<f64, String> {
-        match self.given(index).and_then(Value::to_float) {
-            None if self.syntax == Syntax::Ctl2 => Err(Self::null(index)),
-            value => Ok(value.unwrap_or(0.0)),
-        }
-    }
-
-    fn is_true(&self, index: usize) -> bool {
-        self.values.get(index) == Some(&Value::Boolean(true))
-    }
-
-    fn compiled<T: 'static>(&self, key: &[&str], compile: impl FnOnce() -> Result<T, String>) -> Result<Rc<T>, String> {
-        let mut last = self.patterns.0.borrow_mut();
-        if let Some(found) =
-            last.as_ref().filter(|(known, _)| known == key).and_then(|(_, found)| Rc::clone(found).downcast().ok())
-        {
-            return Ok(found);
-        }
-        let compiled = Rc::new(compile()?);
-        *last = Some((key.iter().map(|&part| part.to_owned()).collect(), Rc::clone(&compiled) as Rc<dyn Any>));
-        Ok(compiled)
-    }
-
-    fn regex(&self, index: usize) -> Result<Rc<Regex>, String> {
-        let pattern = self.text(index)?;
-        self.compiled(&[pattern], || compile_regex(pattern))
-    }
-
-    /// From a pattern, and the locale and zone that may follow it.
-    fn date_pattern(&self, index: usize) -> Result<Rc<DatePattern>, String> {
-        let [pattern, locale, zone] = [0, 1, 2].map(|offset| self.optional_text(index + offset).unwrap_or_default());
-        let pattern = if pattern.is_empty() { "yyyy-MM-dd" } else { pattern };
-        self.compiled(&[pattern, locale, zone], || {
-            check_locale(locale).and_then(|()| DatePattern::new(pattern, Zone::parse(zone)?))
-        })
-    }
-
-    /// From a pattern and the locale that may follow it.
-    fn number_pattern(&self, index: usize) -> Result<Option<Rc<NumberPattern>>, String> {
-        let Some(pattern) = self.optional_text(index).filter(|pattern| !pattern.is_empty()) else { return Ok(None) };
-        let locale = self.optional_text(index + 1).unwrap_or_default();
-        self.compiled(&[pattern, locale], || check_locale(locale).and_then(|()| NumberPattern::new(pattern))).map(Some)
-    }
-}
-
-impl Parameter {
-    pub fn check_literal(self, text: &str) -> Result<(), String> {
-        match self {
-            Self::Regex => compile_regex(text).map(drop),
-            Self::DateFormat => DatePattern::new(text, Zone::Utc).map(drop),
-            Self::Unit => dates::Unit::parse(text).map(drop),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// Compiles a regular expression of Java or JavaScript, in which `\d` and `\w` are ASCII.
-pub(crate) fn compile_regex(pattern: &str) -> Result<Regex, String> {
-    let (mut translated, mut characters) = (String::new(), pattern.chars());
-    while let Some(character) = characters.next() {
-        match (character == '\\').then(|| characters.next()).flatten() {
-            Some('d') => translated.push_str("[0-9]"),
-            Some('D') => translated.push_str("[^0-9]"),
-            Some('w') => translated.push_str("[0-9A-Za-z_]"),
-            Some('W') => translated.push_str("[^0-9A-Za-z_]"),
-            Some(plain @ ('<' | '>')) => translated.push(plain),
-            escaped => translated.extend([character].into_iter().chain(escaped)),
-        }
-    }
-    Regex::new(&translated).map_err(|cause| {
-        let cause = cause.to_string();
-        format!(
-            "bad regular expression `{pattern}`: {}",
-            cause.lines().last().unwrap_or_default().trim_start_matches("error: ")
-        )
-    })
-}
+const BYTES: Returns = Returns::Always(Type::Bytes);
+const NOTHING: Returns = Returns::Always(Type::Null);
+const ANYTHING: Returns = Returns::Shaped(|_| Shape::Any);
+const TEXTS: Returns = Returns::Shaped(|_| Shape::list_of(Type::String));
+const LIKE_FIRST: Returns = Returns::Shaped(|given| given[0].clone());
+const ITEM: Returns = Returns::Shaped(|given| given[0].item());
 
 /// The characters of `text` from `start`, at most `count` of them.
 fn characters(text: &str, start: usize, count: usize) -> &str {

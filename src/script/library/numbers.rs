@@ -1,8 +1,10 @@
 //! CTL2's functions on numbers. An exact number stays exact.
 
 use super::Parameter::{Numeric, Whole};
-use super::{Arguments, Function, Known, NUMBER, Returns};
-use crate::script::value::{Outcome, Type, Value};
+use super::function::Evaluate;
+use super::{Arguments, Function, INTEGER, Known, NUMBER, Returns};
+use crate::script::types::Type;
+use crate::script::value::{Outcome, Value};
 use crate::text::decimal::{self, POWERS, Parsed};
 
 pub(super) const ABS: Function =
@@ -13,21 +15,35 @@ pub(super) const ABS: Function =
     });
 pub(super) const POW: Function =
     Function::new("pow", &[Numeric, Numeric], NUMBER, |a| Ok(Value::Number(a.float(0)?.powf(a.float(1)?))));
-pub(super) const SQRT: Function = Function::new("sqrt", &[Numeric], NUMBER, |a| Ok(Value::Number(a.float(0)?.sqrt())));
-pub(super) const EXP: Function = Function::new("exp", &[Numeric], NUMBER, |a| Ok(Value::Number(a.float(0)?.exp())));
-pub(super) const LOG: Function = Function::new("log", &[Numeric], NUMBER, |a| Ok(Value::Number(a.float(0)?.ln())));
-pub(super) const LOG10: Function =
-    Function::new("log10", &[Numeric], NUMBER, |a| Ok(Value::Number(a.float(0)?.log10())));
+pub(super) const SQRT: Function = real("sqrt", |a| on_float(a, f64::sqrt));
+pub(super) const EXP: Function = real("exp", |a| on_float(a, f64::exp));
+pub(super) const LOG: Function = real("log", |a| on_float(a, f64::ln));
+pub(super) const LOG10: Function = real("log10", |a| on_float(a, f64::log10));
+pub(super) const SIN: Function = real("sin", |a| on_float(a, f64::sin));
+pub(super) const COS: Function = real("cos", |a| on_float(a, f64::cos));
+pub(super) const TAN: Function = real("tan", |a| on_float(a, f64::tan));
+pub(super) const ASIN: Function = real("asin", |a| on_float(a, f64::asin));
+pub(super) const ACOS: Function = real("acos", |a| on_float(a, f64::acos));
+pub(super) const ATAN: Function = real("atan", |a| on_float(a, f64::atan));
+pub(super) const SIGN: Function = Function::new("signum", &[Numeric], INTEGER, |a| {
+    Ok(Value::Whole(i64::from(a.float(0)? > 0.0) - i64::from(a.float(0)? < 0.0)))
+});
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ABS,
-    POW,
-    SQRT,
-    EXP,
-    LOG,
-    LOG10,
-    Function::new("floor", &[Numeric], Returns::Depending(rounded_type), |a| round(&a.values[0], 0, Rounding::Down)),
-    Function::new("ceil", &[Numeric], Returns::Depending(rounded_type), |a| round(&a.values[0], 0, Rounding::Up)),
+    ABS.told("n", "Without its sign.", "abs(-1.50D)", "1.50"),
+    POW.told("x, y", "x to the power of y.", "pow(2, 10)", "1024.0"),
+    SQRT.told("x", "The square root.", "sqrt(6.25)", "2.5"),
+    EXP.told("x", "e to the power of x.", "exp(0)", "1.0"),
+    LOG.told("x", "The natural logarithm.", "log(1)", "0.0"),
+    LOG10.told("x", "The logarithm to base 10.", "log10(1000)", "3.0"),
+    Function::new("floor", &[Numeric], Returns::Depending(rounded_type), |a| round(&a.values[0], 0, Rounding::Down))
+        .told("n", "Rounded down.", "floor(-1.5)", "-2.0"),
+    Function::new("ceil", &[Numeric], Returns::Depending(rounded_type), |a| round(&a.values[0], 0, Rounding::Up)).told(
+        "n",
+        "Rounded up.",
+        "ceil(1.01D)",
+        "2",
+    ),
     Function::new(
         "round",
         &[Numeric, Whole],
@@ -37,12 +53,63 @@ pub(super) const FUNCTIONS: &[Function] = &[
             _ => round(&a.values[0], a.whole_or(1, 0)?, Rounding::HalfAway),
         },
     )
-    .optional(1),
-    Function::new("min", &[Numeric], Returns::Depending(common_type), |a| extreme(a, true)).repeating().seeing_null(),
-    Function::new("max", &[Numeric], Returns::Depending(common_type), |a| extreme(a, false)).repeating().seeing_null(),
+    .optional(1)
+    .told(
+        "n[, digits]",
+        "Takes a half away from zero. Without `digits`, a `number` gives a `long`, and a half goes upward.",
+        "round(2.345D, 2)",
+        "2.35",
+    ),
+    Function::new("min", &[Numeric], Returns::Depending(common_type), |a| extreme(a, true))
+        .repeating()
+        .seeing_null()
+        .told("a, ...", "The least number. Nulls are skipped.", "min(3, null, 2)", "2"),
+    Function::new("max", &[Numeric], Returns::Depending(common_type), |a| extreme(a, false))
+        .repeating()
+        .seeing_null()
+        .told("a, ...", "The greatest number. Nulls are skipped.", "max(3, 4.5)", "4.5"),
+    Function::new("roundHalfToEven", &[Numeric, Whole], Returns::Depending(rounded_type), |a| {
+        round(&a.values[0], a.whole_or(1, 0)?, Rounding::HalfEven)
+    })
+    .optional(1)
+    .told("n[, digits]", "Takes a half to the even neighbour.", "roundHalfToEven(2.345D, 2)", "2.34"),
+    SIGN.told("n", "-1, 0 or 1.", "signum(-7)", "-1"),
+    Function::new("pi", &[], NUMBER, |_| Ok(Value::Number(std::f64::consts::PI))).told(
+        "",
+        "π.",
+        "round(pi(), 4)",
+        "3.1416",
+    ),
+    Function::new("e", &[], NUMBER, |_| Ok(Value::Number(std::f64::consts::E))).told(
+        "",
+        "Euler's number.",
+        "round(e(), 4)",
+        "2.7183",
+    ),
+    SIN.told("x", "The sine, of radians.", "sin(pi() / 2)", "1.0"),
+    COS.told("x", "The cosine, of radians.", "cos(0)", "1.0"),
+    TAN.told("x", "The tangent, of radians.", "round(tan(1), 3)", "1.557"),
+    ASIN.told("x", "The arcsine.", "round(asin(1), 3)", "1.571"),
+    ACOS.told("x", "The arccosine.", "round(acos(0.5), 3)", "1.047"),
+    ATAN.told("x", "The arctangent.", "round(atan(1), 3)", "0.785"),
+    real("toDegrees", |a| on_float(a, f64::to_degrees)).told("x", "Radians as degrees.", "toDegrees(pi())", "180.0"),
+    real("toRadians", |a| on_float(a, f64::to_radians)).told(
+        "x",
+        "Degrees as radians.",
+        "round(toRadians(90), 3)",
+        "1.571",
+    ),
 ];
 
-#[derive(Clone, Copy)]
+pub(super) const fn real(name: &'static str, evaluate: Evaluate) -> Function {
+    Function::new(name, &[Numeric], NUMBER, evaluate)
+}
+
+pub(super) fn on_float<'v>(a: &Arguments<'_, 'v>, work: fn(f64) -> f64) -> Outcome<'v> {
+    Ok(Value::Number(work(a.float(0)?)))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rounding {
     Down,
     Up,
@@ -50,6 +117,7 @@ pub(super) enum Rounding {
     /// A half goes toward plus infinity.
     HalfUp,
     HalfAway,
+    HalfEven,
 }
 
 /// A decimal keeps the digits that it is rounded to, and gains one in front for the carry.
@@ -69,13 +137,14 @@ pub(super) fn round<'v>(value: &Value<'_>, digits: i64, rounding: Rounding) -> O
                 Rounding::Down => float.floor(),
                 Rounding::Up => float.ceil(),
                 Rounding::TowardZero => float.trunc(),
+                Rounding::HalfEven => float.round_ties_even(),
                 Rounding::HalfUp if float - float.trunc() == -0.5 => float.trunc(),
                 Rounding::HalfUp | Rounding::HalfAway => float.round(),
             }));
         }
         // As Java's `BigDecimal.valueOf` does, this rounds the shortest spelling.
         Value::Number(float) => {
-            let scale = (digits.clamp(0, 30) + 1) as i8;
+            let scale = (digits.clamp(0, 30) + if rounding == Rounding::HalfEven { 7 } else { 1 }) as i8;
             let (Parsed::Exact(exact) | Parsed::Cut(exact)) = value.to_decimal(scale) else {
                 return Ok(Value::Number(float));
             };
@@ -91,6 +160,7 @@ pub(super) fn round<'v>(value: &Value<'_>, digits: i64, rounding: Rounding) -> O
         Rounding::Down => false,
         Rounding::Up => rest > 0,
         Rounding::TowardZero => rest > 0 && exact < 0,
+        Rounding::HalfEven => rest > unit - rest || (rest == unit - rest && below % 2 != 0),
         Rounding::HalfAway if exact < 0 => rest > unit - rest,
         Rounding::HalfUp | Rounding::HalfAway => rest >= unit - rest,
     };

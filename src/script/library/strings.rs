@@ -1,13 +1,13 @@
 //! CTL2's functions on text. Indexes count characters from 0.
 
-use regex::Regex;
-
 use super::Parameter::{Any, Boolean, Regex as Pattern, Text, Whole};
-use super::{Arguments, BOOLEAN, Function, INTEGER, Returns, TEXT, characters, compile_regex, length, within_limit};
+use super::{Arguments, BOOLEAN, Function, INTEGER, Returns, TEXT, characters, length, within_limit};
 use crate::error::shown_value;
 use crate::script::kernels::ascii_case;
 use crate::script::syntax::Syntax;
-use crate::script::value::{Outcome, Type, Value};
+use crate::script::types::Type;
+use crate::script::value::{Outcome, Value};
+use crate::text::{Found, Regex};
 
 pub(super) const UPPER_CASE: Function =
     Function::new("upperCase", &[Text], TEXT, |a| Ok(Value::text(a.text(0)?.to_uppercase())))
@@ -29,60 +29,126 @@ pub(super) const INDEX_OF: Function =
 pub(super) const CONCAT: Function = Function::new("concat", &[Any], TEXT, concat).repeating().seeing_null();
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    UPPER_CASE,
-    LOWER_CASE,
-    LENGTH,
-    INDEX_OF,
-    CONCAT,
-    Function::new("trim", &[Text], TEXT, |a| Ok(Value::text(a.text(0)?.trim()))).infallible(),
+    UPPER_CASE.told("s", "In capitals.", r#"upperCase("Ёж")"#, "ЁЖ"),
+    LOWER_CASE.told("s", "In small letters.", r#"lowerCase("Oslo")"#, "oslo"),
+    LENGTH.told("s", "The number of characters or bytes. Null gives 0.", r#"length("Москва")"#, "6"),
+    INDEX_OF.told(
+        "s, part[, from]",
+        "Where the part first comes, or -1. Null gives -1.",
+        r#"indexOf("banana", "an", 2)"#,
+        "3",
+    ),
+    CONCAT.told("a, ...", "The values in a row. Null is spelled `null`.", r#"concat("n", 1, null)"#, "n1null"),
+    Function::new("trim", &[Text], TEXT, |a| Ok(Value::text(a.text(0)?.trim()))).infallible().told(
+        "s",
+        "Without blanks at either end.",
+        r#"trim("  a b ")"#,
+        "a b",
+    ),
     Function::new("substring", &[Text, Whole, Whole], TEXT, |a| {
         let count = if a.values.len() > 2 { a.count(2)? } else { usize::MAX };
         Ok(Value::text(characters(a.text(0)?, a.count(1)?, count)))
     })
-    .optional(1),
-    Function::new("left", &[Text, Whole, Boolean], TEXT, |a| edge(a, true)).optional(1),
-    Function::new("right", &[Text, Whole, Boolean], TEXT, |a| edge(a, false)).optional(1),
-    Function::new("lpad", &[Text, Whole, Text], TEXT, |a| pad(a, true)).optional(1),
-    Function::new("rpad", &[Text, Whole, Text], TEXT, |a| pad(a, false)).optional(1),
+    .optional(1)
+    .told(
+        "s, from[, count]",
+        "A part, clipped to the text. A negative argument fails.",
+        r#"substring("text", 1, 2)"#,
+        "ex",
+    ),
+    Function::new("left", &[Text, Whole, Boolean], TEXT, |a| edge(a, true)).optional(1).told(
+        "s, n[, pad]",
+        "The first characters. With `pad`, blanks follow a shorter text.",
+        r#"left("Nancy", 2)"#,
+        "Na",
+    ),
+    Function::new("right", &[Text, Whole, Boolean], TEXT, |a| edge(a, false)).optional(1).told(
+        "s, n[, pad]",
+        "The last characters. With `pad`, blanks precede a shorter text.",
+        r#"right("Nancy", 2)"#,
+        "cy",
+    ),
+    Function::new("lpad", &[Text, Whole, Text], TEXT, |a| pad(a, true)).optional(1).told(
+        "s, n[, filler]",
+        "Filled on the left to a length.",
+        r#"lpad("7", 3, "0")"#,
+        "007",
+    ),
+    Function::new("rpad", &[Text, Whole, Text], TEXT, |a| pad(a, false)).optional(1).told(
+        "s, n[, filler]",
+        "Filled on the right to a length.",
+        r#"rpad("7", 3, ".")"#,
+        "7..",
+    ),
     Function::new("charAt", &[Text, Whole], TEXT, |a| match characters(a.text(0)?, a.count(1)?, 1) {
         "" => Err(format!("{} has no character {}", shown_value(a.text(0)?), a.count(1)?)),
         character => Ok(Value::text(character)),
     })
-    .seeing_null(),
-    Function::new("replace", &[Text, Pattern, Text], TEXT, |a| replace_matches(a, &*a.regex(1)?, usize::MAX)),
+    .seeing_null()
+    .told("s, i", "One character. Null, or an index outside the text, fails.", r#"charAt("abc", 1)"#, "b"),
+    Function::new("replace", &[Text, Pattern, Text], TEXT, |a| replace_matches(a, &*a.regex(1)?, usize::MAX)).told(
+        "s, regex, with",
+        "Replaces every match. `$1` is a group.",
+        r#"replace("a1b22", "(\\d+)", "<$1>")"#,
+        "a<1>b<22>",
+    ),
     Function::new("matches", &[Text, Pattern], BOOLEAN, |a| {
-        let pattern = a.text(1)?;
-        let whole = a.compiled(&[pattern], || compile_regex(&format!("^(?:{pattern})$")))?;
-        Ok(Value::Boolean(a.optional_text(0).is_some_and(|text| whole.is_match(text))))
+        let whole = a.patterns.whole_regex(a.text(1)?)?;
+        a.optional_text(0).map_or(Ok(false), |text| whole.is_match(text)).map(Value::Boolean)
     })
-    .seeing_null(),
+    .seeing_null()
+    .told(
+        "s, regex",
+        "Whether the whole text matches, as `~=` tests. Null gives false.",
+        r#"matches("ab1", "[a-z]+")"#,
+        "false",
+    ),
     Function::new("containsMatch", &[Text, Pattern], BOOLEAN, |a| {
         let regex = a.regex(1)?;
-        Ok(Value::Boolean(a.optional_text(0).is_some_and(|text| regex.is_match(text))))
+        a.optional_text(0).map_or(Ok(false), |text| regex.is_match(text)).map(Value::Boolean)
     })
-    .seeing_null(),
-    Function::new("contains", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.contains(part))).seeing_null(),
+    .seeing_null()
+    .told(
+        "s, regex",
+        "Whether a part matches, as `?=` tests. Null gives false.",
+        r#"containsMatch("ab1", "b(?=\\d)")"#,
+        "true",
+    ),
+    Function::new("contains", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.contains(part)))
+        .seeing_null()
+        .told("s, part", "Whether the part occurs. Null gives false.", r#"contains("banana", "nan")"#, "true"),
     Function::new("startsWith", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.starts_with(part)))
-        .seeing_null(),
-    Function::new("endsWith", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.ends_with(part))).seeing_null(),
+        .seeing_null()
+        .told("s, part", "Whether the text starts so. Null gives false.", r#"startsWith("banana", "ba")"#, "true"),
+    Function::new("endsWith", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.ends_with(part)))
+        .seeing_null()
+        .told("s, part", "Whether the text ends so. Null gives false.", r#"endsWith("banana", "ba")"#, "false"),
     Function::new("isEmpty", &[Text], BOOLEAN, |a| Ok(Value::Boolean(a.optional_text(0).is_none_or(str::is_empty))))
         .seeing_null()
-        .infallible(),
+        .infallible()
+        .told("s", "Whether the text is null or has no character.", r#"isEmpty(" ")"#, "false"),
     Function::new("isBlank", &[Text], BOOLEAN, |a| {
         Ok(Value::Boolean(a.optional_text(0).is_none_or(|text| text.trim().is_empty())))
     })
     .seeing_null()
-    .infallible(),
+    .infallible()
+    .told("s", "Whether the text is null or has only blanks.", r#"isBlank(" ")"#, "true"),
     Function::new("raiseError", &[Any], Returns::Always(Type::Integer), |a| {
-        Err(a.values[0].spelled(a.syntax).into_owned())
+        Err(a.values[0].spelled(a.style).into_owned())
     })
-    .seeing_null(),
+    .seeing_null()
+    .told(
+        "message",
+        "Fails the phase, unless a `catch` or an `...OnError` hook takes over.",
+        r#"string why; try { raiseError("late"); } catch (CTLException e) { why = e.message; }; why"#,
+        "late",
+    ),
 ];
 
 fn concat<'v>(a: &Arguments<'_, 'v>) -> Outcome<'v> {
     let mut joined = String::with_capacity(64);
     for value in a.values {
-        joined.push_str(&value.spelled(a.syntax));
+        joined.push_str(&value.spelled(a.style));
         within_limit(joined.len())?;
     }
     Ok(Value::text(joined))
@@ -119,29 +185,40 @@ fn padded<'v>(text: &str, width: usize, filler: &str, in_front: bool) -> Outcome
 
 /// Replaces matches in argument 0 with argument 2, in which `$1` is a group.
 pub(super) fn replace_matches<'v>(a: &Arguments<'_, 'v>, regex: &Regex, most: usize) -> Outcome<'v> {
-    let (text, replacement) = (a.text(0)?, a.text(2)?);
+    let replacement = a.text(2)?;
+    replace_with(a.text(0)?, regex, most, |found, out| expand(replacement, found, a.style.syntax, out)).map(Value::text)
+}
+
+pub(super) fn replace_with<E: From<String>>(
+    text: &str,
+    regex: &Regex,
+    most: usize,
+    mut replace: impl FnMut(&Found<'_>, &mut String) -> Result<(), E>,
+) -> Result<String, E> {
     let (mut result, mut done) = (String::new(), 0);
-    for groups in regex.captures_iter(text).take(most) {
-        let found = groups.get_match();
-        result.push_str(&text[std::mem::replace(&mut done, found.end())..found.start()]);
-        let mut characters = replacement.chars().peekable();
-        while let Some(character) = characters.next() {
-            match (character, characters.peek().copied(), a.syntax) {
-                ('\\', Some(_), Syntax::Ctl2) | ('$', Some('$'), Syntax::JavaScript) => {
-                    result.extend(characters.next())
-                }
-                ('$', Some('&'), Syntax::JavaScript) => result.extend(characters.next().map(|_| found.as_str())),
-                ('$', Some(digit @ '0'..='9'), _) if (digit as usize - '0' as usize) < groups.len() => {
-                    characters.next();
-                    result.extend(groups.get(digit as usize - '0' as usize).map(|group| group.as_str()));
-                }
-                ('$', Some(digit @ '0'..='9'), Syntax::Ctl2) => {
-                    return Err(format!("the expression has no group {digit}"));
-                }
-                _ => result.push(character),
-            }
-        }
+    for found in regex.matches(text).take(most) {
+        let found = found?;
+        result.push_str(&text[std::mem::replace(&mut done, found.range().end)..found.range().start]);
+        replace(&found, &mut result)?;
         within_limit(result.len())?;
     }
-    Ok(Value::text(result + &text[done..]))
+    Ok(result + &text[done..])
+}
+
+pub(super) fn expand(replacement: &str, found: &Found<'_>, syntax: Syntax, out: &mut String) -> Result<(), String> {
+    let mut characters = replacement.chars().peekable();
+    while let Some(character) = characters.next() {
+        match (character, characters.peek().copied(), syntax) {
+            ('\\', Some(_), Syntax::Ctl2) | ('$', Some('$'), Syntax::JavaScript) => out.extend(characters.next()),
+            ('$', Some('&'), Syntax::JavaScript) => out.extend(characters.next().and(found.group(0))),
+            ('$', Some(digit @ '0'..='9'), _) if (digit as usize - '0' as usize) < found.groups() => {
+                characters.next();
+                out.extend(found.group(digit as usize - '0' as usize));
+            }
+            ('$', Some(digit @ '0'..='9'), Syntax::Ctl2) => return Err(format!("the expression has no group {digit}")),
+            _ => out.push(character),
+        }
+        within_limit(out.len())?;
+    }
+    Ok(())
 }

@@ -1,30 +1,21 @@
 use super::Lowering;
 use super::term::{Term, whole_literal};
-use crate::error::{Error, Result, Span};
+use crate::error::{Result, Span};
 use crate::script::call::Operation;
-use crate::script::library::{self, Function, Parameter, Returns};
-use crate::script::syntax::{Binary, Expression, Syntax};
-use crate::script::value::Type;
-
-/// The functions that do not evaluate all their arguments, or take any type, with the number of arguments.
-const SPECIAL_FORMS: [(&str, usize); 5] = [("isnull", 1), ("isNull", 1), ("nvl", 2), ("nvl2", 3), ("iif", 3)];
-
-pub(super) fn is_logging(name: &str) -> bool {
-    name == "printLog" || name == "printErr" || name.starts_with("console.")
-}
+use crate::script::library::{self, Parameter, Returns, SPECIAL_FORMS};
+use crate::script::shape::Shape;
+use crate::script::syntax::{Binary, Expression};
+use crate::script::types::Type;
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, name: &str, arguments: &[Expression], span: &Span) -> Result<Term> {
-        if self.own_functions.iter().any(|own| own == name) {
-            return Err(span.error(format!("calls to a script's own functions, such as `{name}`, are not supported")));
+        if self.own_functions.iter().any(|own| own == name) || self.scope_of(name).is_some() {
+            return Err(span.error(format!("it calls its own function `{name}`")));
         }
-        let Some(&(_, count)) = SPECIAL_FORMS.iter().find(|(special, _)| *special == name) else {
-            self.function(name, span)?;
-            let arguments = arguments.iter().map(|argument| self.expression(argument)).collect::<Result<_>>()?;
-            return self.library_call(name, arguments, span);
-        };
-        if arguments.len() != count {
-            return Err(wrong_count(name, &count.to_string(), arguments.len(), span));
+        if !SPECIAL_FORMS.contains(&(name, arguments.len())) {
+            let is_known = library::named(name).is_some_and(|found| found.on_values.is_some());
+            let arguments = arguments.iter().filter(|_| is_known).map(|argument| self.expression(argument));
+            return arguments.collect::<Result<_>>().and_then(|arguments| self.library_call(name, arguments, span));
         }
         let condition = match name {
             "nvl" => {
@@ -39,74 +30,32 @@ impl Lowering<'_> {
         self.either(condition, |this| this.expression(&arguments[1]), |this| this.expression(&arguments[2]), span)
     }
 
-    fn function(&self, name: &str, span: &Span) -> Result<&'static Function> {
-        library::all().find(|function| function.name == name).ok_or_else(|| {
-            let is_method = name.starts_with('.');
-            let known =
-                library::all().filter(|function| function.name.starts_with('.') == is_method).map(Function::shown_name);
-            let known = known.chain(SPECIAL_FORMS.iter().filter(|_| !is_method).map(|(name, _)| *name));
-            let name = name.trim_start_matches('.');
-            span.error(format!("unknown or unsupported {} `{name}`", if is_method { "method" } else { "function" }))
-                .suggesting(name, known)
-        })
-    }
-
     pub(super) fn library_call(&mut self, name: &str, arguments: Vec<Term>, span: &Span) -> Result<Term> {
-        let function = self.function(name, span)?;
-        // A method's receiver is not counted in messages.
-        let hidden = usize::from(name.starts_with('.'));
-        let (least, most) = (function.required, function.parameters.len());
-        if arguments.len() < least || (arguments.len() > most && !function.repeats) {
-            let expected = match most - least {
-                _ if function.repeats => format!("at least {}", least - hidden),
-                0 => (least - hidden).to_string(),
-                _ => format!("{} to {}", least - hidden, most - hidden),
-            };
-            return Err(wrong_count(function.shown_name(), &expected, arguments.len() - hidden, span));
-        }
+        let function = library::named(name).and_then(|found| found.on_values);
+        let function = function.ok_or_else(|| span.error(format!("it calls `{}`", name.trim_start_matches('.'))))?;
+        function.check_count(arguments.len()).map_err(|cause| span.error(cause))?;
         let mut checked = Vec::new();
         for (index, term) in arguments.into_iter().enumerate() {
-            let parameter = function.parameters[index.min(most - 1)];
-            term.text_literal()
-                .map_or(Ok(()), |text| parameter.check_literal(text))
+            function
+                .check_argument(index, &Shape::Single(term.value_type), self.style.syntax)
                 .map_err(|cause| span.error(cause))?;
-            let given = term.value_type;
-            checked.push(self.argument(term, parameter, span).map_err(|expected| {
-                let which =
-                    if index < hidden { "the receiver".to_owned() } else { format!("argument {}", index + 1 - hidden) };
-                span.error(format!("{which} of `{}` must be {expected}, but is of type {given}", function.shown_name()))
-            })?);
+            let is_fractional = term.value_type.is_numeric() && !term.value_type.is_whole();
+            let converts = function.parameter(index) == Parameter::Whole && is_fractional;
+            checked.push(if converts { term.converted(Type::Long, "", self.style, span) } else { term });
         }
         let result = match function.returns {
             Returns::Always(result) => result,
             Returns::Depending(derive) => {
+                // As in `round(x, digits)`, where the digits decide the scale.
+                let is_unknown = |(index, term): (usize, &Term)| {
+                    function.parameter(index) == Parameter::Whole && whole_literal(&term.expr).is_none()
+                };
+                self.mixes_scales |= checked.iter().enumerate().any(is_unknown);
                 derive(&checked.iter().map(|term| (term.value_type, whole_literal(&term.expr))).collect::<Vec<_>>())
             }
+            Returns::Shaped(_) => return Err(span.error(super::USES_CONTAINER)),
         };
-        Ok(Term::call(Operation::Library(function), checked, result, self.syntax, span))
+        checked.iter().for_each(|term| self.note_spelling(term, result, span));
+        Ok(Term::call(Operation::Library(function), checked, result, self.style, span))
     }
-
-    /// The argument in the form that the function reads, or what it should have been.
-    fn argument(&self, term: Term, parameter: Parameter, span: &Span) -> Result<Term, &'static str> {
-        let given = term.value_type;
-        let (fits, expected) = match parameter {
-            Parameter::Any => (true, ""),
-            // JavaScript has one type of number.
-            Parameter::Whole if self.syntax == Syntax::JavaScript && given.is_numeric() && !given.is_whole() => {
-                return Ok(term.converted(Type::Long, "", self.syntax, span));
-            }
-            Parameter::Whole => (given.is_whole(), "a whole number"),
-            Parameter::Numeric => (given.is_numeric(), "a number"),
-            Parameter::Boolean => (given == Type::Boolean, "a boolean"),
-            Parameter::Date => (given == Type::Date, "a date"),
-            Parameter::Text | Parameter::Regex | Parameter::DateFormat | Parameter::Unit => {
-                (given == Type::String, "a string")
-            }
-        };
-        if fits || given == Type::Null { Ok(term) } else { Err(expected) }
-    }
-}
-
-fn wrong_count(name: &str, expected: &str, given: usize, span: &Span) -> Error {
-    span.error(format!("`{name}` takes {expected} argument(s), but is given {given}"))
 }

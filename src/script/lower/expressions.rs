@@ -2,16 +2,12 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, ident};
 
 use super::term::{Term, choose, not};
-use super::{Input, Lowering};
-use crate::error::{Error, Result, Span};
-use crate::script::call::{ALL, SKIP};
-use crate::script::library::UNITS;
+use super::{Input, Lowering, USES_CONTAINER};
+use crate::error::{Result, Span};
 use crate::script::syntax::{
     Arithmetic, Binary, Comparison, Expression, ExpressionKind, FieldReference, Literal, Port, Side, Syntax,
 };
-use crate::script::value::Type;
-
-const RETURN_CODES: [(&str, i32); 4] = [("ALL", ALL), ("OK", 0), ("SKIP", SKIP), ("STOP", -2)];
+use crate::script::types::Type;
 
 impl<'l> Lowering<'l> {
     pub(super) fn expression(&mut self, expression: &Expression) -> Result<Term> {
@@ -19,9 +15,8 @@ impl<'l> Lowering<'l> {
         match &expression.kind {
             ExpressionKind::Literal(literal) => Ok(Term::literal(literal)),
             ExpressionKind::Name(name) => self.name(name, span),
-            ExpressionKind::Constant(_) | ExpressionKind::Path(_) => {
-                Err(crate::script::syntax::unsupported(span, "untyped values are"))
-            }
+            ExpressionKind::Function(_) => Err(span.error("it has a function as a value")),
+            ExpressionKind::Assignment { .. } => Err(span.error("it uses the value of an assignment")),
             ExpressionKind::Field(reference) => self.field(reference, span),
             ExpressionKind::Not(operand) => Ok(Term::boolean(not(self.condition(operand)?))),
             ExpressionKind::Negate(operand) => {
@@ -45,6 +40,7 @@ impl<'l> Lowering<'l> {
                 self.either(condition, |this| this.expression(&parts[1]), |this| this.expression(&parts[2]), span)
             }
             ExpressionKind::Call(name, arguments) => self.call(name, arguments, span),
+            _ => Err(span.error(USES_CONTAINER)),
         }
     }
 
@@ -59,7 +55,7 @@ impl<'l> Lowering<'l> {
     }
 
     pub(super) fn truth(&mut self, term: Term, span: &Span) -> Result<Expr> {
-        match (self.syntax, term.value_type) {
+        match (self.style.syntax, term.value_type) {
             (Syntax::Ctl2, Type::Boolean) => Ok(term.required("the condition is null".to_owned(), span).expr),
             (Syntax::Ctl2, other) => {
                 Err(span.error(format!("a condition must be a boolean, but this is of type {other}")))
@@ -88,16 +84,8 @@ impl<'l> Lowering<'l> {
     ) -> Result<Term> {
         let then = self.provided(condition.clone(), then)?;
         let otherwise = self.provided(not(condition.clone()), otherwise)?;
-        let (then, otherwise) = then.unified(otherwise, self.syntax, span).or_else(|(a, b)| {
-            if self.syntax == Syntax::JavaScript && (a.value_type == Type::String || b.value_type == Type::String) {
-                return Ok((
-                    a.converted(Type::String, "", self.syntax, span),
-                    b.converted(Type::String, "", self.syntax, span),
-                ));
-            }
-            Err(span
-                .error(format!("one alternative is of type {} and the other of type {}", a.value_type, b.value_type)))
-        })?;
+        let (then, otherwise) =
+            self.merged(then, otherwise, span).ok_or_else(|| span.error("two alternatives differ in type"))?;
         Ok(Term { expr: choose(condition, then.expr, otherwise.expr, then.value_type), value_type: then.value_type })
     }
 
@@ -110,34 +98,13 @@ impl<'l> Lowering<'l> {
             variable.term.expr = self.bindings.column(variable.term.expr.clone());
             return Ok(variable.term.clone());
         }
-        let literal = match RETURN_CODES.iter().find(|(known, _)| *known == name) {
-            Some((_, code)) => Literal::Integer(*code),
-            None if UNITS.contains(&name) => Literal::Text(name.to_owned()),
-            None if self.syntax == Syntax::JavaScript && (name == "NaN" || name == "Infinity") => {
-                Literal::Number(if name == "NaN" { f64::NAN } else { f64::INFINITY })
-            }
-            None => return Err(self.unknown_name(name, span)),
-        };
-        Ok(Term::literal(&literal))
-    }
-
-    pub(super) fn unknown_name(&self, name: &str, span: &Span) -> Error {
-        let error = span.error(format!("unknown name `{name}`"));
-        let field = name.trim_start_matches('$');
-        match self.inputs.iter().position(|input| input.record.fields.iter().any(|known| known.name == field)) {
-            Some(port) if self.syntax == Syntax::Ctl2 => error.with_hint(format!("the field is `$in.{port}.{field}`")),
-            Some(port) => error.with_hint(format!("the field is `$in[{port}].{field}`")),
-            None => {
-                let variables = self.scopes.iter().flat_map(|scope| scope.keys().map(String::as_str));
-                let mut known: Vec<&str> = variables.chain(RETURN_CODES.map(|(name, _)| name)).chain(UNITS).collect();
-                known.sort_unstable();
-                error.suggesting(name, known)
-            }
-        }
+        Literal::named(name, self.style.syntax)
+            .map(|literal| Term::literal(&literal))
+            .ok_or_else(|| span.error(format!("it uses `{name}` as a value")))
     }
 
     fn field(&mut self, reference: &FieldReference, span: &Span) -> Result<Term> {
-        let name = reference.name.as_deref().ok_or_else(|| span.error("a whole record cannot be used as a value"))?;
+        let name = reference.name.as_deref().ok_or_else(|| span.error(USES_CONTAINER))?;
         if reference.side == Some(Side::Out) {
             let output = self.output(&reference.port, span)?;
             return Ok(self.read_output(output, self.outputs[output].1.position(name, span)?));

@@ -7,12 +7,10 @@ use super::Lowering;
 use super::term::{Term, and, not, or};
 use crate::error::{Result, Span};
 use crate::script::call::{Call, Operation};
+use crate::script::kernels::NULL_ORDERED;
 use crate::script::library::parse_iso_date;
 use crate::script::syntax::{Arithmetic, Binary, Comparison, Expression, Literal, Syntax};
-use crate::script::value::Type;
-
-/// The fraction digits that a quotient keeps at least, and that a product keeps if it has them.
-const LEAST_SCALE: i32 = 18;
+use crate::script::types::Type;
 
 impl Lowering<'_> {
     /// The right side is lowered here, because some operators evaluate it only for some rows.
@@ -37,7 +35,7 @@ impl Lowering<'_> {
 
     /// As a value, JavaScript gives one of the operands, as in `name || "unknown"`.
     fn logical(&mut self, left: Term, is_and: bool, right: &Expression, span: &Span) -> Result<Term> {
-        if self.syntax == Syntax::Ctl2 {
+        if self.style.syntax == Syntax::Ctl2 {
             let holds = self.truth(left, span)?;
             return self.connect(holds, is_and, right).map(Term::boolean);
         }
@@ -58,24 +56,19 @@ impl Lowering<'_> {
             return self.concatenate(left, right, span);
         }
         let (left, right) = (self.numeric(left, span)?, self.numeric(right, span)?);
-        let result =
-            match left.value_type.common(right.value_type) {
-                Some(Type::Decimal { .. }) => {
-                    let operands = [left, right].map(|term| term.into_decimal(self.syntax, span));
-                    let result = decimal_result(operands[0].value_type, operator, operands[1].value_type);
-                    return Ok(Term::call(Operation::Arithmetic(operator), operands.into(), result, self.syntax, span));
-                }
-                Some(Type::Integer | Type::Long) if self.syntax == Syntax::JavaScript => {
-                    if operator == Arithmetic::Divide { Type::Number } else { Type::Long }
-                }
-                common => common.unwrap_or(Type::Number),
-            };
-        let operands = [left, right].map(|term| term.converted(result, "", self.syntax, span));
-        Ok(Term::call(Operation::Arithmetic(operator), operands.into(), result, self.syntax, span))
+        let mut operands = [left, right];
+        if operands.iter().any(|term| term.value_type.is_decimal()) {
+            operands = operands.map(|term| term.into_decimal(self.style, span));
+        }
+        let result = operands[0].value_type.combined(operator, operands[1].value_type, self.style.syntax);
+        if !result.is_decimal() {
+            operands = operands.map(|term| term.converted(result, "", self.style, span));
+        }
+        Ok(Term::call(Operation::Arithmetic(operator), operands.into(), result, self.style, span))
     }
 
     fn numeric(&mut self, term: Term, span: &Span) -> Result<Term> {
-        match (term.value_type, self.syntax) {
+        match (term.value_type, self.style.syntax) {
             (Type::Null, _) => Ok(Term::null(Type::Integer)),
             (numeric, _) if numeric.is_numeric() => Ok(term),
             (Type::Date, Syntax::JavaScript) => self.library_call(".getTime", vec![term], span),
@@ -114,7 +107,7 @@ impl Lowering<'_> {
         converts: bool,
         span: &Span,
     ) -> Result<Term> {
-        let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+        let is_equality = comparison.is_equality();
         if is_equality && (left.is_null_literal() || right.is_null_literal()) {
             let other = if left.is_null_literal() { right.expr } else { left.expr };
             return Ok(Term::boolean(if comparison == Comparison::Equal {
@@ -123,27 +116,25 @@ impl Lowering<'_> {
                 other.is_not_null()
             }));
         }
-        let (left, right) = match left.unified(right, self.syntax, span) {
+        let (left, right) = match left.unified(right, self.style, span) {
             Ok(pair) => pair,
             Err((left, right)) => {
                 let (left_type, right_type) = (left.value_type, right.value_type);
                 let mismatch = || {
                     span.error(format!("a value of type {left_type} cannot be compared with one of type {right_type}"))
                 };
-                if self.syntax == Syntax::Ctl2 || !converts {
+                if self.style.syntax == Syntax::Ctl2 || !converts {
                     return Err(mismatch());
                 }
                 let (left, right) =
                     (self.comparable(left, right_type, span)?, self.comparable(right, left_type, span)?);
-                left.unified(right, self.syntax, span).map_err(|_| mismatch())?
+                left.unified(right, self.style, span).map_err(|_| mismatch())?
             }
         };
         let value_type = left.value_type;
-        let [left, right] = [left, right].map(|term| match self.syntax {
+        let [left, right] = [left, right].map(|term| match self.style.syntax {
             _ if is_equality => term,
-            Syntax::Ctl2 => {
-                term.required("a null cannot be ordered; test for it, or give it a default with nvl()".to_owned(), span)
-            }
+            Syntax::Ctl2 => term.required(NULL_ORDERED.to_owned(), span),
             Syntax::JavaScript if value_type.is_numeric() => self.shared(term).or_if_null(Term::zero(value_type).expr),
             Syntax::JavaScript => term,
         });
@@ -153,7 +144,7 @@ impl Lowering<'_> {
                     Operation::CompareFloats(comparison),
                     vec![left, right],
                     Type::Boolean,
-                    self.syntax,
+                    self.style,
                     span,
                 ));
             }
@@ -172,11 +163,11 @@ impl Lowering<'_> {
     fn comparable(&mut self, term: Term, other: Type, span: &Span) -> Result<Term> {
         match (term.value_type, other, term.text_literal()) {
             (Type::String, Type::Date, Some(text)) => {
-                let date = parse_iso_date(text)
+                let date = parse_iso_date(text, self.style.regional.zone)
                     .ok_or_else(|| span.error(format!("`{text}` is not a date in the form yyyy-MM-dd")))?;
                 Ok(Term::literal(&Literal::Date(date)))
             }
-            (Type::String, Type::Date, None) => Ok(term.converted(Type::Date, "", self.syntax, span)),
+            (Type::String, Type::Date, None) => Ok(term.converted(Type::Date, "", self.style, span)),
             (Type::String | Type::Boolean, ..) if other.is_numeric() => {
                 let term = self.shared(term);
                 self.either(
@@ -187,23 +178,6 @@ impl Lowering<'_> {
                 )
             }
             _ => Ok(term),
-        }
-    }
-}
-
-fn decimal_result(left: Type, operator: Arithmetic, right: Type) -> Type {
-    let [(left_whole, left_scale), (right_whole, right_scale)] =
-        [left, right].map(|side| side.digits().unwrap_or_default());
-    let (scale, padded) = (left_scale.max(right_scale), left.is_padded() || right.is_padded());
-    match operator {
-        Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Remainder => {
-            Type::decimal_holding(left_whole.max(right_whole) + 1, scale, scale, padded)
-        }
-        Arithmetic::Multiply => {
-            Type::decimal_holding(left_whole + right_whole, left_scale + right_scale, LEAST_SCALE, padded)
-        }
-        Arithmetic::Divide => {
-            Type::decimal_holding(left_whole + right_scale, scale.max(LEAST_SCALE), LEAST_SCALE, true)
         }
     }
 }

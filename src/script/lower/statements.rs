@@ -3,14 +3,15 @@ use std::collections::HashMap;
 use datafusion::logical_expr::{Expr, ident, lit};
 
 use super::term::{Term, and, boolean_literal, not, or, whole_literal};
-use super::{Lowering, Routing, Variable, calls};
+use super::{Lowering, Routing, USES_CONTAINER, Variable};
 use crate::error::{Result, Span};
 use crate::script::call::{ALL, Operation, SKIP, check_route};
 use crate::script::syntax::{
-    Binary, Binding, Comparison, Expression, ExpressionKind, FieldReference, Function, Literal, Side, Statement,
-    StatementKind, Syntax,
+    Binary, Binding, Comparison, Expression, ExpressionKind, FieldReference, Literal, Side, Statement, StatementKind,
+    Syntax,
 };
-use crate::script::value::{Type, Value};
+use crate::script::types::Type;
+use crate::script::value::Value;
 
 impl Lowering<'_> {
     /// Top-level variables serve as constants.
@@ -18,22 +19,11 @@ impl Lowering<'_> {
         statements.iter().try_for_each(|statement| match &statement.kind {
             StatementKind::Sequence(declarations) => self.top_level(declarations),
             StatementKind::Declare { .. } => self.statement(statement),
-            _ => Err(statement.span.error("only declarations may stand outside a function")),
+            _ => Err(statement.span.error("it does more than declare constants outside its functions")),
         })
     }
 
-    pub(super) fn function_body(&mut self, function: &Function) -> Result<()> {
-        self.block(&function.body)?;
-        if self.syntax == Syntax::Ctl2 && boolean_literal(&self.guard) != Some(false) {
-            return Err(function
-                .span
-                .error("this function can end without `return`")
-                .with_hint("end it with `return ALL;`"));
-        }
-        Ok(())
-    }
-
-    fn block(&mut self, statements: &[Statement]) -> Result<()> {
+    pub(super) fn block(&mut self, statements: &[Statement]) -> Result<()> {
         self.scopes.push(HashMap::new());
         statements.iter().try_for_each(|statement| self.statement(statement))?;
         self.scopes.pop();
@@ -52,9 +42,8 @@ impl Lowering<'_> {
             StatementKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise.as_deref()),
             StatementKind::Switch { subject, cases } => self.switch(subject, cases),
             StatementKind::Return(value) => self.return_code(value.as_ref(), span),
-            StatementKind::For { .. } | StatementKind::While { .. } | StatementKind::Continue => {
-                Err(crate::script::syntax::unsupported(span, "loops are"))
-            }
+            StatementKind::DeclareCompound { .. } => Err(span.error(USES_CONTAINER)),
+            StatementKind::Try { .. } => Err(span.error("it has a `try`")),
             StatementKind::Break => {
                 let guard = std::mem::replace(&mut self.guard, lit(false));
                 let left = self.breaks.pop().ok_or_else(|| span.error("`break` stands outside a `switch`"))?;
@@ -62,17 +51,13 @@ impl Lowering<'_> {
                 Ok(())
             }
             StatementKind::Evaluate(expression) => match &expression.kind {
-                ExpressionKind::Call(name, _) if calls::is_logging(name) => {
-                    self.warnings
-                        .push(format!("{span}: `{name}` prints nothing, because the script runs on whole columns"));
-                    Ok(())
-                }
                 // The return code is the one value that is computed for every row.
                 ExpressionKind::Call(name, _) if name == "raiseError" => {
                     self.expression(expression).map(|failure| self.leave(failure))
                 }
                 _ => self.expression(expression).map(drop),
             },
+            _ => Err(span.error("it has a loop")),
         }
     }
 
@@ -100,39 +85,34 @@ impl Lowering<'_> {
     }
 
     fn set_variable(&mut self, scope: usize, name: &str, value: Term, guard: Expr, span: &Span) -> Result<()> {
-        let (syntax, place) = (self.syntax, format!("`{name}`"));
-        let Some(variable) = self.scopes[scope].get_mut(name) else { return Ok(()) };
-        let value = match variable.binding {
+        let (style, place) = (self.style, format!("`{name}`"));
+        let Some(Variable { term: old, binding }) = self.scopes[scope].remove(name) else { return Ok(()) };
+        let value = match binding {
             // A decimal variable takes the scale of its value.
-            Binding::Typed(Type::Decimal { .. }) if value.value_type.is_numeric() => value.into_decimal(syntax, span),
-            Binding::Typed(declared) => value.stored(declared, &place, syntax, span)?,
+            Binding::Typed(Type::Decimal { .. }) if value.value_type.is_numeric() => value.into_decimal(style, span),
+            Binding::Typed(declared) => value.stored(declared, &place, style, span)?,
             _ => value,
         };
-        variable.term = if boolean_literal(&guard) == Some(true) {
+        let term = if boolean_literal(&guard) == Some(true) {
             value
         } else {
-            let (old, new) = variable.term.clone().unified(value, syntax, span).map_err(|(old, new)| {
-                span.error(format!(
-                    "{place} would be of type {} in some rows and of type {} in others",
-                    old.value_type, new.value_type
-                ))
-            })?;
+            let (old, new) = self
+                .merged(old, value, span)
+                .ok_or_else(|| span.error(format!("{place} differs in type from row to row")))?;
             old.overridden(guard, new)
         };
+        self.scopes[scope].insert(name.to_owned(), Variable { term, binding });
         Ok(())
     }
 
     fn assign(&mut self, target: &Expression, operator: Option<Binary>, value: &Expression, span: &Span) -> Result<()> {
         match &target.kind {
-            ExpressionKind::Field(FieldReference { side: Some(Side::In), .. }) => {
-                Err(target.span.error("an input field cannot be assigned"))
-            }
             ExpressionKind::Field(to @ FieldReference { name: None, .. }) => match (&value.kind, operator) {
                 (
                     ExpressionKind::Field(from @ FieldReference { name: None, side: None | Some(Side::In), .. }),
                     None,
                 ) => self.copy_by_name(to, from, span),
-                _ => Err(value.span.error("a whole record takes only an input record, as in `$out.0.* = $in.0.*`")),
+                _ => Err(value.span.error(USES_CONTAINER)),
             },
             ExpressionKind::Field(reference @ FieldReference { name: Some(name), .. }) => {
                 let output = self.output(&reference.port, &target.span)?;
@@ -142,28 +122,21 @@ impl Lowering<'_> {
                 self.set_field(output, field, value, span)
             }
             ExpressionKind::Name(name) => {
-                let scope = self.scope_of(name).ok_or_else(|| self.unknown_name(name, &target.span))?;
-                if self.scopes[scope][name].binding == Binding::Const {
-                    return Err(target.span.error(format!("`{name}` is a constant")));
-                }
-                if scope == 0 {
-                    let error = target
-                        .span
-                        .error(format!("`{name}` would keep its value from row to row, which is not supported"));
-                    return Err(error.with_hint("declare it inside the function"));
-                }
+                let scope = self.scope_of(name).filter(|&scope| scope > 0);
+                let scope =
+                    scope.ok_or_else(|| target.span.error(format!("it assigns the top-level variable `{name}`")))?;
                 let old = operator.map(|operator| self.expression(target).map(|old| (old, operator))).transpose()?;
                 let value = self.updated(old, value, span)?;
                 self.set_variable(scope, name, value, self.guard.clone(), span)
             }
-            _ => Err(target.span.error("only a variable or an output field can be assigned")),
+            _ => Err(target.span.error(USES_CONTAINER)),
         }
     }
 
     fn updated(&mut self, old: Option<(Term, Binary)>, value: &Expression, span: &Span) -> Result<Term> {
         match old {
             // Unlike `+`, CTL2's `+=` starts a null from nothing.
-            Some((old, operator)) if self.syntax == Syntax::Ctl2 => {
+            Some((old, operator)) if self.style.syntax == Syntax::Ctl2 => {
                 let zero = Term::zero(old.value_type).expr;
                 self.binary(old.or_if_null(zero), operator, value, span)
             }
@@ -174,7 +147,8 @@ impl Lowering<'_> {
 
     fn set_field(&mut self, output: usize, field: usize, value: Term, span: &Span) -> Result<()> {
         let declared = &self.outputs[output].1.fields[field];
-        let value = value.stored(declared.value_type, &format!("field `{}`", declared.name), self.syntax, span)?;
+        self.note_spelling(&value, declared.value_type, span);
+        let value = value.stored(declared.value_type, &format!("field `{}`", declared.name), self.style, span)?;
         let old = std::mem::replace(&mut self.written[output][field], Term::null(Type::Null));
         self.written[output][field] = old.overridden(self.guard.clone(), value);
         Ok(())
@@ -183,11 +157,7 @@ impl Lowering<'_> {
     fn copy_by_name(&mut self, to: &FieldReference, from: &FieldReference, span: &Span) -> Result<()> {
         let (output, input) = (self.output(&to.port, span)?, self.input(&from.port, span)?);
         for (index, field) in self.outputs[output].1.fields.iter().enumerate() {
-            let sources = || input.record.fields.iter();
-            let found = sources()
-                .find(|source| source.name == field.name)
-                .or_else(|| sources().find(|source| source.name.eq_ignore_ascii_case(&field.name)));
-            if let Some(source) = found {
+            if let Some(source) = input.record.namesake(&field.name).map(|position| &input.record.fields[position]) {
                 let value =
                     Term { expr: ident(format!("{}{}", input.prefix, source.name)), value_type: source.value_type };
                 self.set_field(output, index, value, span)?;
@@ -243,9 +213,9 @@ impl Lowering<'_> {
     fn return_code(&mut self, value: Option<&Expression>, span: &Span) -> Result<()> {
         let code = match value {
             Some(value) => {
-                self.expression(value)?.stored(Type::Integer, "the return code", Syntax::Ctl2, &value.span)?
+                self.expression(value)?.stored(Type::Integer, "the return code", Syntax::Ctl2.into(), &value.span)?
             }
-            None if self.syntax == Syntax::JavaScript => Term::literal(&Literal::Integer(ALL)),
+            None if self.style.syntax == Syntax::JavaScript => Term::literal(&Literal::Integer(ALL)),
             None => return Err(span.error("`return` needs ALL, SKIP or a port")),
         };
         let ports: Vec<usize> = match self.routing {
@@ -257,7 +227,7 @@ impl Lowering<'_> {
             Some(known) if known >= i64::from(SKIP) => {
                 check_route(&Value::Whole(known), &ports).map(|()| code).map_err(|cause| span.error(cause))?
             }
-            _ => Term::call(Operation::Route(ports), vec![code], Type::Integer, self.syntax, span),
+            _ => Term::call(Operation::Route(ports), vec![code], Type::Integer, self.style, span),
         };
         self.leave(code);
         Ok(())

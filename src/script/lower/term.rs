@@ -7,9 +7,8 @@ use datafusion::logical_expr::{Case, Expr, cast, lit};
 use crate::error::{Result, Span};
 use crate::script::call::{Call, Operation};
 use crate::script::can_fail;
-use crate::script::syntax::{Literal, Syntax};
-use crate::script::value::Type;
-use crate::text::decimal::{self, Parsed};
+use crate::script::syntax::{Literal, Style, Syntax};
+use crate::script::types::Type;
 
 #[derive(Debug, Clone)]
 pub(super) struct Term {
@@ -37,25 +36,25 @@ impl Term {
     }
 
     pub fn literal(literal: &Literal) -> Self {
-        let (value, value_type) = match *literal {
-            Literal::Null => (ScalarValue::Null, Type::Null),
-            Literal::Boolean(value) => (value.into(), Type::Boolean),
-            Literal::Integer(value) => (value.into(), Type::Integer),
-            Literal::Long(value) => (value.into(), Type::Long),
-            Literal::Number(value) => (value.into(), Type::Number),
-            Literal::Decimal(value, scale) => {
-                let precision = (value.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1).max(scale as u8);
-                (ScalarValue::Decimal128(Some(value), precision, scale), Type::decimal(precision, scale))
+        let value_type = literal.value_type();
+        let value = match (literal, value_type) {
+            (&Literal::Boolean(value), _) => value.into(),
+            (&Literal::Integer(value), _) => value.into(),
+            (&Literal::Long(value), _) => value.into(),
+            (&Literal::Number(value), _) => value.into(),
+            (&Literal::Decimal(value, _), Type::Decimal { precision, scale, .. }) => {
+                ScalarValue::Decimal128(Some(value), precision, scale)
             }
-            Literal::Text(ref text) => (ScalarValue::Utf8View(Some(text.clone())), Type::String),
-            Literal::Date(millis) => (ScalarValue::TimestampMillisecond(Some(millis), None), Type::Date),
+            (Literal::Text(text), _) => ScalarValue::Utf8View(Some(text.clone())),
+            (&Literal::Date(millis), _) => ScalarValue::TimestampMillisecond(Some(millis), None),
+            _ => ScalarValue::Null,
         };
         Self { expr: lit(value), value_type }
     }
 
-    pub fn call(operation: Operation, arguments: Vec<Self>, result: Type, syntax: Syntax, span: &Span) -> Self {
+    pub fn call(operation: Operation, arguments: Vec<Self>, result: Type, style: Style, span: &Span) -> Self {
         let (exprs, arguments) = arguments.into_iter().map(|term| (term.expr, term.value_type)).unzip();
-        Self { expr: Call { operation, arguments, result, syntax, span: span.clone() }.on(exprs), value_type: result }
+        Self { expr: Call { operation, arguments, result, style, span: span.clone() }.on(exprs), value_type: result }
     }
 
     pub fn text_literal(&self) -> Option<&str> {
@@ -85,7 +84,7 @@ impl Term {
         if self.is_never_null() {
             self
         } else {
-            Self::call(Operation::Require(message), vec![self], value_type, Syntax::Ctl2, span)
+            Self::call(Operation::Require(message), vec![self], value_type, Syntax::Ctl2.into(), span)
         }
     }
 
@@ -118,41 +117,32 @@ impl Term {
 
     /// A number literal as the decimal that it spells, so that `price * 1.2` is exact.
     pub fn exact_if_literal(self) -> Self {
-        let spelled = match self.expr.as_literal() {
-            Some(ScalarValue::Float64(Some(value))) => value.to_string(),
-            Some(_) if self.value_type.is_whole() && !self.is_null_literal() => {
-                whole_literal(&self.expr).unwrap_or(0).to_string()
+        match self.expr.as_literal() {
+            Some(ScalarValue::Float64(Some(value))) if let Some(exact) = Literal::spelled_exactly(*value) => {
+                Self::literal(&exact)
             }
-            _ => return self,
-        };
-        let scale = spelled.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-        match (scale <= 38).then(|| decimal::parse(&spelled, scale as i8)) {
-            Some(Parsed::Exact(value)) => Self::literal(&Literal::Decimal(value, scale as i8)),
             _ => self,
         }
     }
 
-    pub fn into_decimal(self, syntax: Syntax, span: &Span) -> Self {
+    pub fn into_decimal(self, style: Style, span: &Span) -> Self {
         let term = self.exact_if_literal();
-        let target = match term.value_type {
-            Type::Decimal { .. } => return term,
-            other => other.digits().map_or(Type::ANY_DECIMAL, |(whole, _)| Type::decimal(whole as u8, 0)),
-        };
-        term.converted(target, "", syntax, span)
+        let target = term.value_type.as_decimal();
+        term.converted(target, "", style, span)
     }
 
     /// Both as one type, or both as they were if there is none.
     #[expect(clippy::result_large_err, reason = "the error is the same size as the value")]
-    pub fn unified(self, other: Self, syntax: Syntax, span: &Span) -> Result<(Self, Self), (Self, Self)> {
+    pub fn unified(self, other: Self, style: Style, span: &Span) -> Result<(Self, Self), (Self, Self)> {
         let has_decimal = [&self, &other].iter().any(|term| matches!(term.value_type, Type::Decimal { .. }));
         let (a, b) = if has_decimal { (self.exact_if_literal(), other.exact_if_literal()) } else { (self, other) };
         match a.value_type.common(b.value_type) {
-            Some(common) => Ok((a.converted(common, "", syntax, span), b.converted(common, "", syntax, span))),
+            Some(common) => Ok((a.converted(common, "", style, span), b.converted(common, "", style, span))),
             None => Err((a, b)),
         }
     }
 
-    pub fn converted(self, target: Type, context: &str, syntax: Syntax, span: &Span) -> Self {
+    pub fn converted(self, target: Type, context: &str, style: Style, span: &Span) -> Self {
         let widens = match (self.value_type.digits(), target.digits()) {
             (Some((from_whole, from_scale)), Some((whole, scale))) if target.is_whole() => {
                 self.value_type.is_whole() && from_whole <= whole && from_scale <= scale
@@ -170,20 +160,15 @@ impl Term {
                 .and_then(|value| value.cast_to(&target.arrow()).ok())
                 .map_or_else(|| cast(self.expr, target.arrow()), lit)
         } else {
-            Self::call(Operation::Convert(context.to_owned()), vec![self], target, syntax, span).expr
+            Self::call(Operation::Convert(context.to_owned()), vec![self], target, style, span).expr
         };
         Self { expr, value_type: target }
     }
 
-    /// The value as `place` holds it. CTL2 converts only between numbers; JavaScript also to and from text.
-    pub fn stored(self, target: Type, place: &str, syntax: Syntax, span: &Span) -> Result<Self> {
-        let from = self.value_type;
-        let through_text =
-            syntax == Syntax::JavaScript && (target == Type::String || from == Type::String) && target != Type::Bytes;
-        if from.common(target).is_none() && !through_text {
-            return Err(span.error(format!("{place} is of type {target}, but the value is of type {from}")));
-        }
-        Ok(self.converted(target, &format!("{place}: "), syntax, span))
+    /// The value as `place` holds it.
+    pub fn stored(self, target: Type, place: &str, style: Style, span: &Span) -> Result<Self> {
+        self.value_type.check_storable(target, place, style.syntax).map_err(|cause| span.error(cause))?;
+        Ok(self.converted(target, &format!("{place}: "), style, span))
     }
 }
 

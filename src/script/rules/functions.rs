@@ -146,7 +146,7 @@ fn call_shared(function: &library::Function, arguments: &[Item], patterns: &Patt
             _ => Value::Text(Cow::Borrowed(text)),
         });
     }
-    Ok(match function.apply(&Arguments { values: &values, syntax: Syntax::Ctl2, patterns })? {
+    Ok(match function.apply(&Arguments { values: &values, style: Syntax::Ctl2.into(), patterns })? {
         Value::Null => Item::Null,
         Value::Boolean(value) => Item::Boolean(value),
         Value::Whole(value) => Item::Number(value.to_compact_string()),

@@ -1,21 +1,18 @@
-//! CTL2 tokens to the tree.
+//! CTL2 tokens to the tree: functions and statements.
 
 use std::ops::Range;
 
 use super::ctl2_tokens::{Token, tokenize};
 use super::{
-    Binary, Binding, Expression, ExpressionKind, Function, Literal, MAX_DEPTH, Program, Statement, StatementKind,
-    too_deep, unsupported,
+    Binding, Expression, Function, Literal, MAX_DEPTH, Program, Statement, StatementKind, TypeName, too_deep,
+    unsupported,
 };
 use crate::error::{Error, Excerpt, Result, Span};
 use crate::script::Type;
+use crate::text::Zone;
 
-/// From the loosest binding to the tightest.
-const LEVELS: [&[&str]; 6] =
-    [&["||"], &["&&"], &["==", "!=", "~=", "?="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
-
-pub(super) fn parse_program(code: &Excerpt) -> Result<Program> {
-    let mut parser = Parser::new(code)?;
+pub(super) fn parse_program(code: &Excerpt, zone: Zone) -> Result<Program> {
+    let mut parser = Parser::new(code, zone)?;
     let mut program = Program::default();
     while !matches!(parser.peek(0), Token::End) {
         if parser.take("function") {
@@ -27,8 +24,8 @@ pub(super) fn parse_program(code: &Excerpt) -> Result<Program> {
     Ok(program)
 }
 
-pub(super) fn parse_expression(code: &Excerpt) -> Result<Expression> {
-    let mut parser = Parser::new(code)?;
+pub(super) fn parse_expression(code: &Excerpt, zone: Zone) -> Result<Expression> {
+    let mut parser = Parser::new(code, zone)?;
     let expression = parser.expression()?;
     parser.take(";");
     if matches!(parser.peek(0), Token::End) {
@@ -38,36 +35,67 @@ pub(super) fn parse_expression(code: &Excerpt) -> Result<Expression> {
     }
 }
 
-struct Parser<'c> {
+pub(super) struct Parser<'c> {
     code: &'c Excerpt,
     /// In reverse, so that the next token is the last.
     tokens: Vec<(Token, Range<usize>)>,
     taken_up_to: usize,
-    depth: usize,
+    pub depth: usize,
 }
 
 impl<'c> Parser<'c> {
-    fn new(code: &'c Excerpt) -> Result<Self> {
-        Ok(Self { code, tokens: tokenize(code)?.into_iter().rev().collect(), taken_up_to: 0, depth: 0 })
+    fn new(code: &'c Excerpt, zone: Zone) -> Result<Self> {
+        Ok(Self { code, tokens: tokenize(code, zone)?.into_iter().rev().collect(), taken_up_to: 0, depth: 0 })
     }
 
     fn function(&mut self) -> Result<Function> {
-        self.word("the type that the function returns")?;
-        if self.is("[") {
-            return Err(unsupported(&self.here(), "lists and maps are"));
-        }
+        let returns = self.type_name("the type that the function returns")?;
         let span = self.here();
         let name = self.word("the function's name")?;
         self.expect("(")?;
-        while !self.take(")") {
-            if !(self.take(",") || self.take("[") || self.take("]")) {
-                self.word("a parameter or `)`")?;
-            }
-        }
+        let parameters = self.separated(")", |this| {
+            this.take("const");
+            let declared = this.type_name("a parameter or `)`")?;
+            Ok((this.word("the parameter's name")?, declared))
+        })?;
         self.expect("{")?;
         let body = self.statements_until(&["}"])?;
         self.expect("}")?;
-        Ok(Function { name, body, span })
+        Ok(Function { name, parameters, returns, body, span })
+    }
+
+    fn type_name(&mut self, what: &str) -> Result<TypeName> {
+        let (span, depth) = (self.here(), self.depth);
+        self.descend()?;
+        let mut declared = match self.word(what)?.as_str() {
+            "integer" | "int" => TypeName::Single(Type::Integer),
+            "long" => TypeName::Single(Type::Long),
+            "number" | "double" => TypeName::Single(Type::Number),
+            "decimal" => TypeName::Single(Type::ANY_DECIMAL),
+            "string" => TypeName::Single(Type::String),
+            "boolean" => TypeName::Single(Type::Boolean),
+            "date" => TypeName::Single(Type::Date),
+            "byte" | "cbyte" => TypeName::Single(Type::Bytes),
+            "void" | "variant" | "record" | "VoidMetadata" => TypeName::Any,
+            "list" if self.take("[") => {
+                let item = self.type_name("the type of the items")?;
+                self.expect("]").map(|()| TypeName::List(Box::new(item)))?
+            }
+            "map" if self.take("[") => {
+                let key = self.type_name("the type of the keys")?;
+                self.expect(",")?;
+                let item = self.type_name("the type of the values")?;
+                self.expect("]").map(|()| TypeName::Map(Box::new(key), Box::new(item)))?
+            }
+            other => TypeName::Record(other.to_owned(), span),
+        };
+        while self.take("[") {
+            self.descend()?;
+            self.expect("]")?;
+            declared = TypeName::List(Box::new(declared));
+        }
+        self.depth = depth;
+        Ok(declared)
     }
 
     fn statements_until(&mut self, ends: &[&str]) -> Result<Vec<Statement>> {
@@ -82,49 +110,110 @@ impl<'c> Parser<'c> {
     }
 
     fn statement(&mut self) -> Result<Statement> {
+        self.placed(Self::statement_kind)
+    }
+
+    fn inner(&mut self) -> Result<Box<Statement>> {
+        self.statement().map(Box::new)
+    }
+
+    fn placed(&mut self, parse: fn(&mut Self) -> Result<StatementKind>) -> Result<Statement> {
         let start = self.start();
         self.descend()?;
-        let kind = self.statement_kind()?;
+        let kind = parse(self)?;
         self.depth -= 1;
         Ok(Statement { kind, span: self.since(start) })
     }
 
     fn statement_kind(&mut self) -> Result<StatementKind> {
-        for (words, what) in [
-            (&["for", "foreach", "while", "do", "continue"][..], "loops are"),
-            (&["import"], "imports are"),
-            (&["try"], "`try` is"),
-        ] {
-            if words.iter().any(|word| self.is(word)) {
-                return Err(unsupported(&self.here(), what));
+        Ok(match self.take_any(&["{", "if", "switch", "for", "foreach", "while", "do", "try"]) {
+            Some("{") => {
+                let statements = self.statements_until(&["}"])?;
+                self.expect("}").map(|()| StatementKind::Block(statements))?
+            }
+            Some("if") => StatementKind::If {
+                condition: self.parenthesised()?,
+                then: self.inner()?,
+                otherwise: self.take("else").then(|| self.inner()).transpose()?,
+            },
+            Some("switch") => self.switch()?,
+            Some("for") => self.counted_loop()?,
+            Some("foreach") => {
+                self.expect("(")?;
+                let (declared, name) = (self.type_name("a type")?, self.word("a variable's name")?);
+                self.expect(":")?;
+                let items = self.expression()?;
+                self.expect(")")?;
+                StatementKind::Each { name, declared, items, body: self.inner()? }
+            }
+            Some("while") => StatementKind::Loop {
+                condition: Some(self.parenthesised()?),
+                step: None,
+                body: self.inner()?,
+                tests_first: true,
+            },
+            Some("do") => {
+                let body = self.inner()?;
+                self.expect("while")?;
+                StatementKind::Loop { condition: Some(self.parenthesised()?), step: None, body, tests_first: false }
+            }
+            Some(_) => {
+                let body = self.inner()?;
+                ["catch", "(", "CTLException"].into_iter().try_for_each(|word| self.expect(word))?;
+                let name = self.word("a name for the error")?;
+                self.expect(")")?;
+                StatementKind::Try { body, handler: Some((name, self.inner()?)), finally: None }
+            }
+            None => {
+                let kind = self.simple_statement()?;
+                self.expect(";").map(|()| kind)?
+            }
+        })
+    }
+
+    /// One that ends in a semicolon, without it.
+    fn simple_statement(&mut self) -> Result<StatementKind> {
+        Ok(match self.take_any(&["break", "continue", "return", "import"]) {
+            Some("break") => StatementKind::Break,
+            Some("continue") => StatementKind::Continue,
+            Some("return") => StatementKind::Return((!self.is(";")).then(|| self.expression()).transpose()?),
+            Some(_) => match (self.here(), self.advance()) {
+                (_, Token::Literal(Literal::Text(path))) => StatementKind::Import(path),
+                (span, _) => return Err(unsupported(&span, "an import of anything but a file in quotes is")),
+            },
+            None if self.is(";") => StatementKind::Sequence(Vec::new()),
+            None if self.is_declaration() => self.declarations()?,
+            None => self.expression()?.into_statement(),
+        })
+    }
+
+    /// A type and a name, as against `x[i] = 1`.
+    fn is_declaration(&self) -> bool {
+        let mut open = 0;
+        for ahead in 1..MAX_DEPTH {
+            match self.peek(ahead) {
+                Token::Symbol("[") => open += 1,
+                Token::Symbol("]") => open -= 1,
+                Token::Word(word) if open == 0 => return matches!(self.peek(0), Token::Word(_)) && word != "in",
+                Token::Word(_) | Token::Symbol(",") if open > 0 => {}
+                _ => break,
             }
         }
-        if self.take("{") {
-            let statements = self.statements_until(&["}"])?;
-            self.expect("}")?;
-            return Ok(StatementKind::Block(statements));
-        }
-        if self.take("if") {
-            let (condition, then) = (self.parenthesised()?, Box::new(self.statement()?));
-            let otherwise = self.take("else").then(|| self.statement()).transpose()?.map(Box::new);
-            return Ok(StatementKind::If { condition, then, otherwise });
-        }
-        if self.take("switch") {
-            return self.switch();
-        }
-        let kind = if self.is(";") {
-            StatementKind::Sequence(Vec::new())
-        } else if self.take("break") {
-            StatementKind::Break
-        } else if self.take("return") {
-            StatementKind::Return((!self.is(";")).then(|| self.expression()).transpose()?)
-        } else if matches!((self.peek(0), self.peek(1)), (Token::Word(_), Token::Word(_) | Token::Symbol("["))) {
-            self.declarations()?
-        } else {
-            self.assignment_or_call()?
-        };
+        false
+    }
+
+    fn counted_loop(&mut self) -> Result<StatementKind> {
+        self.expect("(")?;
+        let start = self.placed(Self::simple_statement)?;
         self.expect(";")?;
-        Ok(kind)
+        let condition = (!self.is(";")).then(|| self.expression()).transpose()?;
+        self.expect(";")?;
+        let span = self.here();
+        let steps = self.separated(")", |this| this.placed(Self::simple_statement))?;
+        let step = Some(Box::new(Statement { kind: StatementKind::Sequence(steps), span }));
+        let kind = StatementKind::Loop { condition, step, body: self.inner()?, tests_first: true };
+        let span = start.span.clone();
+        Ok(StatementKind::Block(vec![start, Statement { kind, span }]))
     }
 
     fn switch(&mut self) -> Result<StatementKind> {
@@ -141,149 +230,36 @@ impl<'c> Parser<'c> {
 
     fn declarations(&mut self) -> Result<StatementKind> {
         self.take("const");
-        let span = self.here();
-        let declared = match self.word("a type")?.as_str() {
-            _ if self.is("[") => return Err(unsupported(&span, "lists and maps are")),
-            "integer" => Type::Integer,
-            "long" => Type::Long,
-            "number" | "double" => Type::Number,
-            "decimal" => Type::ANY_DECIMAL,
-            "string" => Type::String,
-            "boolean" => Type::Boolean,
-            "date" => Type::Date,
-            "byte" | "cbyte" => Type::Bytes,
-            other => {
-                let known = ["integer", "long", "number", "decimal", "string", "boolean", "date", "byte"];
-                return Err(span
-                    .error(format!("variables of type `{other}` are not supported"))
-                    .suggesting(other, known));
-            }
-        };
-        let mut declarations = Vec::new();
+        let (declared, mut declarations) = (self.type_name("a type")?, Vec::new());
         while declarations.is_empty() || self.take(",") {
             let (span, name) = (self.here(), self.word("a variable's name")?);
             let value = self.take("=").then(|| self.expression()).transpose()?;
-            declarations.push(Statement {
-                kind: StatementKind::Declare { name, binding: Binding::Typed(declared), value },
-                span,
-            });
+            let kind = match declared.clone() {
+                TypeName::Single(single) => StatementKind::Declare { name, binding: Binding::Typed(single), value },
+                declared => StatementKind::DeclareCompound { name, declared, value },
+            };
+            declarations.push(Statement { kind, span });
         }
         Ok(StatementKind::Sequence(declarations))
     }
 
-    fn assignment_or_call(&mut self) -> Result<StatementKind> {
-        let prefix = self.take_any(&["++", "--"]);
-        let target = self.expression()?;
-        let Some(symbol) = prefix.or_else(|| self.take_any(&["++", "--", "=", "+=", "-=", "*=", "/=", "%="])) else {
-            return Ok(StatementKind::Evaluate(target));
-        };
-        let value = match symbol {
-            "++" | "--" => Expression { kind: ExpressionKind::Literal(Literal::Integer(1)), span: target.span.clone() },
-            _ => self.expression()?,
-        };
-        Ok(StatementKind::Assign { target, operator: Binary::from_symbol(&symbol[..1]), value })
-    }
-
-    fn parenthesised(&mut self) -> Result<Expression> {
-        self.expect("(")?;
-        let expression = self.expression()?;
-        self.expect(")")?;
-        Ok(expression)
-    }
-
-    fn expression(&mut self) -> Result<Expression> {
-        let start = self.start();
-        self.descend()?;
-        let mut expression = self.binary(0)?;
-        if self.take("?") {
-            let then = self.expression()?;
-            self.expect(":")?;
-            let kind = ExpressionKind::Conditional(Box::new([expression, then, self.expression()?]));
-            expression = Expression { kind, span: self.since(start) };
-        }
-        self.depth -= 1;
-        Ok(expression)
-    }
-
-    fn binary(&mut self, level: usize) -> Result<Expression> {
-        let Some(symbols) = LEVELS.get(level) else { return self.unary() };
-        let (start, depth) = (self.start(), self.depth);
-        let mut left = self.binary(level + 1)?;
-        while let Some(symbol) = self.take_any(symbols) {
-            self.descend()?;
-            let right = self.binary(level + 1)?;
-            let kind = match Binary::from_symbol(symbol) {
-                Some(operator) => ExpressionKind::Binary(Box::new(left), operator, Box::new(right)),
-                None => ExpressionKind::Call(
-                    if symbol == "~=" { "matches" } else { "containsMatch" }.to_owned(),
-                    vec![left, right],
-                ),
-            };
-            left = Expression { kind, span: self.since(start) };
-        }
-        self.depth = depth;
-        Ok(left)
-    }
-
-    fn unary(&mut self) -> Result<Expression> {
-        let (start, depth) = (self.start(), self.depth);
-        if let Some(symbol) = self.take_any(&["!", "-"]) {
-            self.descend()?;
-            let operand = Box::new(self.unary()?);
-            self.depth = depth;
-            let kind = if symbol == "!" { ExpressionKind::Not(operand) } else { ExpressionKind::Negate(operand) };
-            return Ok(Expression { kind, span: self.since(start) });
-        }
-        let mut expression = self.primary()?;
-        // `x.trim()` is another way to write `trim(x)`.
-        while self.take(".") {
-            self.descend()?;
-            let name = self.word("a function's name")?;
-            expression = Expression { kind: self.call(name, vec![expression])?, span: self.since(start) };
-        }
-        self.depth = depth;
-        if self.is("[") { Err(unsupported(&self.here(), "lists and maps are")) } else { Ok(expression) }
-    }
-
-    fn primary(&mut self) -> Result<Expression> {
-        let (span, start) = (self.here(), self.start());
-        match self.peek(0) {
-            Token::Symbol("(") => return self.parenthesised(),
-            Token::Symbol("[" | "{") => return Err(unsupported(&span, "lists and maps are")),
-            Token::Symbol(_) | Token::End => return Err(self.expected("a value")),
-            _ => {}
-        }
-        let kind = match self.advance() {
-            Token::Literal(literal) => ExpressionKind::Literal(literal),
-            Token::Field(reference) => ExpressionKind::Field(reference),
-            Token::Word(word) => match word.as_str() {
-                "null" => ExpressionKind::Literal(Literal::Null),
-                "true" | "false" => ExpressionKind::Literal(Literal::Boolean(word == "true")),
-                "lookup" | "sequence" | "dictionary" => return Err(unsupported(&span, &format!("`{word}` is"))),
-                _ if self.is("(") => self.call(word, Vec::new())?,
-                _ => ExpressionKind::Name(word),
-            },
-            Token::Symbol(_) | Token::End => return Err(span.error("expected a value")),
-        };
-        Ok(Expression { kind, span: self.since(start) })
-    }
-
-    fn call(&mut self, name: String, mut arguments: Vec<Expression>) -> Result<ExpressionKind> {
-        self.expect("(")?;
-        while !self.take(")") {
-            arguments.push(self.expression()?);
-            if !self.take(",") && !self.is(")") {
-                return Err(self.expected("`,` or `)`"));
+    /// Items between commas, and what closes them.
+    pub(super) fn separated<T>(&mut self, end: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.take(end) {
+            items.push(item(self)?);
+            if !self.take(",") && !self.is(end) {
+                return Err(self.expected(&format!("`,` or `{end}`")));
             }
         }
-        Ok(ExpressionKind::Call(name, arguments))
+        Ok(items)
     }
 
-    fn peek(&self, ahead: usize) -> &Token {
+    pub(super) fn peek(&self, ahead: usize) -> &Token {
         &self.tokens[self.tokens.len().saturating_sub(ahead + 1)].0
     }
 
-    fn advance(&mut self) -> Token {
+    pub(super) fn advance(&mut self) -> Token {
         let Some((token, range)) = self.tokens.pop_if(|(token, _)| !matches!(token, Token::End)) else {
             return Token::End;
         };
@@ -291,7 +267,7 @@ impl<'c> Parser<'c> {
         token
     }
 
-    fn is(&self, text: &str) -> bool {
+    pub(super) fn is(&self, text: &str) -> bool {
         match self.peek(0) {
             Token::Word(word) => word == text,
             Token::Symbol(symbol) => *symbol == text,
@@ -299,33 +275,33 @@ impl<'c> Parser<'c> {
         }
     }
 
-    fn take(&mut self, text: &str) -> bool {
+    pub(super) fn take(&mut self, text: &str) -> bool {
         self.is(text).then(|| self.advance()).is_some()
     }
 
-    fn take_any(&mut self, texts: &[&'static str]) -> Option<&'static str> {
+    pub(super) fn take_any(&mut self, texts: &[&'static str]) -> Option<&'static str> {
         texts.iter().copied().find(|text| self.take(text))
     }
 
-    fn expect(&mut self, text: &str) -> Result<()> {
+    pub(super) fn expect(&mut self, text: &str) -> Result<()> {
         if self.take(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
     }
 
-    fn word(&mut self, what: &str) -> Result<String> {
+    pub(super) fn word(&mut self, what: &str) -> Result<String> {
         let Token::Word(word) = self.peek(0) else { return Err(self.expected(what)) };
         let word = word.clone();
         self.advance();
         Ok(word)
     }
 
-    fn expected(&self, what: &str) -> Error {
+    pub(super) fn expected(&self, what: &str) -> Error {
         match self.peek(0) {
             Token::End => self.here().error(format!("expected {what}, but the script ends")),
             _ => self.here().error(format!("expected {what}, found `{}`", &self.code[self.next_range()])),
         }
     }
 
-    fn descend(&mut self) -> Result<()> {
+    pub(super) fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH { Err(too_deep(&self.here())) } else { Ok(()) }
     }
@@ -334,15 +310,15 @@ impl<'c> Parser<'c> {
         self.tokens[self.tokens.len() - 1].1.clone()
     }
 
-    fn start(&self) -> usize {
+    pub(super) fn start(&self) -> usize {
         self.next_range().start
     }
 
-    fn here(&self) -> Span {
+    pub(super) fn here(&self) -> Span {
         self.code.span_of(self.next_range())
     }
 
-    fn since(&self, start: usize) -> Span {
+    pub(super) fn since(&self, start: usize) -> Span {
         self.code.span_of(start..self.taken_up_to.max(start))
     }
 }

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::{FieldReference, Literal, Port, Side};
 use crate::error::{Excerpt, Result};
 use crate::script::library::parse_iso_date;
+use crate::text::Zone;
 
 #[derive(Debug)]
 pub(super) enum Token {
@@ -32,8 +33,8 @@ const SYMBOLS: &[(&str, &str)] = &[
     ("=>", ">="),
 ];
 const PLAIN_SYMBOLS: &[&str] = &[
-    "==", "!=", "<=", ">=", "&&", "||", "~=", "?=", "++", "--", "+=", "-=", "*=", "/=", "%=", "<", ">", "=", "!", "+",
-    "-", "*", "/", "%", "?", ":", ";", ",", "(", ")", "{", "}", "[", "]", ".",
+    "->", "==", "!=", "<=", ">=", "&&", "||", "~=", "?=", "++", "--", "+=", "-=", "*=", "/=", "%=", "<", ">", "=", "!",
+    "+", "-", "*", "/", "%", "?", ":", ";", ",", "(", ")", "{", "}", "[", "]", ".",
 ];
 
 static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
@@ -47,7 +48,7 @@ static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(pattern).expect("the patterns are fixed"))
 });
 
-pub(super) fn tokenize(code: &Excerpt) -> Result<Vec<(Token, Range<usize>)>> {
+pub(super) fn tokenize(code: &Excerpt, zone: Zone) -> Result<Vec<(Token, Range<usize>)>> {
     let [blank, date, number, field, word] = &*SHAPES;
     let (mut tokens, mut at) = (Vec::new(), 0);
     loop {
@@ -66,7 +67,7 @@ pub(super) fn tokenize(code: &Excerpt) -> Result<Vec<(Token, Range<usize>)>> {
         } else if let Some(text) = find(date) {
             (
                 Token::Literal(Literal::Date(
-                    parse_iso_date(text).ok_or_else(|| bad(text.len(), "there is no such date"))?,
+                    parse_iso_date(text, zone).ok_or_else(|| bad(text.len(), "there is no such date"))?,
                 )),
                 text.len(),
             )
@@ -79,7 +80,9 @@ pub(super) fn tokenize(code: &Excerpt) -> Result<Vec<(Token, Range<usize>)>> {
             let (reference, length) = field_reference(text, rest);
             (Token::Field(reference), length)
         } else if let Some(text) = find(word) {
-            let symbol = [("and", "&&"), ("or", "||"), ("not", "!")].into_iter().find(|(word, _)| *word == text);
+            let symbol = [("and", "&&"), ("or", "||"), ("not", "!")]
+                .into_iter()
+                .find(|(word, _)| *word == text || word.to_uppercase() == text);
             (symbol.map_or_else(|| Token::Word(text.to_owned()), |(_, symbol)| Token::Symbol(symbol)), text.len())
         } else {
             let mut spellings = SYMBOLS.iter().copied().chain(PLAIN_SYMBOLS.iter().map(|symbol| (*symbol, *symbol)));
@@ -111,6 +114,10 @@ fn field_reference(text: &str, rest: &str) -> (FieldReference, usize) {
     let port = |part: &str| part.parse().map_or_else(|_| Port::Named(part.to_owned()), Port::Number);
     let operator_follows = SYMBOLS.iter().any(|(spelling, _)| rest[1 + parts[0].len()..].starts_with(spelling));
     let (side, port, used) = match parts.as_slice() {
+        [side @ ("in" | "out"), number] if number.parse::<usize>().is_ok() => {
+            let side = Some(if *side == "in" { Side::In } else { Side::Out });
+            return (FieldReference { side, port: port(number), name: None }, text.len());
+        }
         ["in", number, _] => (Some(Side::In), port(number), 3),
         ["out", number, _] => (Some(Side::Out), port(number), 3),
         [first, _, ..] if !operator_follows => (None, port(first), 2),

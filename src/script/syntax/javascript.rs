@@ -1,4 +1,4 @@
-//! JavaScript, as oxc parses it, to the tree.
+//! JavaScript, as oxc parses it, to the tree: functions and statements.
 
 use std::cell::Cell;
 
@@ -6,8 +6,8 @@ use oxc_ast::ast as js;
 use oxc_span::{GetSpan, SourceType};
 
 use super::{
-    Binary, Binding, Comparison, Expression, ExpressionKind, FieldReference, Function, Literal, MAX_DEPTH, Port,
-    Program, Side, Statement, StatementKind, too_deep, unsupported,
+    Binary, Binding, Expression, ExpressionKind, Function, Literal, MAX_DEPTH, Program, Statement, StatementKind,
+    TypeName, too_deep, unsupported,
 };
 use crate::error::{Error, ErrorKind, Excerpt, Result, Span};
 
@@ -31,7 +31,7 @@ pub(super) fn parse(code: &Excerpt) -> Result<Program> {
 
 fn parse_here(code: &Excerpt) -> Result<Program> {
     let allocator = oxc_allocator::Allocator::default();
-    let parsed = oxc_parser::Parser::new(&allocator, code, SourceType::script()).parse();
+    let parsed = oxc_parser::Parser::new(&allocator, code, SourceType::unambiguous()).parse();
     if let Some(problem) = parsed.diagnostics.errors().next() {
         let at = problem
             .labels
@@ -45,45 +45,114 @@ fn parse_here(code: &Excerpt) -> Result<Program> {
     let converter = Converter { code, depth: Cell::new(0) };
     let mut program = Program::default();
     for statement in &parsed.program.body {
-        match statement {
-            js::Statement::FunctionDeclaration(function) => program.functions.push(converter.function(function)?),
-            js::Statement::EmptyStatement(_) => {}
-            other => program.statements.push(converter.statement(other)?),
+        // Imported files share one scope, so `export` adds nothing.
+        let declaration = match statement {
+            js::Statement::ExportDeclaration(export) => Some(&export.declaration),
+            other => other.as_declaration(),
+        };
+        let span = converter.span(statement.span());
+        match (declaration, statement) {
+            (Some(js::Declaration::FunctionDeclaration(function)), _) => {
+                program.functions.push(converter.function(function)?)
+            }
+            (Some(js::Declaration::VariableDeclaration(variables)), _) => {
+                program.statements.push(Statement { kind: converter.variables(variables)?, span });
+            }
+            (_, js::Statement::ImportDeclaration(import)) => {
+                let is_plain = |named: &js::ImportDeclarationSpecifier<'_>| matches!(named, js::ImportDeclarationSpecifier::ImportSpecifier(own) if own.imported.name() == own.local.name.as_str());
+                if !import.specifiers.iter().flatten().all(is_plain) {
+                    return Err(unsupported(&span, "an import under another name is"));
+                }
+                program
+                    .statements
+                    .push(Statement { kind: StatementKind::Import(import.source.value.to_string()), span });
+            }
+            (_, js::Statement::EmptyStatement(_)) => {}
+            (_, other) => program.statements.push(converter.statement(other)?),
         }
     }
     Ok(program)
 }
 
-struct Converter<'c> {
-    code: &'c Excerpt,
+pub(super) struct Converter<'c> {
+    pub code: &'c Excerpt,
     depth: Cell<usize>,
 }
 
 impl Converter<'_> {
-    fn span(&self, span: oxc_span::Span) -> Span {
+    pub fn span(&self, span: oxc_span::Span) -> Span {
         self.code.span_of(span.start as usize..span.end as usize)
     }
 
-    fn nested<T>(&self, span: &Span, convert: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn nested<T>(&self, span: &Span, convert: impl FnOnce() -> Result<T>) -> Result<T> {
         let depth = self.depth.replace(self.depth.get() + 1);
         let converted = if depth > MAX_DEPTH { Err(too_deep(span)) } else { convert() };
         self.depth.set(depth);
         converted
     }
 
-    fn function(&self, function: &js::Function<'_>) -> Result<Function> {
-        match (&function.id, &function.body) {
-            (Some(id), Some(body)) if !function.generator && !function.r#async => Ok(Function {
-                name: id.name.to_string(),
-                body: self.statements(&body.statements)?,
-                span: self.span(id.span),
-            }),
-            _ => Err(unsupported(&self.span(function.span), "this kind of function is")),
+    pub fn function(&self, function: &js::Function<'_>) -> Result<Function> {
+        let span = self.span(function.id.as_ref().map_or(function.span, |id| id.span));
+        match &function.body {
+            Some(body) if !function.generator && !function.r#async => {
+                let name = function.id.as_ref().map(|id| id.name.to_string()).unwrap_or_default();
+                self.with_parameters(name, &function.params, self.statements(&body.statements)?, span)
+            }
+            _ => Err(unsupported(&span, "this kind of function is")),
         }
     }
 
-    fn statements(&self, statements: &[js::Statement<'_>]) -> Result<Vec<Statement>> {
-        statements.iter().map(|statement| self.statement(statement)).collect()
+    /// Defaults and patterns become statements at the start of the body.
+    pub fn with_parameters(
+        &self,
+        name: String,
+        written: &js::FormalParameters<'_>,
+        rest: Vec<Statement>,
+        span: Span,
+    ) -> Result<Function> {
+        if let Some(others) = &written.rest {
+            return Err(unsupported(&self.span(others.span), "`...` among parameters is"));
+        }
+        let (mut parameters, mut body) = (Vec::new(), Vec::new());
+        for parameter in &written.items {
+            let span = self.span(parameter.span);
+            let mut taken_apart = Vec::new();
+            let name = self.whole_name(&parameter.pattern, Binding::Let, &mut taken_apart)?;
+            if let Some(default) = &parameter.initializer {
+                let (target, value) = (named(&name, &span), self.expression(default)?);
+                body.push(Statement {
+                    kind: StatementKind::Assign { target, operator: Some(Binary::IfNull), value },
+                    span,
+                });
+            }
+            body.extend(taken_apart);
+            parameters.push((name, TypeName::Any));
+        }
+        body.extend(rest);
+        Ok(Function { name, parameters, returns: TypeName::Any, body, span })
+    }
+
+    /// A function within another is a variable that holds it. It is declared first, so that it may be called earlier.
+    pub fn statements(&self, statements: &[js::Statement<'_>]) -> Result<Vec<Statement>> {
+        let (mut names, mut functions, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for statement in statements {
+            let js::Statement::FunctionDeclaration(function) = statement else {
+                others.push(self.statement(statement)?);
+                continue;
+            };
+            let function = self.nested(&self.span(function.span), || self.function(function))?;
+            let (name, span) = (function.name.clone(), function.span.clone());
+            let value = Expression { kind: ExpressionKind::Function(Box::new(function)), span: span.clone() };
+            functions.push(Statement {
+                kind: StatementKind::Assign { target: named(&name, &span), operator: None, value },
+                span: span.clone(),
+            });
+            names.push(Statement { kind: StatementKind::Declare { name, binding: Binding::Let, value: None }, span });
+        }
+        if !functions.is_empty() {
+            others.iter_mut().for_each(|statement| hoist(statement, &mut names));
+        }
+        Ok(names.into_iter().chain(functions).chain(others).collect())
     }
 
     fn statement(&self, statement: &js::Statement<'_>) -> Result<Statement> {
@@ -91,21 +160,32 @@ impl Converter<'_> {
         Ok(Statement { kind: self.nested(&span, || self.statement_kind(statement, &span))?, span })
     }
 
+    fn block(&self, block: &js::BlockStatement<'_>) -> Result<Box<Statement>> {
+        Ok(Box::new(Statement {
+            kind: StatementKind::Block(self.statements(&block.body)?),
+            span: self.span(block.span),
+        }))
+    }
+
     fn statement_kind(&self, statement: &js::Statement<'_>, span: &Span) -> Result<StatementKind> {
         use js::Statement as Js;
         let optional = |expression: &Option<js::Expression<'_>>| {
             expression.as_ref().map(|expression| self.expression(expression)).transpose()
         };
+        let inner = |statement| self.statement(statement).map(Box::new);
+        let placed = |kind| Statement { kind, span: span.clone() };
         Ok(match statement {
             Js::EmptyStatement(_) => StatementKind::Sequence(Vec::new()),
-            Js::BlockStatement(block) => StatementKind::Block(self.statements(&block.body)?),
+            Js::BlockStatement(block) => self.block(block)?.kind,
             Js::BreakStatement(statement) if statement.label.is_none() => StatementKind::Break,
+            Js::ContinueStatement(statement) if statement.label.is_none() => StatementKind::Continue,
             Js::ReturnStatement(statement) => StatementKind::Return(optional(&statement.argument)?),
             Js::ExpressionStatement(statement) => self.effect(&statement.expression)?,
+            Js::VariableDeclaration(declaration) => self.variables(declaration)?,
             Js::IfStatement(statement) => StatementKind::If {
                 condition: self.expression(&statement.test)?,
-                then: Box::new(self.statement(&statement.consequent)?),
-                otherwise: statement.alternate.as_ref().map(|other| self.statement(other)).transpose()?.map(Box::new),
+                then: inner(&statement.consequent)?,
+                otherwise: statement.alternate.as_ref().map(inner).transpose()?,
             },
             Js::SwitchStatement(switch) => {
                 let cases =
@@ -115,9 +195,57 @@ impl Converter<'_> {
                     cases: cases.collect::<Result<_>>()?,
                 }
             }
+            Js::WhileStatement(own) => StatementKind::Loop {
+                condition: Some(self.expression(&own.test)?),
+                step: None,
+                body: inner(&own.body)?,
+                tests_first: true,
+            },
+            Js::DoWhileStatement(own) => StatementKind::Loop {
+                condition: Some(self.expression(&own.test)?),
+                step: None,
+                body: inner(&own.body)?,
+                tests_first: false,
+            },
+            Js::ForStatement(own) => {
+                let start = match &own.init {
+                    Some(js::ForStatementInit::VariableDeclaration(declaration)) => Some(self.variables(declaration)?),
+                    other => other
+                        .as_ref()
+                        .and_then(|start| start.as_expression())
+                        .map(|start| self.effect(start))
+                        .transpose()?,
+                };
+                let step = own.update.as_ref().map(|step| self.effect(step)).transpose()?.map(placed).map(Box::new);
+                let repeated = StatementKind::Loop {
+                    condition: optional(&own.test)?,
+                    step,
+                    body: inner(&own.body)?,
+                    tests_first: true,
+                };
+                StatementKind::Block(start.into_iter().chain([repeated]).map(placed).collect())
+            }
+            Js::ForOfStatement(own) => self.each(&own.left, self.expression(&own.right)?, &own.body, span)?,
+            Js::ForInStatement(own) => {
+                let kind = ExpressionKind::Call("Object.keys".to_owned(), vec![self.expression(&own.right)?]);
+                self.each(&own.left, Expression { kind, span: span.clone() }, &own.body, span)?
+            }
+            Js::TryStatement(own) => {
+                let handler = |clause: &js::CatchClause<'_>| {
+                    let name = clause.param.as_ref().and_then(|error| error.pattern.get_identifier_name());
+                    Ok::<_, Error>((name.map(|name| name.to_string()).unwrap_or_default(), self.block(&clause.body)?))
+                };
+                StatementKind::Try {
+                    body: self.block(&own.block)?,
+                    handler: own.handler.as_deref().map(handler).transpose()?,
+                    finally: own.finalizer.as_deref().map(|block| self.block(block)).transpose()?,
+                }
+            }
             Js::ThrowStatement(throw) => {
                 let message = match &throw.argument {
-                    js::Expression::NewExpression(error) => self.arguments(&error.arguments)?,
+                    js::Expression::NewExpression(error) if error.arguments.len() == 1 => {
+                        self.arguments(&error.arguments)?
+                    }
                     other => vec![self.expression(other)?],
                 };
                 StatementKind::Evaluate(Expression {
@@ -125,223 +253,136 @@ impl Converter<'_> {
                     span: span.clone(),
                 })
             }
-            Js::VariableDeclaration(declaration) => {
-                let binding = match declaration.kind {
-                    js::VariableDeclarationKind::Var => Binding::Var,
-                    js::VariableDeclarationKind::Const => Binding::Const,
-                    _ => Binding::Let,
-                };
-                let declare = |variable: &js::VariableDeclarator<'_>| {
-                    let span = self.span(variable.span);
-                    let js::BindingPattern::BindingIdentifier(id) = &variable.id else {
-                        return Err(unsupported(&span, "destructuring is"));
-                    };
-                    Ok(Statement {
-                        kind: StatementKind::Declare {
-                            name: id.name.to_string(),
-                            binding,
-                            value: optional(&variable.init)?,
-                        },
-                        span,
-                    })
-                };
-                StatementKind::Sequence(declaration.declarations.iter().map(declare).collect::<Result<_>>()?)
-            }
-            _ if statement.is_iteration_statement() => return Err(unsupported(span, "loops are")),
+            Js::ClassDeclaration(_) => return Err(unsupported(span, "classes are")),
+            Js::LabeledStatement(_) => return Err(unsupported(span, "labels are")),
             _ => return Err(unsupported(span, "this statement is")),
         })
     }
 
-    fn effect(&self, expression: &js::Expression<'_>) -> Result<StatementKind> {
-        let span = self.span(expression.span());
-        let (target, operator, value) = match expression {
-            js::Expression::AssignmentExpression(assignment) => {
-                let symbol = assignment.operator.as_str().trim_end_matches('=');
-                let operator = (!symbol.is_empty()).then(|| self.operator(symbol, &span)).transpose()?;
-                (assignment.left.as_simple_assignment_target(), operator, self.expression(&assignment.right)?)
-            }
-            js::Expression::UpdateExpression(update) => {
-                let one = Expression { kind: ExpressionKind::Literal(Literal::Integer(1)), span: span.clone() };
-                (Some(&update.argument), Some(self.operator(&update.operator.as_str()[..1], &span)?), one)
-            }
-            other => return Ok(StatementKind::Evaluate(self.expression(other)?)),
+    pub fn effect(&self, expression: &js::Expression<'_>) -> Result<StatementKind> {
+        let js::Expression::SequenceExpression(several) = expression else {
+            return Ok(self.expression(expression)?.into_statement());
         };
-        let target = target.ok_or_else(|| unsupported(&span, "destructuring is"))?;
-        let span = self.span(target.span());
-        let kind = match (target, target.as_member_expression()) {
-            (js::SimpleAssignmentTarget::AssignmentTargetIdentifier(id), _) => {
-                ExpressionKind::Name(id.name.to_string())
-            }
-            (_, Some(member)) => self.member(member, &span)?,
-            _ => return Err(unsupported(&span, "this target is")),
-        };
-        Ok(StatementKind::Assign { target: Expression { kind, span }, operator, value })
+        let each = |own: &js::Expression<'_>| Ok(Statement { kind: self.effect(own)?, span: self.span(own.span()) });
+        several.expressions.iter().map(each).collect::<Result<_>>().map(StatementKind::Sequence)
     }
 
-    fn expression(&self, expression: &js::Expression<'_>) -> Result<Expression> {
-        let span = self.span(expression.span());
-        Ok(Expression { kind: self.nested(&span, || self.expression_kind(expression, &span))?, span })
+    fn each(
+        &self,
+        left: &js::ForStatementLeft<'_>,
+        items: Expression,
+        body: &js::Statement<'_>,
+        span: &Span,
+    ) -> Result<StatementKind> {
+        let mut statements = Vec::new();
+        let name = match left {
+            js::ForStatementLeft::VariableDeclaration(own) if let [variable] = &own.declarations[..] => {
+                self.whole_name(&variable.id, Binding::Let, &mut statements)?
+            }
+            js::ForStatementLeft::AssignmentTargetIdentifier(id) => {
+                let (target, value) = (named(&id.name, span), named("#item", span));
+                statements.push(Statement {
+                    kind: StatementKind::Assign { target, operator: None, value },
+                    span: span.clone(),
+                });
+                "#item".to_owned()
+            }
+            _ => return Err(unsupported(span, "this loop is")),
+        };
+        statements.push(self.statement(body)?);
+        let body = Box::new(Statement { kind: StatementKind::Block(statements), span: span.clone() });
+        Ok(StatementKind::Each { name, declared: TypeName::Any, items, body })
     }
 
-    fn expression_kind(&self, expression: &js::Expression<'_>, span: &Span) -> Result<ExpressionKind> {
-        use js::Expression as Js;
-        let boxed = |expression| self.expression(expression).map(Box::new);
-        let text = |text: &str| Expression {
-            kind: ExpressionKind::Literal(Literal::Text(text.to_owned())),
-            span: span.clone(),
+    fn variables(&self, declaration: &js::VariableDeclaration<'_>) -> Result<StatementKind> {
+        let binding = match declaration.kind {
+            js::VariableDeclarationKind::Var => Binding::Var,
+            js::VariableDeclarationKind::Const => Binding::Const,
+            _ => Binding::Let,
         };
-        Ok(match expression {
-            Js::ParenthesizedExpression(inner) => self.expression(&inner.expression)?.kind,
-            Js::NullLiteral(_) => ExpressionKind::Literal(Literal::Null),
-            Js::BooleanLiteral(literal) => ExpressionKind::Literal(Literal::Boolean(literal.value)),
-            Js::StringLiteral(literal) => text(&literal.value).kind,
-            Js::NumericLiteral(literal) => ExpressionKind::Literal(self.number(literal)),
-            Js::Identifier(id) if id.name == "undefined" => ExpressionKind::Literal(Literal::Null),
-            Js::Identifier(id) => ExpressionKind::Name(id.name.to_string()),
-            Js::TemplateLiteral(template) => {
-                let mut parts = Vec::new();
-                for (index, quasi) in template.quasis.iter().enumerate() {
-                    parts.push(text(quasi.value.cooked.as_deref().unwrap_or_default()));
-                    parts.extend(template.expressions.get(index).map(|value| self.expression(value)).transpose()?);
+        let mut statements = Vec::new();
+        for variable in &declaration.declarations {
+            let value = variable.init.as_ref().map(|value| self.expression(value)).transpose()?;
+            self.bind(&variable.id, binding, value, &mut statements)?;
+        }
+        Ok(StatementKind::Sequence(statements))
+    }
+
+    fn bind(
+        &self,
+        pattern: &js::BindingPattern<'_>,
+        binding: Binding,
+        mut value: Option<Expression>,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        let (span, mut parts) = (self.span(pattern.span()), Vec::new());
+        if let js::BindingPattern::AssignmentPattern(own) = pattern {
+            let default = Box::new(self.expression(&own.right)?);
+            value = value.map(|value| Expression {
+                kind: ExpressionKind::Binary(Box::new(value), Binary::IfNull, default),
+                span,
+            });
+            return self.bind(&own.left, binding, value, out);
+        }
+        let name = self.whole_name(pattern, binding, &mut parts)?;
+        out.push(Statement { kind: StatementKind::Declare { name, binding, value }, span });
+        out.extend(parts);
+        Ok(())
+    }
+
+    /// The variable that takes a pattern's whole value. `parts` gets the declarations that then take it apart.
+    fn whole_name(
+        &self,
+        pattern: &js::BindingPattern<'_>,
+        binding: Binding,
+        parts: &mut Vec<Statement>,
+    ) -> Result<String> {
+        let (span, name) = (self.span(pattern.span()), format!("#pattern{}", pattern.span().start));
+        let part = |key| {
+            Some(Expression {
+                kind: ExpressionKind::Index(Box::new(named(&name, &span)), Box::new(key)),
+                span: span.clone(),
+            })
+        };
+        match pattern {
+            js::BindingPattern::BindingIdentifier(id) => return Ok(id.name.to_string()),
+            js::BindingPattern::ArrayPattern(list) if list.rest.is_none() => {
+                for (index, item) in (0..).zip(&list.elements).filter_map(|(index, item)| Some((index, item.as_ref()?)))
+                {
+                    self.bind(item, binding, part(Expression::literal(Literal::Integer(index), &span)), parts)?;
                 }
-                ExpressionKind::Call("concat".to_owned(), parts)
             }
-            Js::UnaryExpression(unary) => match unary.operator.as_str() {
-                "!" => ExpressionKind::Not(boxed(&unary.argument)?),
-                "-" => ExpressionKind::Negate(boxed(&unary.argument)?),
-                "+" => ExpressionKind::Call("Number".to_owned(), vec![self.expression(&unary.argument)?]),
-                other => return Err(unsupported(span, &format!("`{other}` is"))),
-            },
-            Js::BinaryExpression(binary) if binary.operator.as_str() == "**" => ExpressionKind::Call(
-                "Math.pow".to_owned(),
-                vec![self.expression(&binary.left)?, self.expression(&binary.right)?],
-            ),
-            Js::BinaryExpression(binary) => ExpressionKind::Binary(
-                boxed(&binary.left)?,
-                self.operator(binary.operator.as_str(), span)?,
-                boxed(&binary.right)?,
-            ),
-            Js::LogicalExpression(logic) => ExpressionKind::Binary(
-                boxed(&logic.left)?,
-                self.operator(logic.operator.as_str(), span)?,
-                boxed(&logic.right)?,
-            ),
-            Js::ConditionalExpression(choice) => ExpressionKind::Conditional(Box::new([
-                self.expression(&choice.test)?,
-                self.expression(&choice.consequent)?,
-                self.expression(&choice.alternate)?,
-            ])),
-            Js::NewExpression(new) if new.callee.is_specific_id("Date") => {
-                ExpressionKind::Call("new Date".to_owned(), self.arguments(&new.arguments)?)
+            js::BindingPattern::ObjectPattern(object) if object.rest.is_none() => {
+                for property in &object.properties {
+                    self.bind(&property.value, binding, part(self.key(&property.key)?), parts)?;
+                }
             }
-            Js::CallExpression(call) => self.call(call, span)?,
-            // A method of null gives null anyway, which is what `?.` asks for.
-            Js::ChainExpression(chain) => match (&chain.expression, chain.expression.as_member_expression()) {
-                (js::ChainElement::CallExpression(call), _) => self.call(call, span)?,
-                (_, Some(member)) => self.member(member, span)?,
-                _ => return Err(unsupported(span, "this expression is")),
-            },
-            Js::ArrayExpression(_) | Js::ObjectExpression(_) => {
-                return Err(unsupported(span, "arrays and objects are"));
-            }
-            Js::AssignmentExpression(_) => {
-                return Err(span.error("an assignment cannot be used as a value").with_hint("compare with `==`"));
-            }
-            other => match other.as_member_expression() {
-                Some(member) => self.member(member, span)?,
-                None => return Err(unsupported(span, "this expression is")),
-            },
-        })
-    }
-
-    fn number(&self, literal: &js::NumericLiteral<'_>) -> Literal {
-        let text = self.code[literal.span.start as usize..literal.span.end as usize].replace('_', "");
-        let is_decimal = literal.base.is_base_10();
-        match text.parse() {
-            Ok(whole) if is_decimal => Literal::whole(whole),
-            _ if is_decimal => Literal::fractional(&text).unwrap_or(Literal::Number(literal.value)),
-            _ => Literal::whole(literal.value as i64),
+            _ => return Err(unsupported(&span, "`...` in a pattern is")),
         }
+        Ok(name)
     }
+}
 
-    fn arguments(&self, arguments: &[js::Argument<'_>]) -> Result<Vec<Expression>> {
-        let convert = |argument: &js::Argument<'_>| match argument.as_expression() {
-            Some(expression) => self.expression(expression),
-            None => Err(unsupported(&self.span(argument.span()), "`...` is")),
-        };
-        arguments.iter().map(convert).collect()
-    }
+fn named(name: &str, span: &Span) -> Expression {
+    Expression { kind: ExpressionKind::Name(name.to_owned()), span: span.clone() }
+}
 
-    fn call(&self, call: &js::CallExpression<'_>, span: &Span) -> Result<ExpressionKind> {
-        let (object, method) = match &call.callee {
-            js::Expression::Identifier(id) => {
-                return Ok(ExpressionKind::Call(id.name.to_string(), self.arguments(&call.arguments)?));
-            }
-            js::Expression::StaticMemberExpression(member) => (&member.object, member.property.name.as_str()),
-            _ => return Err(unsupported(span, "this call is")),
-        };
-        let (name, mut arguments, rest) = match (object, call.arguments.first()) {
-            (js::Expression::Identifier(id), _)
-                if ["Math", "Number", "Date", "JSON", "console"].contains(&id.name.as_str()) =>
-            {
-                (format!("{}.{method}", id.name), Vec::new(), 0)
-            }
-            (js::Expression::RegExpLiteral(regex), _) if method == "test" => {
-                let arguments = self.arguments(&call.arguments)?.into_iter().chain([self.regex(regex)]);
-                return Ok(ExpressionKind::Call("containsMatch".to_owned(), arguments.collect()));
-            }
-            (_, Some(js::Argument::RegExpLiteral(regex))) if method == "replace" || method == "replaceAll" => {
-                let name = if regex.regex.flags.contains(js::RegExpFlags::G) {
-                    ".replace(/all/)"
-                } else {
-                    ".replace(/first/)"
-                };
-                (name.to_owned(), vec![self.expression(object)?, self.regex(regex)], 1)
-            }
-            _ => (format!(".{method}"), vec![self.expression(object)?], 0),
-        };
-        arguments.extend(self.arguments(&call.arguments[rest..])?);
-        Ok(ExpressionKind::Call(name, arguments))
-    }
-
-    fn regex(&self, literal: &js::RegExpLiteral<'_>) -> Expression {
-        let flags: String = literal.regex.flags.to_string().chars().filter(|flag| "ims".contains(*flag)).collect();
-        let flags = if flags.is_empty() { flags } else { format!("(?{flags})") };
-        Expression {
-            kind: ExpressionKind::Literal(Literal::Text(format!("{flags}{}", literal.regex.pattern.text))),
-            span: self.span(literal.span),
-        }
-    }
-
-    fn member(&self, member: &js::MemberExpression<'_>, span: &Span) -> Result<ExpressionKind> {
-        let name = member.static_property_name();
-        if let (js::Expression::ComputedMemberExpression(record), Some(name)) = (member.object(), name)
-            && let (js::Expression::Identifier(side), js::Expression::NumericLiteral(port)) =
-                (&record.object, &record.expression)
-            && let Some(side) = [("$in", Side::In), ("$out", Side::Out)].iter().find(|(known, _)| side.name == *known)
-        {
-            let reference = FieldReference {
-                side: Some(side.1),
-                port: Port::Number(port.value as usize),
-                name: Some(name.to_owned()),
+/// Leaves an assignment in the place of a declaration, which goes to `names`.
+fn hoist(statement: &mut Statement, names: &mut Vec<Statement>) {
+    let span = statement.span.clone();
+    match &mut statement.kind {
+        StatementKind::Sequence(statements) => statements.iter_mut().for_each(|statement| hoist(statement, names)),
+        StatementKind::Declare { name, binding, value } => {
+            let binding = if *binding == Binding::Var { Binding::Var } else { Binding::Let };
+            names.push(Statement {
+                kind: StatementKind::Declare { name: name.clone(), binding, value: None },
+                span: span.clone(),
+            });
+            statement.kind = match value.take() {
+                Some(value) => StatementKind::Assign { target: named(name, &span), operator: None, value },
+                None => StatementKind::Sequence(Vec::new()),
             };
-            return Ok(ExpressionKind::Field(reference));
         }
-        match name {
-            Some("length") => Ok(ExpressionKind::Call(".length".to_owned(), vec![self.expression(member.object())?])),
-            Some("PI") if member.object().is_specific_id("Math") => {
-                Ok(ExpressionKind::Literal(Literal::Number(std::f64::consts::PI)))
-            }
-            _ => Err(span.error("this is not a field").with_hint("write fields as `$in[0].name` and `$out[0].name`")),
-        }
-    }
-
-    fn operator(&self, symbol: &str, span: &Span) -> Result<Binary> {
-        match symbol {
-            "===" => Ok(Binary::Strict(Comparison::Equal)),
-            "!==" => Ok(Binary::Strict(Comparison::NotEqual)),
-            "??" => Ok(Binary::IfNull),
-            _ => Binary::from_symbol(symbol).ok_or_else(|| unsupported(span, &format!("`{symbol}` is"))),
-        }
+        _ => {}
     }
 }

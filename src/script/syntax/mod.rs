@@ -1,61 +1,24 @@
 //! The tree into which every syntax parses.
 
 mod ctl2;
+mod ctl2_expressions;
 mod ctl2_tokens;
 mod javascript;
+mod javascript_expressions;
 pub(super) mod rules;
+mod style;
 
+use std::cmp::Ordering;
+
+pub(crate) use self::style::{Style, Syntax, java_class};
 use super::Type;
+use super::call::RETURN_CODES;
 use super::item::{Item, Step};
-use crate::error::{Error, Excerpt, Result, Span};
+use super::library::{LOG_LEVELS, UNITS};
+use crate::error::{Error, Span};
 
 const MAX_SCRIPT_BYTES: usize = 512 << 10;
 const MAX_DEPTH: usize = 500;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Syntax {
-    JavaScript,
-    Ctl2,
-}
-
-impl Syntax {
-    pub fn of(code: &Excerpt) -> Result<Self> {
-        let start = code.trim_start();
-        if code.len() > MAX_SCRIPT_BYTES {
-            Err(code.error("the script is larger than 512 KiB, the limit"))
-        } else if start.starts_with("//#CTL2") || start.starts_with("//CTL2") {
-            Ok(Self::Ctl2)
-        } else if ["//#TL", "//#CTL1", "import org.", "import java.", "public class", "package "]
-            .iter()
-            .any(|mark| start.starts_with(mark))
-        {
-            Err(code.error("Java and CTL1 are not supported; write CTL2 or JavaScript"))
-        } else {
-            Ok(Self::JavaScript)
-        }
-    }
-
-    pub fn parse_program(self, code: &Excerpt) -> Result<Program> {
-        match self {
-            Self::JavaScript => javascript::parse(code),
-            Self::Ctl2 => ctl2::parse_program(code),
-        }
-    }
-
-    pub fn parse_expression(self, code: &Excerpt) -> Result<Expression> {
-        if self == Self::Ctl2 {
-            return ctl2::parse_expression(code);
-        }
-        let Program { mut statements, functions } = javascript::parse(code)?;
-        match (statements.pop().map(|statement| statement.kind), statements.is_empty() && functions.is_empty()) {
-            (Some(StatementKind::Evaluate(expression)), true) => Ok(expression),
-            (Some(StatementKind::Assign { .. }), true) => {
-                Err(code.error("a filter cannot assign").with_hint("compare with `==`"))
-            }
-            _ => Err(code.error("a filter is one expression, such as `$in[0].total > 0`")),
-        }
-    }
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Program {
@@ -67,8 +30,21 @@ pub(crate) struct Program {
 #[derive(Debug)]
 pub(crate) struct Function {
     pub name: String,
+    pub parameters: Vec<(String, TypeName)>,
+    pub returns: TypeName,
     pub body: Vec<Statement>,
     pub span: Span,
+}
+
+/// A type as CTL2 writes it.
+#[derive(Debug, Clone)]
+pub(crate) enum TypeName {
+    /// Also `void`, and whatever JavaScript declares.
+    Any,
+    Single(Type),
+    List(Box<TypeName>),
+    Map(Box<TypeName>, Box<TypeName>),
+    Record(String, Span),
 }
 
 #[derive(Debug)]
@@ -82,6 +58,12 @@ pub(crate) enum StatementKind {
     Declare {
         name: String,
         binding: Binding,
+        value: Option<Expression>,
+    },
+    /// Of a list, a map, a record or a `variant`.
+    DeclareCompound {
+        name: String,
+        declared: TypeName,
         value: Option<Expression>,
     },
     /// With an operator, as in `x += 1`.
@@ -101,7 +83,27 @@ pub(crate) enum StatementKind {
         subject: Expression,
         cases: Vec<(Option<Expression>, Vec<Statement>)>,
     },
-    /// Variables are numbered in the order in which they appear.
+    /// `for`, `while` and `do`.
+    Loop {
+        condition: Option<Expression>,
+        step: Option<Box<Statement>>,
+        body: Box<Statement>,
+        tests_first: bool,
+    },
+    Each {
+        name: String,
+        declared: TypeName,
+        items: Expression,
+        body: Box<Statement>,
+    },
+    /// The handler has a name for the error.
+    Try {
+        body: Box<Statement>,
+        handler: Option<(String, Box<Statement>)>,
+        finally: Option<Box<Statement>>,
+    },
+    Import(String),
+    /// The two loops of rules, whose variables are numbered in the order in which they appear.
     For {
         variable: usize,
         items: Expression,
@@ -144,6 +146,20 @@ pub(crate) enum ExpressionKind {
     Conditional(Box<[Expression; 3]>),
     /// A method is a function whose name starts with a dot, and whose first argument is the receiver.
     Call(String, Vec<Expression>),
+    List(Vec<Expression>),
+    Map(Vec<(Expression, Expression)>),
+    /// `a.b` is `a["b"]`.
+    Index(Box<Expression>, Box<Expression>),
+    /// CTL2's `a.*`.
+    AllFields(Box<Expression>),
+    Function(Box<Function>),
+    /// An assignment whose value is used: the old one after `x++`, and otherwise the new.
+    Assignment {
+        target: Box<Expression>,
+        operator: Option<Binary>,
+        value: Box<Expression>,
+        gives_old: bool,
+    },
     /// The untyped values of rules.
     Constant(Item),
     Path(Path),
@@ -192,7 +208,7 @@ pub(crate) enum Literal {
     Date(i64),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct FieldReference {
     /// `None` in the older forms, which mean the output when assigned to and the input when read.
     pub side: Option<Side>,
@@ -207,7 +223,7 @@ pub(crate) enum Side {
     Out,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Port {
     Number(usize),
     /// The name of the port's record.
@@ -244,6 +260,70 @@ pub(crate) enum Comparison {
     GreaterOrEqual,
 }
 
+impl Comparison {
+    pub fn is_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual)
+    }
+
+    /// `None` stands for values that differ and have no order.
+    #[inline]
+    pub fn holds(self, order: Option<Ordering>) -> bool {
+        match self {
+            Self::Equal => order == Some(Ordering::Equal),
+            Self::NotEqual => order != Some(Ordering::Equal),
+            Self::Less => order.is_some_and(Ordering::is_lt),
+            Self::LessOrEqual => order.is_some_and(Ordering::is_le),
+            Self::Greater => order.is_some_and(Ordering::is_gt),
+            Self::GreaterOrEqual => order.is_some_and(Ordering::is_ge),
+        }
+    }
+}
+
+impl Expression {
+    fn literal(literal: Literal, span: &Span) -> Self {
+        Self { kind: ExpressionKind::Literal(literal), span: span.clone() }
+    }
+
+    fn text(text: &str, span: &Span) -> Self {
+        Self::literal(Literal::Text(text.to_owned()), span)
+    }
+
+    pub(super) fn as_text(&self) -> Option<&str> {
+        if let ExpressionKind::Literal(Literal::Text(text)) = &self.kind { Some(text) } else { None }
+    }
+
+    /// A second mention of a variable or a field.
+    fn place_again(&self) -> Option<Self> {
+        let kind = match &self.kind {
+            ExpressionKind::Name(name) => ExpressionKind::Name(name.clone()),
+            ExpressionKind::Field(field) if field.side == Some(Side::Out) => ExpressionKind::Field(field.clone()),
+            ExpressionKind::Index(whole, part) => {
+                ExpressionKind::Index(Box::new(whole.place_again()?), Box::new(Self::text(part.as_text()?, &part.span)))
+            }
+            _ => return None,
+        };
+        Some(Self { kind, span: self.span.clone() })
+    }
+
+    /// Dates are values, so a call that would change one in place assigns to what holds it.
+    fn into_statement(self) -> StatementKind {
+        let changes_date =
+            |name: &str| name == "trunc" || name == "truncDate" || (name.starts_with(".set") && name != ".set");
+        match self.kind {
+            ExpressionKind::Assignment { target, operator, value, .. } => {
+                StatementKind::Assign { target: *target, operator, value: *value }
+            }
+            ExpressionKind::Call(ref name, ref arguments)
+                if changes_date(name)
+                    && let Some(target) = arguments.first().and_then(Self::place_again) =>
+            {
+                StatementKind::Assign { target, operator: None, value: self }
+            }
+            _ => StatementKind::Evaluate(self),
+        }
+    }
+}
+
 impl Binary {
     /// The operators that the syntaxes spell alike.
     fn from_symbol(symbol: &str) -> Option<Self> {
@@ -267,11 +347,50 @@ impl Binary {
 }
 
 impl Literal {
+    pub fn value_type(&self) -> Type {
+        match *self {
+            Self::Null => Type::Null,
+            Self::Boolean(_) => Type::Boolean,
+            Self::Integer(_) => Type::Integer,
+            Self::Long(_) => Type::Long,
+            Self::Number(_) => Type::Number,
+            Self::Decimal(value, scale) => Type::of_digits(value, scale),
+            Self::Text(_) => Type::String,
+            Self::Date(_) => Type::Date,
+        }
+    }
+
+    /// The value of a name that no variable has taken.
+    pub(super) fn named(name: &str, syntax: Syntax) -> Option<Self> {
+        Some(match name {
+            _ if let Some((_, code)) = RETURN_CODES.iter().find(|(known, _)| *known == name) => Self::Integer(*code),
+            _ if UNITS.contains(&name) || LOG_LEVELS.contains(&name) => Self::Text(name.to_owned()),
+            "NaN" if syntax == Syntax::JavaScript => Self::Number(f64::NAN),
+            "Infinity" if syntax == Syntax::JavaScript => Self::Number(f64::INFINITY),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn negated(&self) -> Option<Self> {
+        Some(match *self {
+            Self::Integer(value) => Self::Integer(value.checked_neg()?),
+            Self::Long(value) => Self::Long(value.checked_neg()?),
+            Self::Number(value) => Self::Number(-value),
+            Self::Decimal(value, scale) => Self::Decimal(-value, scale),
+            _ => return None,
+        })
+    }
+
     /// A number with a fraction or an exponent: a float, unless that would lose some of its digits.
-    fn fractional(text: &str) -> Option<Self> {
+    pub(super) fn fractional(text: &str) -> Option<Self> {
         let significant =
             text.trim_start_matches(['0', '.']).trim_end_matches('0').bytes().filter(u8::is_ascii_digit).count();
         Self::decimal(text).filter(|_| significant > 17).or_else(|| text.parse().ok().map(Self::Number))
+    }
+
+    /// A float as the decimal that it spells, so that `price * 1.2` is exact.
+    pub(super) fn spelled_exactly(number: f64) -> Option<Self> {
+        Self::decimal(&number.to_string())
     }
 
     fn decimal(text: &str) -> Option<Self> {
@@ -280,7 +399,7 @@ impl Literal {
         (fraction.len() <= 38).then_some(Self::Decimal(value, fraction.len() as i8))
     }
 
-    fn whole(value: i64) -> Self {
+    pub(super) fn whole(value: i64) -> Self {
         i32::try_from(value).map_or(Self::Long(value), Self::Integer)
     }
 }
@@ -289,7 +408,6 @@ fn too_deep(span: &Span) -> Error {
     span.error(format!("the script nests more than {MAX_DEPTH} levels deep, the limit"))
 }
 
-pub(super) fn unsupported(span: &Span, what: &str) -> Error {
+fn unsupported(span: &Span, what: &str) -> Error {
     span.error(format!("{what} not supported in scripts"))
-        .with_hint("a script may use assignments, local variables, `if`, `switch` and `return`")
 }

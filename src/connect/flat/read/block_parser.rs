@@ -12,7 +12,7 @@ use super::columns::{Cells, Fault, PADDING, parse_column};
 use super::simd::Splitter;
 use super::tokenizer::{Input, Tokenizer};
 use crate::connect::flat::Layout;
-use crate::error::{Result, shown_value};
+use crate::error::{Error, Result, shown_value};
 
 #[derive(Debug)]
 pub(super) struct BlockParser {
@@ -56,11 +56,30 @@ struct Tokenized {
     consumed: usize,
 }
 
+/// The columns of a few records that stand in a definition.
+pub(crate) fn parse_records(layout: Layout, text: &str) -> Result<Vec<ArrayRef>> {
+    let (layout, mut block) =
+        (Arc::new(layout), Block { file: Arc::default(), text: text.into(), skipped_lines: None, is_last: true });
+    let parsed = BlockParser::new(Arc::clone(&layout), &ReadOptions::default(), vec![true; layout.fields.len()])
+        .parse(&mut block)?;
+    match parsed.bad_rows.first() {
+        Some(BadRow { fault, line, .. }) => Err(Error::invalid(format!(
+            "line {}: field `{}`: {}",
+            line + 1,
+            layout.fields[fault.field].name,
+            fault.cause
+        ))),
+        None => Ok(parsed.columns.into_iter().flatten().collect()),
+    }
+}
+
 impl BlockParser {
     pub fn new(layout: Arc<Layout>, options: &ReadOptions, wanted: Vec<bool>) -> Self {
+        let mut tokenizer = Tokenizer::new(Arc::clone(&layout), options.joins_lines);
+        tokenizer.merges_delimiters = options.merges_delimiters;
         Self {
-            splitter: Splitter::for_layout(&layout),
-            tokenizer: Tokenizer::new(Arc::clone(&layout), options.joins_lines),
+            splitter: Splitter::for_layout(&layout).filter(|_| !options.merges_delimiters),
+            tokenizer,
             finds_empty_rows: options.drops_empty_rows && layout.fields.len() > 1,
             layout,
             wanted,

@@ -1,7 +1,7 @@
 //! Cuts files into blocks of UTF-8 that probably end where a record does.
 
-use std::io::Read;
-use std::path::Path;
+use std::io::{Cursor, Read};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
@@ -11,6 +11,7 @@ use super::columns::PADDING;
 use super::tokenizer::{Input, Tokenizer};
 use crate::connect::files::FoundFile;
 use crate::connect::flat::{Delimiter, FieldEnd, Layout};
+use crate::connect::sheets::{SheetReader, SheetText};
 use crate::error::{Error, Result, shown_path};
 use crate::text::Charset;
 
@@ -20,8 +21,32 @@ pub(super) const MAX_RECORD_BYTES: usize = 64 << 20;
 /// Stands for bytes that are not text in the file's charset. It is not UTF-8 either, so the row becomes a bad one.
 const MALFORMED: u8 = 0xFF;
 
+/// What some text comes from: a file, or a sheet of one.
+#[derive(Default)]
+pub(super) struct Source {
+    pub path: PathBuf,
+    /// Among those that the reader reads.
+    pub number: usize,
+    pub bytes: u64,
+    pub modified: Option<i64>,
+    /// Its name, and the row of each line.
+    pub sheet: Option<(String, Vec<u32>)>,
+}
+
+impl Source {
+    /// Lines count from 0.
+    pub fn place(&self, line: u64) -> String {
+        match &self.sheet {
+            Some((name, rows)) => {
+                format!("{}, sheet `{name}`, row {}", shown_path(&self.path), rows.get(line as usize).unwrap_or(&0))
+            }
+            None => format!("{}:{}", shown_path(&self.path), line + 1),
+        }
+    }
+}
+
 pub(super) struct Block {
-    pub file: Arc<Path>,
+    pub file: Arc<Source>,
     pub text: Vec<u8>,
     /// For the first block of a file, the number of lines skipped before it.
     pub skipped_lines: Option<u64>,
@@ -37,10 +62,14 @@ pub(super) struct Blocks {
     left_to_skip: u64,
     block_bytes: usize,
     converted: Option<bytes::Bytes>,
+    sheets: Option<Arc<SheetReader>>,
+    /// The sheets of the current workbook that are still to come, the next one last.
+    waiting: Vec<(FoundFile, SheetText)>,
+    started: usize,
 }
 
 struct OpenFile {
-    path: Arc<Path>,
+    source: Arc<Source>,
     content: Box<dyn Read + Send>,
     decoding: Decoding,
     pending: Vec<u8>,
@@ -64,6 +93,9 @@ impl Blocks {
             skip_per_file: options.skip_per_file,
             left_to_skip: options.skip,
             converted: options.converted.clone(),
+            sheets: options.sheets.clone(),
+            waiting: Vec::new(),
+            started: 0,
             block_bytes,
         }
     }
@@ -71,8 +103,8 @@ impl Blocks {
     fn next_block(&mut self) -> Result<Option<Block>> {
         let mut file = match self.current.take() {
             Some(file) => file,
-            None => match self.files.next() {
-                Some(path) => self.start(&path)?,
+            None => match self.start_next()? {
+                Some(file) => file,
                 None => return Ok(None),
             },
         };
@@ -93,21 +125,44 @@ impl Blocks {
             rest.extend(file.pending.drain(cut..));
         }
         let text = std::mem::replace(&mut file.pending, rest);
-        let block =
-            Block { file: Arc::clone(&file.path), text, skipped_lines: file.skipped_lines.take(), is_last: file.ended };
+        let block = Block {
+            file: Arc::clone(&file.source),
+            text,
+            skipped_lines: file.skipped_lines.take(),
+            is_last: file.ended,
+        };
         self.current = (!file.ended).then_some(file);
         Ok(Some(block))
     }
 
-    fn start(&mut self, path: &FoundFile) -> Result<OpenFile> {
-        let content = match self.converted.take() {
-            Some(text) => Box::new(std::io::Cursor::new(text)),
-            None => path.open()?,
+    fn start_next(&mut self) -> Result<Option<OpenFile>> {
+        if let Some(sheets) = self.sheets.as_ref().filter(|_| self.waiting.is_empty())
+            && let Some(workbook) = self.files.next()
+        {
+            self.waiting = sheets.read(&workbook)?.into_iter().rev().map(|sheet| (workbook.clone(), sheet)).collect();
+        }
+        let (found, content, sheet): (_, Box<dyn Read + Send>, _) = match self.waiting.pop() {
+            Some((workbook, SheetText { name, text, rows })) => {
+                (workbook, Box::new(Cursor::new(text)), Some((name, rows)))
+            }
+            None => match (self.files.next(), self.converted.take()) {
+                (Some(found), Some(text)) => (found, Box::new(Cursor::new(text)), None),
+                (Some(found), None) => found.open().map(|content| (found.clone(), content, None))?,
+                (None, _) => return Ok(None),
+            },
         };
-        let mut file = OpenFile::new(path, content, self.layout.charset)?;
+        self.started += 1;
+        let source = Source {
+            path: found.to_path_buf(),
+            number: self.started,
+            bytes: found.bytes(),
+            modified: found.modified(),
+            sheet,
+        };
+        let mut file = OpenFile::new(source, content, self.layout.charset)?;
         self.skip_records(&mut file, self.skip_per_file)?;
         self.left_to_skip -= self.skip_records(&mut file, self.left_to_skip)?;
-        Ok(file)
+        Ok(Some(file))
     }
 
     /// Gives the number of records skipped, which is less than `count` in a shorter file.
@@ -173,9 +228,9 @@ impl Iterator for Blocks {
 }
 
 impl OpenFile {
-    fn new(path: &Path, mut content: Box<dyn Read + Send>, charset: Charset) -> Result<Self> {
+    fn new(source: Source, mut content: Box<dyn Read + Send>, charset: Charset) -> Result<Self> {
         let mut head = Vec::new();
-        content.by_ref().take(3).read_to_end(&mut head).map_err(|cause| Error::io("read", path, cause))?;
+        content.by_ref().take(3).read_to_end(&mut head).map_err(|cause| Error::io("read", &source.path, cause))?;
         let (charset, mark) =
             Encoding::for_bom(&head).map_or((charset, 0), |(encoding, length)| (Charset::Other(encoding), length));
         let decoding = match charset {
@@ -184,8 +239,14 @@ impl OpenFile {
             Charset::Other(_) if charset == Charset::UTF_8 => Decoding::None,
             Charset::Other(encoding) => Decoding::With(encoding.new_decoder_without_bom_handling()),
         };
-        let mut file =
-            Self { path: path.into(), content, decoding, pending: Vec::new(), ended: false, skipped_lines: Some(0) };
+        let mut file = Self {
+            source: Arc::new(source),
+            content,
+            decoding,
+            pending: Vec::new(),
+            ended: false,
+            skipped_lines: Some(0),
+        };
         file.decode(&head[mark..]);
         Ok(file)
     }
@@ -202,7 +263,7 @@ impl OpenFile {
             .by_ref()
             .take(count as u64)
             .read_to_end(target)
-            .map_err(|cause| Error::io("read", &self.path, cause))?;
+            .map_err(|cause| Error::io("read", &self.source.path, cause))?;
         self.ended = length < count;
         self.decode(&raw);
         Ok(())
@@ -237,7 +298,11 @@ impl OpenFile {
     }
 
     fn check_record_length(&self) -> Result<()> {
-        if self.pending.len() > MAX_RECORD_BYTES { Err(record_too_long(&shown_path(&self.path))) } else { Ok(()) }
+        if self.pending.len() > MAX_RECORD_BYTES {
+            Err(record_too_long(&shown_path(&self.source.path)))
+        } else {
+            Ok(())
+        }
     }
 }
 

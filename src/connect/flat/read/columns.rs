@@ -254,9 +254,14 @@ impl<'c> Column<'c> {
             let text = self.content(row);
             if let (Some(text), Spelling::Matching(pattern)) =
                 (text.as_deref().map(String::from_utf8_lossy), &field.spelling)
-                && !pattern.is_match(&text)
+                && let Some(cause) = match pattern.is_match(&text) {
+                    Ok(matches) => {
+                        (!matches).then(|| format!("{} does not match the field's format", shown_value(&text)))
+                    }
+                    Err(cause) => Some(cause),
+                }
             {
-                self.fail(row, format!("{} does not match the field's format", shown_value(&text)));
+                self.fail(row, cause);
             }
             if self.wanted {
                 let text = text.unwrap_or_default();

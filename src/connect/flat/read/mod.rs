@@ -14,15 +14,17 @@ mod values;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::error::Result as DataFusionResult;
 use datafusion::logical_expr::{Expr, TableType};
 
+pub(crate) use block_parser::parse_records;
 pub(crate) use columns::parse_value;
 
 use super::Layout;
 use crate::connect::files::FilePattern;
+use crate::connect::sheets::SheetReader;
 use crate::error::Span;
 use crate::operator::{Operator, Plan};
 
@@ -33,6 +35,15 @@ pub(crate) const REJECT_COLUMNS: [(&str, DataType); 5] = [
     ("#text", DataType::Utf8View),
     ("#message", DataType::Utf8View),
     ("#file", DataType::Utf8View),
+];
+
+/// The columns that describe a row's file, if [`ReadOptions::describes_files`] asks for them. A sheet counts as a file.
+pub(crate) const SOURCE_COLUMNS: [(&str, DataType); 5] = [
+    ("#source_number", DataType::Int64),
+    ("#source_name", DataType::Utf8View),
+    ("#source_size", DataType::Int64),
+    ("#source_timestamp", DataType::Timestamp(TimeUnit::Millisecond, None)),
+    ("#sheet_name", DataType::Utf8View),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -65,6 +76,11 @@ pub(crate) struct ReadOptions {
     pub hint: Option<&'static str>,
     /// Text that stands for the content of the one file, which is in another format.
     pub converted: Option<bytes::Bytes>,
+    /// Turns each file, which is a workbook, into text.
+    pub sheets: Option<Arc<SheetReader>>,
+    /// Whether several field delimiters in a row count as one.
+    pub merges_delimiters: bool,
+    pub describes_files: bool,
 }
 
 /// Flat files as a table. They are looked for when a scan starts, and read in order.
@@ -84,6 +100,9 @@ impl TableProvider for FlatTable {
         let mut fields: Vec<Field> = self.layout.fields.iter().map(|field| field.arrow_field()).collect();
         if self.options.bad_rows == BadRows::Keep {
             fields.extend(REJECT_COLUMNS.map(|(name, data_type)| Field::new(name, data_type, true)));
+        }
+        if self.options.describes_files {
+            fields.extend(SOURCE_COLUMNS.map(|(name, data_type)| Field::new(name, data_type, true)));
         }
         Arc::new(Schema::new(fields))
     }

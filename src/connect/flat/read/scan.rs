@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, BooleanArray, Int32Array, Int64Array, RecordBatch, StringViewArray};
+use datafusion::arrow::array::{
+    ArrayRef, BooleanArray, Int32Array, Int64Array, RecordBatch, StringViewArray, TimestampMillisecondArray,
+};
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
@@ -13,8 +15,8 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::block_parser::{BadRow, BlockParser, ParsedBlock};
-use super::blocks::{BLOCK_BYTES, Block, Blocks, MAX_RECORD_BYTES, record_too_long};
-use super::{BadRows, FlatTable};
+use super::blocks::{BLOCK_BYTES, Block, Blocks, MAX_RECORD_BYTES, Source, record_too_long};
+use super::{BadRows, FlatTable, REJECT_COLUMNS};
 use crate::connect::files::FilePattern;
 use crate::error::{Error, Result, shown_path, shown_value};
 use crate::operator::{Batches, Monitor, Operator, Plan, ReaderState, RowCounts, Threads, batch_of};
@@ -65,8 +67,7 @@ impl Operator for FlatScan {
 
     fn estimated_rows(&self) -> Option<usize> {
         const BYTES_PER_CELL: usize = 10;
-        let files = self.table.files.iter().flat_map(|pattern| pattern.find().unwrap_or_default());
-        let bytes: u64 = files.map(|file| file.bytes()).sum();
+        let bytes: u64 = self.table.files.iter().map(FilePattern::estimated_bytes).sum();
         Some(bytes as usize / (BYTES_PER_CELL * self.table.layout.fields.len()) + 1)
     }
 
@@ -134,10 +135,10 @@ impl Reading {
             }
             self.place.unfinished = block.text[parsed.consumed..].to_vec();
             let lines = parsed.lines;
-            let batch = self.accept(parsed, &shown_path(&block.file))?;
+            let batch = self.accept(parsed, &block.file)?;
             self.place.lines_in_file += lines;
             if self.place.unfinished.len() > MAX_RECORD_BYTES {
-                return Err(record_too_long(&self.line(&shown_path(&block.file), 0)));
+                return Err(record_too_long(&self.line(&block.file, 0)));
             }
             if batch.num_rows() > 0 {
                 return Ok(Some(batch));
@@ -147,7 +148,7 @@ impl Reading {
         Ok(None)
     }
 
-    fn accept(&mut self, mut parsed: ParsedBlock, file: &str) -> Result<RecordBatch> {
+    fn accept(&mut self, mut parsed: ParsedBlock, file: &Source) -> Result<RecordBatch> {
         let scan = Arc::clone(&self.scan);
         let options = &scan.table.options;
         let left = |limit: Option<u64>, used: u64| limit.map_or(usize::MAX, |limit| (limit - used) as usize);
@@ -166,7 +167,11 @@ impl Reading {
 
         let column = |&index: &usize| match parsed.columns.get(index) {
             Some(Some(array)) => array.slice(0, rows),
-            _ => self.reject_column(index - parsed.columns.len(), rows, &parsed.bad_rows, file),
+            _ => match index - parsed.columns.len() {
+                which if options.bad_rows != BadRows::Keep => source_column(which, rows, file),
+                which if which < REJECT_COLUMNS.len() => self.reject_column(which, rows, &parsed.bad_rows, file),
+                which => source_column(which - REJECT_COLUMNS.len(), rows, file),
+            },
         };
         let columns = scan.columns.iter().map(column).collect();
         let batch = batch_of(&scan.schema, columns, rows)?;
@@ -183,7 +188,7 @@ impl Reading {
         Ok(filter_record_batch(&batch, &BooleanArray::from(good))?)
     }
 
-    fn judge(&mut self, bad: &BadRow, file: &str) -> Result<()> {
+    fn judge(&mut self, bad: &BadRow, file: &Source) -> Result<()> {
         let FlatTable { name, options, .. } = &self.scan.table;
         self.place.bad_rows += 1;
         let described = || format!("{}: {}", self.line(file, bad.line), self.cause(bad));
@@ -204,7 +209,7 @@ impl Reading {
         Ok(())
     }
 
-    fn reject_column(&self, which: usize, rows: usize, bad_rows: &[BadRow], file: &str) -> ArrayRef {
+    fn reject_column(&self, which: usize, rows: usize, bad_rows: &[BadRow], file: &Source) -> ArrayRef {
         let mut bad_rows = bad_rows.iter().peekable();
         let rows = (0..rows).map(|row| bad_rows.next_if(|bad| bad.fault.row == row));
         let record = |bad: &BadRow| (self.place.records + bad.fault.row as u64 + 1) as i64;
@@ -213,7 +218,7 @@ impl Reading {
             1 => Arc::new(rows.map(|bad| bad.map(|bad| bad.fault.field as i32 + 1)).collect::<Int32Array>()),
             2 => Arc::new(rows.map(|bad| bad.map(|bad| &bad.text)).collect::<StringViewArray>()),
             3 => Arc::new(rows.map(|bad| bad.map(|bad| self.cause(bad))).collect::<StringViewArray>()),
-            _ => Arc::new(rows.map(|bad| bad.map(|_| file)).collect::<StringViewArray>()),
+            _ => Arc::new(rows.map(|bad| bad.map(|_| shown_path(&file.path))).collect::<StringViewArray>()),
         }
     }
 
@@ -221,8 +226,8 @@ impl Reading {
         format!("field `{}`: {}", self.scan.table.layout.fields[bad.fault.field].name, bad.fault.cause)
     }
 
-    fn line(&self, file: &str, line_in_block: u64) -> String {
-        format!("{file}:{}", self.place.lines_in_file + line_in_block + 1)
+    fn line(&self, file: &Source, line_in_block: u64) -> String {
+        file.place(self.place.lines_in_file + line_in_block)
     }
 
     fn finish(&self) {
@@ -248,5 +253,16 @@ impl Reading {
             .observed()
             .readers
             .insert(self.scan.table.name.clone(), ReaderState { rows, is_drained, reads_pipe: self.reads_pipe });
+    }
+}
+
+fn source_column(which: usize, rows: usize, file: &Source) -> ArrayRef {
+    let text = |text: Option<&str>| Arc::new(std::iter::repeat_n(text, rows).collect::<StringViewArray>());
+    match which {
+        0 => Arc::new(Int64Array::from_value(file.number as i64, rows)),
+        1 => text(Some(&file.path.to_string_lossy())),
+        2 => Arc::new(Int64Array::from_value(file.bytes as i64, rows)),
+        3 => Arc::new(TimestampMillisecondArray::from(vec![file.modified; rows])),
+        _ => text(file.sheet.as_ref().map(|(name, _)| name.as_str())),
     }
 }

@@ -14,6 +14,7 @@ const MAX_JOINED_LINES: usize = 16;
 pub(super) struct Tokenizer {
     layout: Arc<Layout>,
     joins_lines: bool,
+    pub merges_delimiters: bool,
     skips_blank_lines: bool,
     starts_delimiter: [bool; 256],
 }
@@ -53,7 +54,7 @@ impl Tokenizer {
         // With one field, or one field a line, a blank line is a null.
         let skips_blank_lines =
             layout.fields.len() > 1 && layout.fields[0].delimiter() != layout.record_delimiter.as_ref();
-        Self { layout, joins_lines, skips_blank_lines, starts_delimiter }
+        Self { layout, joins_lines, merges_delimiters: false, skips_blank_lines, starts_delimiter }
     }
 
     /// Where the next record starts.
@@ -94,6 +95,11 @@ impl Tokenizer {
                     Stop::Own(cell, end) => {
                         cells.push(cell);
                         delimiter = end;
+                        while let Some(own) = field.delimiter().filter(|_| self.merges_delimiters && !is_last)
+                            && let Some(length) = own.matched(&input.text[delimiter.end..])
+                        {
+                            delimiter.end += length;
+                        }
                         break;
                     }
                     Stop::RecordEnd(end) => {

@@ -2,7 +2,9 @@
 
 mod cells;
 mod records;
+mod structure;
 
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -11,9 +13,9 @@ use futures::TryStreamExt;
 
 pub(crate) use cells::cell_texts;
 use records::RecordEncoder;
+pub(crate) use structure::{Mask, StructureWriter};
 
 use super::Layout;
-use crate::connect::files::is_gzip;
 use crate::error::{Error, Result, shown_path};
 use crate::operator::{Batches, Monitor, Threads};
 
@@ -33,11 +35,11 @@ pub(crate) struct FlatWriter {
 }
 
 impl FlatWriter {
-    /// The writer that adds records to a file that already has some.
-    pub fn appending_to(&self, path: &Path) -> Result<Self> {
+    /// The writer that adds records to a file that already has some. `old` is its content, unless that is packed.
+    pub fn appending_to(&self, old: Option<&mut File>, path: &Path) -> Result<Self> {
         let mut closes_old_record = self.options.open_ended;
-        if let Some(delimiter) = self.layout.record_delimiter.as_ref().filter(|_| !is_gzip(path)) {
-            let tail = last_bytes(path).map_err(|cause| Error::io("read", path, cause))?;
+        if let Some((delimiter, old)) = self.layout.record_delimiter.as_ref().zip(old) {
+            let tail = last_bytes(old).map_err(|cause| Error::io("read", path, cause))?;
             let mut ends =
                 delimiter.accepted().filter_map(|end| self.layout.charset.encode(str::from_utf8(end).ok()?).ok());
             closes_old_record = !ends.any(|end| tail.ends_with(&end));
@@ -99,8 +101,8 @@ impl FlatWriter {
 }
 
 /// Enough of a file's end to hold the longest delimiter.
-fn last_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (mut file, mut tail) = (std::fs::File::open(path)?, Vec::new());
+fn last_bytes(file: &mut File) -> std::io::Result<Vec<u8>> {
+    let mut tail = Vec::new();
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(1024)))?;
     file.read_to_end(&mut tail).map(|_| tail)
 }

@@ -18,9 +18,10 @@ use datafusion::physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::spill::{SpillFile, SpillWriter, compact, weight};
+use super::spill::{SpillFile, SpillWriter};
 use crate::error::{Error, Result};
 use crate::operator::{self, Batches, Operator, Plan, Threads};
+use crate::operator::{compact, weight};
 
 /// A merge holds a few batches of each run, so their size bounds its memory.
 const BATCH_BYTES: usize = 512 << 10;

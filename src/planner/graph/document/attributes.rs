@@ -2,9 +2,11 @@
 
 use std::str::FromStr;
 
-use super::parameters::{Parameters, Quotes};
+use super::parameters::Parameters;
+use super::quotes::Quotes;
 use super::xml::Element;
 use crate::error::{Excerpt, Result, Span};
+use crate::text::Charset;
 
 /// Names that start so serve the drawing, the designer's preview or the debugger.
 const COSMETIC_PREFIXES: [&str; 3] = ["gui", "preview", "description"];
@@ -60,6 +62,16 @@ impl<'d> Attributes<'d> {
     /// The value with its parameters filled in. An empty value counts as none.
     pub fn text(&mut self, names: &[&'static str]) -> Result<Option<Excerpt>> {
         self.code(names, Quotes::None)
+    }
+
+    /// As [`Self::text`], but the attribute still counts as unread.
+    pub fn peek(&self, name: &str) -> Option<Excerpt> {
+        let (_, value) = self.unread.iter().find(|(own, _)| own.eq_ignore_ascii_case(name))?;
+        self.parameters.fill_in(value, Quotes::None).ok()
+    }
+
+    pub fn charset(&mut self) -> Result<Charset> {
+        Ok(self.parsed(&["charset", "encoding"], Charset::parse)?.unwrap_or(Charset::UTF_8))
     }
 
     pub fn code(&mut self, names: &[&'static str], quotes: Quotes) -> Result<Option<Excerpt>> {
@@ -125,6 +137,10 @@ impl<'d> Attributes<'d> {
     /// For attributes that cannot change the result.
     pub fn ignore(&mut self, names: &[&'static str]) {
         self.unread.retain(|(name, _)| !names.iter().any(|known| name.eq_ignore_ascii_case(known)));
+    }
+
+    pub fn ignore_all(&mut self) {
+        self.unread.clear();
     }
 
     pub fn ignore_prefix(&mut self, prefix: &str) {

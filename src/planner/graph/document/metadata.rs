@@ -3,34 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::attributes::{Attributes, unescape};
+use super::attributes::Attributes;
+use super::fields::{FieldText, Filling, Inherited, Kind, delimiter, read_field};
 use super::local_path;
 use super::parameters::Parameters;
 use super::xml::{self, Element};
-use crate::connect::flat::{Delimiter, FieldEnd, FieldLayout, Layout, Quoting, Spelling, parse_value};
+use crate::connect::flat::{Delimiter, FieldEnd, FieldLayout, Layout, Quoting};
 use crate::error::{At, Result, Span};
-use crate::script::{Record, RecordField, Type, compile_regex};
-use crate::text::{Charset, DatePattern, NumberPattern, Zone, check_locale, decimal};
+use crate::script::{Record, RecordField, Type};
+use crate::text::Charset;
 
 const MAX_FIELDS: usize = 4096;
-const MAX_FIELD_WIDTH: usize = 1 << 20;
-const ANY_DECIMAL: Type = Type::decimal(12, 2);
-const TYPES: &[(&str, Type)] = &[
-    ("string", Type::String),
-    ("integer", Type::Integer),
-    ("int", Type::Integer),
-    ("long", Type::Long),
-    ("number", Type::Number),
-    ("numeric", Type::Number),
-    ("float", Type::Number),
-    ("double", Type::Number),
-    ("decimal", ANY_DECIMAL),
-    ("date", Type::Date),
-    ("boolean", Type::Boolean),
-    ("bool", Type::Boolean),
-    ("byte", Type::Bytes),
-    ("cbyte", Type::Bytes),
-];
 
 #[derive(Clone)]
 pub(crate) struct Metadata {
@@ -40,14 +23,6 @@ pub(crate) struct Metadata {
     fields: Vec<FieldText>,
     text: TextOptions,
     is_fixed: bool,
-}
-
-#[derive(Clone)]
-struct FieldText {
-    /// Its `end` is settled only when a node's own delimiters are known.
-    layout: FieldLayout,
-    delimiter: Option<Delimiter>,
-    size: Option<usize>,
 }
 
 /// What both a `Record` and a reader or writer may say. The node's word counts first.
@@ -73,14 +48,6 @@ impl TextOptions {
             quotes: attributes.parsed(&["quoteChar", "quoteCharacter"], quotes)?,
         })
     }
-}
-
-fn delimiter(attributes: &mut Attributes<'_>, name: &'static str) -> Result<Option<Delimiter>> {
-    let parse = |text: &str| match text.len() {
-        ..=256 => Ok(Delimiter::any_of(text.split("\\\\|").map(unescape))),
-        _ => Err("a delimiter is longer than 256 bytes, the limit".to_owned()),
-    };
-    Ok(attributes.parsed(&[name], parse)?.flatten())
 }
 
 impl Metadata {
@@ -118,7 +85,7 @@ impl Metadata {
     ) -> Result<Self> {
         let kind = attributes
             .choice(&["type"], &[("delimited", Kind::Delimited), ("fixed", Kind::Fixed), ("mixed", Kind::Mixed)])?;
-        let inherited = Inherited::read(&mut attributes, &Inherited::default())?;
+        let inherited = Inherited::read(&mut attributes, &Inherited::of_graph(parameters.regional))?;
         let mut metadata = Self {
             record: Record {
                 name: attributes.text(&["name"])?.map_or_else(|| id.clone(), |name| name.to_string()),
@@ -145,7 +112,8 @@ impl Metadata {
             metadata.record.fields.push(field);
             metadata.fields.push(text);
         }
-        let width: usize = metadata.fields.iter().filter_map(|field| field.size).sum();
+        let width: usize =
+            metadata.fields.iter().filter(|field| field.filling.is_none()).filter_map(|field| field.size).sum();
         match metadata.fields.len() {
             0 => Err(element.span.error(format!("the metadata `{}` has no fields", metadata.id))),
             count if count > MAX_FIELDS => {
@@ -156,6 +124,58 @@ impl Metadata {
                 .error(format!("a `recordSize` other than the sum of the field sizes, {width}, is not supported"))),
             _ => Ok(metadata),
         }
+    }
+
+    /// What the reject port of a reader has, unless its edge says otherwise.
+    pub fn of_rejects() -> Self {
+        let fields = [
+            ("recordNo", Type::Long),
+            ("fieldNo", Type::Integer),
+            ("originalData", Type::String),
+            ("errorMessage", Type::String),
+            ("fileURL", Type::String),
+        ];
+        let text = |(name, value_type): (&str, Type)| FieldText {
+            layout: FieldLayout::new(name, value_type.arrow(), FieldEnd::Width(0)),
+            delimiter: None,
+            size: None,
+            filling: None,
+        };
+        let name = "FlatFileReader_Error".to_owned();
+        Self {
+            id: name.clone(),
+            record: Record { name, fields: fields.map(|(name, value_type)| RecordField::new(name, value_type)).into() },
+            header_rows: None,
+            fields: fields.map(text).into(),
+            text: TextOptions { field_delimiter: Some(Delimiter::character('|')), ..TextOptions::default() },
+            is_fixed: false,
+        }
+    }
+
+    pub fn all_positions(&self) -> Vec<usize> {
+        (0..self.fields.len()).collect()
+    }
+
+    /// Those of the fields that a reader finds in its source.
+    pub fn read_positions(&self) -> Vec<usize> {
+        (0..self.fields.len()).filter(|&position| self.filling(position).is_none()).collect()
+    }
+
+    pub fn filling(&self, position: usize) -> Option<Filling> {
+        self.fields[position].filling
+    }
+
+    /// How the fields at these positions are spelled, delimiters aside.
+    pub fn spellings(&self, positions: &[usize]) -> Vec<FieldLayout> {
+        positions.iter().map(|&position| self.fields[position].layout.clone()).collect()
+    }
+
+    /// For where only single values fit, as in a flat file.
+    pub fn check_flat(&self, positions: &[usize], span: &Span) -> Result<()> {
+        if positions.is_empty() {
+            return Err(span.error(format!("the metadata `{}` has only fields with `auto_filling`", self.id)));
+        }
+        positions.iter().try_for_each(|&position| self.record.fields[position].check_single(span))
     }
 
     /// The fields of several records in a row. A name that is taken gets a number.
@@ -189,9 +209,16 @@ impl Metadata {
         let mut uses_field_delimiter = false;
         let mut fields = Vec::new();
         for (index, &position) in positions.iter().enumerate() {
-            let FieldText { layout, delimiter, size } = &self.fields[position];
+            let FieldText { layout, delimiter, size, .. } = &self.fields[position];
             let is_last = index + 1 == positions.len();
-            let own = delimiter.as_ref().filter(|_| !is_last || position + 1 == self.fields.len());
+            let ends_record = || match &self.fields[position + 1..] {
+                [] => true,
+                rest => {
+                    record_delimiter.is_none()
+                        && rest.iter().all(|own| own.filling.is_some() && own.delimiter.is_none())
+                }
+            };
+            let own = delimiter.as_ref().filter(|_| !is_last || ends_record());
             let end = match (size, own, &record_delimiter) {
                 (Some(size), ..) => {
                     if is_last && record_delimiter.is_none() && (ends_lines || !self.is_fixed) {
@@ -234,128 +261,18 @@ impl Metadata {
     /// Fails unless both have the same types in the same order. Names may differ.
     pub fn check_same_types(&self, other: &Self, why: &str, span: &Span) -> Result<()> {
         let (ours, theirs) = (&self.record.fields, &other.record.fields);
-        let difference = match ours.iter().zip(theirs).find(|(a, b)| a.value_type != b.value_type) {
-            _ if ours.len() != theirs.len() => {
-                format!("the first has {} fields and the second {}", ours.len(), theirs.len())
-            }
-            Some((a, b)) => {
-                format!("`{}` is of type {} and `{}` of type {}", a.name, a.value_type, b.name, b.value_type)
-            }
-            None => return Ok(()),
-        };
+        let difference =
+            match ours.iter().zip(theirs).find(|(a, b)| (a.value_type, a.container) != (b.value_type, b.container)) {
+                _ if ours.len() != theirs.len() => {
+                    format!("the first has {} fields and the second {}", ours.len(), theirs.len())
+                }
+                Some((a, b)) => {
+                    format!("`{}` is of type {} and `{}` of type {}", a.name, a.type_name(), b.name, b.type_name())
+                }
+                None => return Ok(()),
+            };
         Err(span
             .error(format!("the metadata `{}` and `{}` do not match: {difference}", self.id, other.id))
             .with_hint(why))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Delimited,
-    Fixed,
-    Mixed,
-}
-
-/// What a field takes from its record unless it says otherwise.
-#[derive(Default)]
-struct Inherited {
-    locale: Option<(String, Span)>,
-    zone: Zone,
-    null_text: String,
-}
-
-impl Inherited {
-    fn read(attributes: &mut Attributes<'_>, outer: &Self) -> Result<Self> {
-        let null_text = |text: &str| {
-            if text.contains("\\\\|") {
-                Err("only one `nullValue` is supported".to_owned())
-            } else {
-                Ok(unescape(text))
-            }
-        };
-        Ok(Self {
-            locale: attributes
-                .text(&["locale"])?
-                .map(|locale| (locale.to_string(), locale.span()))
-                .or_else(|| outer.locale.clone()),
-            zone: attributes.parsed(&["timeZone"], Zone::parse)?.unwrap_or(outer.zone),
-            null_text: attributes.parsed(&["nullValue"], null_text)?.unwrap_or_else(|| outer.null_text.clone()),
-        })
-    }
-}
-
-fn read_field(
-    mut attributes: Attributes<'_>,
-    kind: Option<Kind>,
-    outer: &Inherited,
-) -> Result<(RecordField, FieldText)> {
-    let name = attributes.required(&["name"])?;
-    if name.starts_with('#') {
-        return Err(name.error("the name of a field cannot start with `#`"));
-    }
-    attributes.owner = format!("field `{name}`");
-    let value_type = read_type(&mut attributes)?;
-    let Inherited { locale, zone, null_text } = Inherited::read(&mut attributes, outer)?;
-    if let Some((locale, span)) =
-        locale.filter(|_| value_type.is_numeric() || value_type == Type::Date || value_type == Type::String)
-    {
-        check_locale(&locale).map_err(|cause| span.error(cause))?;
-    }
-
-    let mut layout = FieldLayout { null_text, ..FieldLayout::new(&name, value_type.arrow(), FieldEnd::Width(0)) };
-    let spelling = |format: &str| match value_type {
-        Type::Date => DatePattern::new(format, zone).map(Spelling::Date),
-        Type::String => compile_regex(&format!("^(?:{format})$")).map(Spelling::Matching),
-        _ if value_type.is_numeric() => NumberPattern::new(format).map(Spelling::Number),
-        _ => Err(format!("a `format` is not supported for the type {value_type}")),
-    };
-    layout.spelling = match attributes.parsed(&["format"], spelling)? {
-        None if value_type == Type::Date => spelling("yyyy-MM-dd").map_err(|cause| name.error(cause))?,
-        declared => declared.unwrap_or(Spelling::Plain),
-    };
-    layout.nullable = attributes.flag(&["nullable"])?.unwrap_or(true);
-    layout.label = attributes.text(&["label"])?.map_or(layout.label, |label| label.to_string());
-    if let Some(trim) = attributes.flag(&["trim"])? {
-        (layout.trim_start, layout.trim_end) = (trim, trim);
-    }
-    let default = attributes.text(&["default"])?;
-    layout.default = default.as_ref().map(ToString::to_string);
-    let read_default = |text: &crate::error::Excerpt| {
-        parse_value(&layout, text)
-            .map_err(|error| error.map_message(|cause| format!("the default of `{name}`: {cause}")).at(&text.span()))
-    };
-    let default = default.as_ref().map(read_default).transpose()?;
-
-    let delimiter = delimiter(&mut attributes, "delimiter")?;
-    let size = attributes.count(&["size"])?.map(|size| size as usize).filter(|&size| size > 0);
-    let size = size.filter(|_| kind == Some(Kind::Fixed) || (kind != Some(Kind::Delimited) && delimiter.is_none()));
-    if (kind == Some(Kind::Fixed) && size.is_none()) || size > Some(MAX_FIELD_WIDTH) {
-        return Err(name.error(format!("the fixed-width field `{name}` needs a `size` from 1 to {MAX_FIELD_WIDTH}")));
-    }
-    attributes.only(&["shift"], &["0"])?;
-    attributes.only(&["containerType"], &["single"])?;
-    attributes.only(&["auto_filling", "collator_sensitivity"], &[])?;
-    attributes.ignore(&["eofAsDelimiter"]);
-    attributes.finish()?;
-    Ok((
-        RecordField { name: name.to_string(), value_type, nullable: layout.nullable, default },
-        FieldText { layout, delimiter, size },
-    ))
-}
-
-fn read_type(attributes: &mut Attributes<'_>) -> Result<Type> {
-    let declared = attributes.choice(&["type"], TYPES)?;
-    let declared = attributes.present(declared, "type")?;
-    let (length, scale) =
-        (attributes.number::<i32>(&["length"])?.unwrap_or(12), attributes.number::<i32>(&["scale"])?.unwrap_or(2));
-    match declared {
-        ANY_DECIMAL if (1..=decimal::MAX_PRECISION.into()).contains(&length) && (0..=length).contains(&scale) => {
-            Ok(Type::decimal(length as u8, scale as i8))
-        }
-        ANY_DECIMAL => Err(attributes.span.error(format!(
-            "{}: a decimal has a `length` from 1 to 38 and a `scale` from 0 to its length, not {length} and {scale}",
-            attributes.owner
-        ))),
-        other => Ok(other),
     }
 }

@@ -2,26 +2,36 @@
 
 mod attributes;
 mod connections;
+mod fields;
+mod globals;
 mod metadata;
 mod parameters;
+mod quotes;
+mod sheet_mapping;
+mod surroundings;
 mod xml;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub(super) use attributes::Attributes;
+pub(super) use attributes::{Attributes, unescape};
+pub(super) use fields::Filling;
+pub(super) use globals::{LookupTable, TableContent};
 pub(super) use metadata::{Metadata, TextOptions};
-pub(super) use parameters::{Parameters, Quotes};
+pub(super) use parameters::Parameters;
+pub(super) use quotes::Quotes;
+pub(super) use sheet_mapping::SheetMapping;
 use xml::Element;
 
-use crate::error::{Excerpt, Result, Span};
+use crate::error::{At, Error, Excerpt, Result, Source, Span};
 use crate::storage::Vault;
 
 const MAX_NODES: usize = 2000;
 
 pub(super) struct Document {
     root: Element,
+    project: PathBuf,
     pub parameters: Parameters,
 }
 
@@ -36,7 +46,18 @@ pub(super) struct Node<'d> {
     pub id: Excerpt,
     pub node_type: Excerpt,
     pub phase: i64,
+    pub switch: Switch,
     pub attributes: Attributes<'d>,
+}
+
+/// What `enabled` says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Switch {
+    On,
+    /// The rows of this input port pass to this output port.
+    Off(usize, usize),
+    /// It swallows its input, and all that comes after it is off.
+    Trash,
 }
 
 pub(super) struct Edge {
@@ -44,10 +65,13 @@ pub(super) struct Edge {
     pub from: End,
     pub to: End,
     pub metadata: Option<Rc<Metadata>>,
+    /// Why its metadata cannot be read, which does not matter between nodes that are off.
+    pub fault: Option<Error>,
     /// The name of the metadata if there is one, else the element.
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub(super) struct End {
     /// An index into the graph's nodes.
     pub node: usize,
@@ -85,10 +109,11 @@ impl Document {
             }
         }
         let scope = globals(&root).filter(|element| element.is("GraphParameters")).find_map(parameters::scope_of);
-        Ok(Self { parameters: Parameters::read(&declarations, given, project, scope, vault)?, root })
+        let parameters = Parameters::read(&declarations, given, project, scope, vault, &root.span)?;
+        Ok(Self { parameters, root, project: project.to_owned() })
     }
 
-    pub fn graph(&self, project: &Path) -> Result<Graph<'_>> {
+    pub fn graph(&self) -> Result<Graph<'_>> {
         let (mut nodes, mut edge_elements) = (Vec::new(), Vec::new());
         let phases: Vec<&Element> = self.root.children.iter().filter(|child| child.is("Phase")).collect();
         for phase in &phases {
@@ -112,7 +137,6 @@ impl Document {
         }
         let mut reader = EdgeReader {
             document: self,
-            project,
             nodes: BTreeMap::new(),
             metadata: self.metadata_elements()?,
             read: HashMap::new(),
@@ -159,15 +183,34 @@ impl Document {
         attributes.owner = format!("node `{id}`");
         let node_type = attributes.required(&["type"])?;
         attributes.owner = format!("{node_type} `{id}`");
-        attributes.only(&["enabled"], &["enabled", "always", "true"])?;
-        attributes.ignore(&["passThroughInputPort", "passThroughOutputPort"]);
-        Ok(Node { id, node_type, phase, attributes })
+        let [input, output] =
+            [["passThroughInputPort"], ["passThroughOutputPort"]].map(|port| attributes.number(&port));
+        let off = Switch::Off(input?.unwrap_or(0), output?.unwrap_or(0));
+        let switches = [
+            ("enabled", Switch::On),
+            ("always", Switch::On),
+            ("true", Switch::On),
+            ("disabled", off),
+            ("never", off),
+            ("false", off),
+            ("passThrough", off),
+            ("trash", Switch::Trash),
+        ];
+        let switch = attributes.choice(&["enabled"], &switches)?.unwrap_or(Switch::On);
+        Ok(Node { id, node_type, phase, switch, attributes })
     }
 
     /// For a node that names some itself.
-    pub fn metadata(&self, name: &Excerpt, project: &Path) -> Result<Rc<Metadata>> {
+    pub fn metadata(&self, name: &Excerpt) -> Result<Rc<Metadata>> {
         let (nodes, read) = Default::default();
-        EdgeReader { document: self, project, nodes, metadata: self.metadata_elements()?, read }.metadata(name)
+        EdgeReader { document: self, nodes, metadata: self.metadata_elements()?, read }.metadata(name)
+    }
+
+    /// The text of a file of code, with the parameters filled in.
+    pub fn code_in(&self, url: &Excerpt, charset: Option<&Excerpt>, quotes: Quotes) -> Result<Excerpt> {
+        let encoding = charset.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
+        let source = Source::read(&self.project.join(local_path(url)?), |_| encoding.unwrap_or(encoding_rs::UTF_8));
+        self.parameters.fill_in(&Excerpt::whole(&source.at(&url.span())?), quotes)
     }
 
     fn metadata_elements(&self) -> Result<BTreeMap<String, &Element>> {
@@ -205,7 +248,6 @@ fn parameter_elements(parent: &Element) -> Result<Vec<&Element>> {
 
 struct EdgeReader<'d> {
     document: &'d Document,
-    project: &'d Path,
     nodes: BTreeMap<String, usize>,
     metadata: BTreeMap<String, &'d Element>,
     read: HashMap<String, Rc<Metadata>>,
@@ -231,7 +273,8 @@ impl EdgeReader<'_> {
         attributes.ignore_prefix("debug");
         attributes.finish()?;
         let span = name.as_ref().map_or_else(|| element.span.clone(), Excerpt::span);
-        Ok(Edge { id, from, to, metadata: name.map(|name| self.metadata(&name)).transpose()?, span })
+        let metadata = name.map(|name| self.metadata(&name)).transpose();
+        Ok(Edge { id, from, to, fault: metadata.as_ref().err().cloned(), metadata: metadata.unwrap_or(None), span })
     }
 
     fn end(&self, text: &Excerpt) -> Result<End> {
@@ -253,7 +296,7 @@ impl EdgeReader<'_> {
             .metadata
             .get(name.as_str())
             .ok_or_else(|| name.error(format!("unknown metadata `{name}`")).suggesting(name, self.metadata.keys()))?;
-        let metadata = Rc::new(Metadata::read(element, &self.document.parameters, self.project)?);
+        let metadata = Rc::new(Metadata::read(element, &self.document.parameters, &self.document.project)?);
         self.read.insert(name.to_string(), Rc::clone(&metadata));
         Ok(metadata)
     }
@@ -273,7 +316,7 @@ pub(super) fn local_path(url: &Excerpt) -> Result<&str> {
         Some((scheme, rest)) if rest.starts_with("//") || ["zip", "gzip", "tar", "port", "dict"].contains(&scheme) => {
             Err(url
                 .part(scheme)
-                .error(format!("`{scheme}:` locations are not supported; give the path of a local file")))
+                .error(format!("`{scheme}:` locations are not supported here; give the path of a local file")))
         }
         _ => Ok(text),
     }

@@ -1,30 +1,23 @@
 //! Graph parameters, and `${NAME}`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use super::attributes::{Attributes, unescape};
 use super::local_path;
+use super::quotes::{Context, Quotes};
+use super::surroundings::OfParameter;
 use super::xml::{self, Element};
 use crate::error::{At, Error, Excerpt, Result, Span};
 use crate::job::Secrets;
+use crate::script;
 use crate::storage::Vault;
+use crate::text::{Locale, Regional, Zone};
 
 const MAX_EXPANSION_BYTES: usize = 1 << 20;
 const VAULT: &str = "vault:";
 const MAX_DEPTH: usize = 64;
-
-/// The language of the text into which a value goes. Inside one of its string literals, a value from outside the
-/// graph is escaped, so that it stays text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Quotes {
-    None,
-    Script,
-    Sql,
-    /// As ClickHouse has it.
-    SqlWithBackslashes,
-}
 
 #[derive(Default)]
 pub(crate) struct Parameters {
@@ -34,11 +27,17 @@ pub(crate) struct Parameters {
     vault: Option<Vault>,
     /// What has been taken from the vault.
     taken: RefCell<Vec<String>>,
+    /// From `DEFAULT_TIME_ZONE` and `DEFAULT_LOCALE`.
+    pub regional: Regional,
+    /// Whether [`Self::all`] is under way, which a computed value may call again.
+    is_listing: Cell<bool>,
 }
 
 struct Declared {
     /// `None` if the caller must give one.
     value: Option<Excerpt>,
+    /// Whether the value is a script that computes it.
+    is_computed: bool,
     is_secure: bool,
     /// The `scopeNonce` of its file.
     scope: Option<String>,
@@ -59,6 +58,7 @@ impl Parameters {
         project: &Path,
         scope: Option<&str>,
         vault: &Vault,
+        graph: &Span,
     ) -> Result<Self> {
         let mut parameters = Self { given: given.clone(), vault: Some(vault.clone()), ..Self::default() };
         parameters.declare_all(elements, project, scope, 0).map_err(|error| parameters.secrets().mask_error(error))?;
@@ -68,14 +68,22 @@ impl Parameters {
                 && !given.contains_key(*name)
                 && matches!(parameters.stored(name, declared), Ok(None))
         };
-        let missing = parameters.declared.iter().find(is_missing);
-        match missing {
-            Some((name, declared)) => Err(declared
-                .span
-                .error(format!("the parameter `{name}` is required"))
-                .with_hint(format!("give it with -p {name}=VALUE"))),
-            None => Ok(parameters),
+        if let Some((name, declared)) = parameters.declared.iter().find(is_missing) {
+            let error = declared.span.error(format!("the parameter `{name}` is required"));
+            return Err(error.with_hint(format!("give it with -p {name}=VALUE")));
         }
+        parameters.regional = Regional {
+            zone: parameters.setting("DEFAULT_TIME_ZONE", Zone::parse, graph)?,
+            locale: parameters.setting("DEFAULT_LOCALE", Locale::parse, graph)?,
+        };
+        Ok(parameters)
+    }
+
+    fn setting<T: Default>(&self, name: &str, parse: fn(&str) -> Result<T, String>, graph: &Span) -> Result<T> {
+        let span = self.declared.get(name).map_or(graph, |declared| &declared.span);
+        let text = self.optional(name, span, &[])?.filter(|text| !text.trim().is_empty());
+        let parsed = text.map_or_else(|| Ok(T::default()), |text| parse(&text));
+        parsed.map_err(|cause| self.secrets().mask_error(span.error(format!("`{name}`: {cause}"))))
     }
 
     fn declare_all(&mut self, elements: &[&Element], project: &Path, scope: Option<&str>, depth: usize) -> Result<()> {
@@ -113,7 +121,8 @@ impl Parameters {
         if name.contains("${") {
             return Err(name.error(format!("the name of a parameter cannot contain `${{`, as `{name}` does")));
         }
-        let mut value = attributes.raw(&["value"])?.cloned();
+        let script = attributes.raw(&["dynamicValue"])?.filter(|script| !script.trim().is_empty());
+        let mut value = script.or(attributes.raw(&["value"])?).cloned();
         let [public, required, is_secure] = [["public"], ["required"], ["secure"]].map(|flag| attributes.flag(&flag));
         let (public, required) = (public?.unwrap_or(false), required?.unwrap_or(false));
         attributes.ignore(&["id", "label", "category", "defaultHint"]);
@@ -124,7 +133,13 @@ impl Parameters {
         value.take_if(|_| public && required);
         Ok((
             name.to_string(),
-            Declared { value, is_secure: is_secure?.unwrap_or(false), scope: None, span: name.span() },
+            Declared {
+                value,
+                is_computed: script.is_some(),
+                is_secure: is_secure?.unwrap_or(false),
+                scope: None,
+                span: name.span(),
+            },
         ))
     }
 
@@ -143,6 +158,7 @@ impl Parameters {
             let value = if plain == *value { value } else { value.replacing(&[(0..value.len(), plain)]) };
             self.declared.entry(name.trim().to_owned()).or_insert(Declared {
                 value: Some(value),
+                is_computed: false,
                 is_secure: false,
                 scope: None,
                 span: line.span(),
@@ -178,6 +194,28 @@ impl Parameters {
             }
             None => Ok(()),
         }
+    }
+
+    /// `within` are the parameters whose values are being worked out.
+    pub(super) fn optional(&self, name: &str, used_at: &Span, within: &[String]) -> Result<Option<String>> {
+        let exists = self.given.contains_key(name) || self.declared.contains_key(name) || std::env::var(name).is_ok();
+        exists.then(|| Ok(self.resolve(name, used_at, &mut within.to_vec())?.text)).transpose()
+    }
+
+    /// Those that have a value which holds no secret.
+    pub(super) fn all(&self, within: &[String]) -> BTreeMap<String, String> {
+        let (was_listing, mut all) = (self.is_listing.replace(true), self.given.clone());
+        for (name, declared) in self.declared.iter().filter(|(_, declared)| !declared.is_secure) {
+            let value = match was_listing {
+                true => self.resolved.borrow().get(name).cloned(),
+                false => self.resolve(name, &declared.span, &mut within.to_vec()).ok(),
+            };
+            all.extend(value.map(|value| (name.clone(), value.text)));
+        }
+        self.is_listing.set(was_listing);
+        let secrets = self.secrets();
+        all.retain(|_, value| secrets.mask(value) == *value);
+        all
     }
 
     pub fn fill_in(&self, text: &Excerpt, quotes: Quotes) -> Result<Excerpt> {
@@ -245,6 +283,14 @@ impl Parameters {
                 };
                 self.secret(self.stored(name, declared).at(used_at)?.ok_or_else(lacking)?)
             }
+            (_, Some(Declared { value: Some(code), is_computed: true, .. })) => {
+                within.push(name.to_owned());
+                let (code, _) = self.expand(code, Quotes::Script, within)?;
+                let text = script::evaluate(&code, &OfParameter { parameters: self, within })?;
+                within.pop();
+                // The script may have read a value from outside.
+                Resolved { text, is_from_outside: true }
+            }
             (_, Some(Declared { value: Some(value), .. })) => {
                 within.push(name.to_owned());
                 let (text, is_from_outside) = self.expand(value, Quotes::None, within)?;
@@ -274,48 +320,4 @@ pub(super) fn scope_of(element: &Element) -> Option<&str> {
 fn shell_word(text: &str) -> String {
     let is_plain = text.chars().all(|character| character.is_alphanumeric() || "_-.+/=".contains(character));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
-/// Where in a script or a query a reference stands.
-#[derive(Clone, Copy)]
-enum Context {
-    Code,
-    Literal(char),
-    /// With what ends it.
-    Comment(&'static str),
-}
-
-impl Context {
-    fn after(mut self, text: &str, quotes: Quotes) -> Self {
-        let line_comment = if quotes == Quotes::Script { "//" } else { "--" };
-        let mut characters = text.char_indices().filter(|_| quotes != Quotes::None);
-        while let Some((at, character)) = characters.next() {
-            self = match (self, character) {
-                (Self::Code, '"' | '\'' | '`') => Self::Literal(character),
-                (Self::Code, _) if text[at..].starts_with(line_comment) => Self::Comment("\n"),
-                (Self::Code, _) if text[at..].starts_with("/*") => Self::Comment("*/"),
-                (Self::Comment(end), _) if text[..at + character.len_utf8()].ends_with(end) => Self::Code,
-                (Self::Literal(quote), _) if character == quote => Self::Code,
-                (Self::Literal(_), '\\') if quotes != Quotes::Sql => characters.next().map_or(self, |_| self),
-                _ => self,
-            };
-        }
-        self
-    }
-
-    fn escape(self, value: &str, quotes: Quotes) -> String {
-        match self {
-            Self::Code => value.to_owned(),
-            Self::Comment(_) => String::new(),
-            Self::Literal(quote) if quotes == Quotes::Sql => value.replace(quote, &format!("{quote}{quote}")),
-            Self::Literal(quote) => {
-                let escaped = value
-                    .replace('\\', "\\\\")
-                    .replace(quote, &format!("\\{quote}"))
-                    .replace('\n', "\\n")
-                    .replace('\r', "\\r");
-                if quote == '`' && quotes == Quotes::Script { escaped.replace('$', "\\$") } else { escaped }
-            }
-        }
-    }
 }

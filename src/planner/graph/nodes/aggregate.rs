@@ -16,7 +16,7 @@ use crate::job::{Direction, RUN};
 use crate::planner::graph::keys::{self, Key};
 use crate::planner::graph::plans;
 use crate::planner::sql::float_extreme;
-use crate::script::{self, Record, RecordField, Type};
+use crate::script::{self, Checksum, Record, RecordField, Type};
 
 const ORDINAL: &str = "#row";
 const FUNCTIONS: [&str; 14] = [
@@ -35,29 +35,40 @@ const FUNCTIONS: [&str; 14] = [
     "modus",
     "stddev",
 ];
+const CHECKSUMS: [(&str, Checksum); 5] = [
+    ("crc32", Checksum::Crc32),
+    ("md5", Checksum::Md5Base64),
+    ("md5sum", Checksum::Md5),
+    ("sha1sum", Checksum::Sha1),
+    ("sha256sum", Checksum::Sha256),
+];
 
 pub(super) fn aggregate(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     let ((plan, input), output, span) = (node.input(), node.outputs[0].metadata, node.span());
     let attributes = &mut *node.attributes;
-    let keys =
-        attributes.text(&["aggregateKey"])?.map(|text| keys::list(&text, input)).transpose()?.unwrap_or_default();
+    let mut keys = keys::optional(attributes, "aggregateKey", input)?;
     let mapping = attributes.required(&["mapping"])?;
     let (is_sorted, nulls_equal) =
         (attributes.flag(&["sorted"])?.unwrap_or(true), attributes.flag(&["equalNULL"])?.unwrap_or(false));
-    attributes.only(&["zeroCountRecord"], &["false"])?;
+    let counts_zero = attributes.flag(&["zeroCountRecord"])? == Some(true) && keys.is_empty();
+    if !is_sorted {
+        keys.iter_mut().for_each(|key| *key = key.exact());
+    }
     attributes.ignore(&["charset"]);
 
     let mut plan = plans::numbered(plan, ORDINAL, &span)?;
     let mut groups: Vec<Expr> = Vec::new();
     let mut measures = Measures { input, keys: &keys, computed: Vec::new(), has_lists: false };
     let values = measures.mapping(&mapping, &output.record, &span)?;
-    let order = if is_sorted || keys.is_empty() {
+    let order = if counts_zero {
+        // An aggregate without groups gives a row for no rows too.
+        measures.add(min(ident(ORDINAL)))
+    } else if is_sorted || keys.is_empty() {
         plan = node.runs(0, plan, &keys, Direction::Either, nulls_equal, 0)?;
         groups.push(ident(RUN));
         ident(RUN)
     } else if measures.has_lists {
         // Sorted, only one group's values are held at a time, and they stay in order.
-        let keys: Vec<Key> = keys.iter().map(|key| Key { direction: None, ..key.clone() }).collect();
         plan = node.runs(0, plans::sort_by(plan, &keys), &keys, Direction::Unchecked, nulls_equal, 0)?;
         groups.push(ident(RUN));
         measures.add(min(ident(ORDINAL)))
@@ -69,7 +80,7 @@ pub(super) fn aggregate(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPla
         }
         measures.add(min(ident(ORDINAL)))
     };
-    for key in &keys {
+    for key in keys.iter().filter(|key| key.collation.is_none()) {
         groups.extend(Some(ident(&key.name)).filter(|column| !groups.contains(column)));
     }
 
@@ -144,17 +155,25 @@ impl Measures<'_> {
                     .error(format!("`{}` is not in `aggregateKey`", field.name))
                     .with_hint(format!("take one of its values with first({source})")));
             }
+            // A locale may put different texts into one group.
+            if self.keys.iter().any(|key| key.name == field.name && key.collation.is_some()) {
+                return self.function("first", field, target, &source.span());
+            }
             return Ok((ident(&field.name), field.value_type));
         }
         let Some((name, argument)) = source.strip_suffix(')').and_then(|call| call.split_once('(')) else {
             return constant(source, target);
         };
         let function = name.trim().to_lowercase().replace("notnull", "nonnull");
+        if let Some((_, kind)) = CHECKSUMS.iter().find(|(known, _)| *known == function) {
+            let field = field(argument.trim())?;
+            return Ok(script::checksum(*kind, self.list(ident(&field.name)), field.value_type, &source.span()));
+        }
         if !FUNCTIONS.contains(&function.as_str()) {
             return Err(source
                 .part(name)
-                .error(format!("unknown or unsupported aggregate function `{name}`"))
-                .suggesting(name, FUNCTIONS));
+                .error(format!("unknown aggregate function `{name}`"))
+                .suggesting(name, FUNCTIONS.into_iter().chain(CHECKSUMS.map(|(known, _)| known))));
         }
         match argument.trim() {
             "" if function == "count" => Ok((self.add(count(lit(1))), Type::Long)),

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, ident};
 use datafusion::sql::sqlparser::ast::ObjectNamePart;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
 
-use super::{InPort, NodePlanner, joins};
+use super::{NodePlanner, filling, joins};
 use crate::connect::database::{Database, Relation, RemoteTable, Template, split_statements};
-use crate::error::{At, Excerpt, Result, Source};
+use crate::error::{Excerpt, Result};
 use crate::job::{self, Action, DatabaseTarget, SpoolId, SpoolSource, Target};
-use crate::planner::graph::document::{Metadata, Quotes, local_path};
+use crate::planner::graph::document::Quotes;
 use crate::planner::graph::{keys, plans};
 use crate::project::TableName;
 use crate::script::{self, Record};
@@ -30,14 +30,11 @@ fn database(node: &mut NodePlanner<'_, '_>) -> Result<Arc<dyn Database>> {
 fn sql(node: &mut NodePlanner<'_, '_>, database: &dyn Database) -> Result<Option<Excerpt>> {
     let escapes = database.parser_dialect().supports_string_literal_backslash_escape();
     let quotes = if escapes { Quotes::SqlWithBackslashes } else { Quotes::Sql };
-    let charset =
-        node.attributes.text(&["charset"])?.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
-    let Some(url) = node.attributes.text(&["url"])? else {
-        return node.attributes.code(&["sqlQuery", "query", "dbSQL", "SQLCode"], quotes);
-    };
-    let source = Source::read(&node.project.join(local_path(&url)?), |_| charset.unwrap_or(encoding_rs::UTF_8))
-        .at(&url.span())?;
-    node.attributes.parameters.fill_in(&Excerpt::whole(&source), quotes).map(Some)
+    let charset = node.attributes.text(&["charset"])?;
+    match node.attributes.text(&["url"])? {
+        Some(url) => node.document.code_in(&url, charset.as_ref(), quotes).map(Some),
+        None => node.attributes.code(&["sqlQuery", "query", "dbSQL", "SQLCode"], quotes),
+    }
 }
 
 fn table(node: &mut NodePlanner<'_, '_>, database: &dyn Database) -> Result<Option<TableName>> {
@@ -59,10 +56,6 @@ fn table(node: &mut NodePlanner<'_, '_>, database: &dyn Database) -> Result<Opti
     Ok(Some(TableName::remote(&database.peer().name, schema, name)))
 }
 
-fn schema_of(record: &Record) -> Vec<Field> {
-    record.fields.iter().map(|field| Field::new(&field.name, field.value_type.arrow(), true)).collect()
-}
-
 /// The server's values as the fields hold them.
 fn stored(node: &NodePlanner<'_, '_>, record: &Record) -> Result<Vec<Expr>> {
     record.fields.iter().map(|field| script::store(ident(&field.name), field.value_type, field, &node.span())).collect()
@@ -75,9 +68,9 @@ pub(super) fn reader(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>>
         (None, Some(table)) => Relation::Table(table),
         (sql, _) => Relation::Query(node.attributes.present(sql, "sqlQuery")?.to_string()),
     };
-    let rows =
-        RemoteTable::declared(database, relation, Arc::new(Schema::new(schema_of(&metadata.record))), node.span());
-    let plan = plans::record_of(rows.into_plan()?, stored(node, &metadata.record)?, &metadata.record)?;
+    metadata.check_flat(&metadata.read_positions(), &node.span())?;
+    let rows = RemoteTable::declared(database, relation, filling::source_schema(metadata), node.span());
+    let plan = filling::from_table(node, rows.into_plan()?, metadata)?;
     node.broadcast(plan, metadata)
 }
 
@@ -153,15 +146,12 @@ pub(super) fn join(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     if query.names.len() != key.len() || query.names.iter().any(Option::is_some) {
         return Err(sql.error(format!("the query must have a `?` for each of the {} field(s) of `joinKey`", key.len())));
     }
-    let metadata: std::rc::Rc<Metadata> =
-        node.document.metadata(&node.attributes.required(&["metadata", "meta"])?, node.project)?;
+    let metadata = node.document.metadata(&node.attributes.required(&["metadata", "meta"])?)?;
     let master = node.spool(joins::numbered(node, 0)?)?;
     let (number, spool) = (joins::ordinal(0), SpoolId(*node.spools));
     *node.spools += 1;
-    let fields = [master.schema().field_with_unqualified_name(&number)?.as_ref().clone()]
-        .into_iter()
-        .chain(schema_of(&metadata.record));
-    let found: SchemaRef = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+    let numbers = Schema::new([Arc::clone(master.schema().field_with_unqualified_name(&number)?)]);
+    let found: SchemaRef = Arc::new(Schema::try_merge([numbers, plans::schema_of(&metadata.record.fields)])?);
     let keys = job::project(master.clone(), [ident(&number)].into_iter().chain(numbered_fields(&key)))?;
     let action = Action::LookUp { query, found: Arc::clone(&found), spool };
     node.sink(keys, Target::Database(DatabaseTarget { database, action }));
@@ -170,16 +160,5 @@ pub(super) fn join(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
         .zip(&metadata.record.fields)
         .map(|(value, field)| value.alias(&field.name));
     let slave = job::project(SpoolSource::scan(spool, found)?, values.chain([ident(&number).alias(joins::OWNER)]))?;
-    let slave = InPort { plan: slave, metadata: &metadata, span: node.span() };
-    let mut both = NodePlanner {
-        id: node.id.clone(),
-        attributes: &mut *node.attributes,
-        inputs: vec![node.inputs[0].clone(), slave],
-        outputs: node.outputs.clone(),
-        step: &mut *node.step,
-        warnings: &mut *node.warnings,
-        spools: &mut *node.spools,
-        ..*node
-    };
-    joins::looked_up(&mut both, master)
+    joins::looked_up(&mut node.with_slave(slave, &metadata), master)
 }

@@ -4,7 +4,7 @@ use datafusion::logical_expr::{LogicalPlan, ident, lit};
 
 use super::NodePlanner;
 use crate::error::Result;
-use crate::job::{self, Direction, POSITION, REMAINING};
+use crate::job::{self, Direction, POSITION, REMAINING, RUN};
 use crate::planner::graph::keys::{self, Key};
 use crate::planner::graph::plans;
 
@@ -28,8 +28,21 @@ const SORT_TUNING: &[&str] = &[
 ];
 
 pub(super) fn sort(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
+    let keys = sort_keys(node)?;
+    node.broadcast(plans::sort_by(node.input().0, &keys), node.inputs[0].metadata)
+}
+
+/// The groups keep their order.
+pub(super) fn sort_within_groups(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     let (plan, record) = node.input();
-    let mut keys = keys::list(&node.attributes.required(&["sortKey"])?, record)?;
+    let group = keys::list(&node.attributes.required(&["groupKey"])?, record)?;
+    let keys = [vec![Key::numbering(RUN, &node.span())], sort_keys(node)?].concat();
+    let runs = node.runs(0, plan, &group, Direction::Unchecked, true, 0)?;
+    node.broadcast(plans::sort_by(runs, &keys), node.inputs[0].metadata)
+}
+
+fn sort_keys(node: &mut NodePlanner<'_, '_>) -> Result<Vec<Key>> {
+    let mut keys = keys::list(&node.attributes.required(&["sortKey"])?, node.input().1)?;
     let choices = [
         ("A", Direction::Ascending),
         ("Ascending", Direction::Ascending),
@@ -43,11 +56,9 @@ pub(super) fn sort(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
         }
         key.direction = key.direction.or(otherwise);
     }
-    node.attributes.only(&["locale"], &[])?;
-    node.attributes.only(&["useI18N"], &["false"])?;
-    node.attributes.only(&["caseSensitive"], &["true"])?;
+    keys::collate(node.attributes, &mut keys)?;
     node.attributes.ignore(SORT_TUNING);
-    node.broadcast(plans::sort_by(plan, &keys), node.inputs[0].metadata)
+    Ok(keys)
 }
 
 /// Copy, gather and concatenate: all inputs in the order of their ports, to every output.
@@ -98,8 +109,7 @@ pub(super) fn dedup(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
     const ORDINAL: &str = "#row";
     let (mut plan, record) = node.input();
     let attributes = &mut *node.attributes;
-    let mut keys =
-        attributes.text(&["dedupKey"])?.map(|text| keys::list(&text, record)).transpose()?.unwrap_or_default();
+    let mut keys = keys::optional(attributes, "dedupKey", record)?;
     let keep = attributes
         .choice(&["keep"], &[("first", Keep::First), ("last", Keep::Last), ("unique", Keep::Unique)])?
         .unwrap_or(Keep::First);
@@ -109,7 +119,7 @@ pub(super) fn dedup(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
 
     let must_sort = !is_sorted && !keys.is_empty();
     if must_sort {
-        keys.iter_mut().for_each(|key| key.direction = None);
+        keys.iter_mut().for_each(|key| *key = key.exact());
         plan = plans::sort_by(plans::numbered(plan, ORDINAL, &node.span())?, &keys);
     }
     let (look_ahead, kept) = match keep {

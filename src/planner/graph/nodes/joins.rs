@@ -1,17 +1,14 @@
 //! Joins. Each input is numbered before and the result sorted by those numbers after, so the order is the same whichever
 //! join DataFusion runs. The sort costs nothing when a hash join has kept the master's order.
 
-use std::sync::Arc;
-
-use datafusion::common::{JoinConstraint, NullEquality};
-use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, LogicalPlanBuilder, SortExpr, ident, lit, when};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, SortExpr, ident, lit, when};
 
 use super::{NodePlanner, scripts};
 use crate::error::Result;
 use crate::job::{self, Direction, POSITION, REMAINING};
 use crate::planner::graph::keys::{self, JoinKeys, Key};
 use crate::planner::graph::plans;
-use crate::script::{self, Input, Record, Routing, Type};
+use crate::script::{self, Input, Record, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -34,7 +31,7 @@ pub(super) fn ordinal(port: usize) -> String {
     format!("#row{port}")
 }
 
-fn prefix(port: usize) -> String {
+pub(super) fn prefix(port: usize) -> String {
     format!("in{port}.")
 }
 
@@ -42,21 +39,31 @@ fn prefix(port: usize) -> String {
 pub(super) fn hash(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     let settings = Settings::read(node, false)?;
     node.attributes.ignore(&["hashTableSize"]);
+    by_hash(node, &settings)
+}
+
+/// Input 1 has the rows of a lookup table.
+pub(super) fn with_table(node: &mut NodePlanner<'_, '_>, keys: JoinKeys) -> Result<Vec<LogicalPlan>> {
+    let settings = Settings::of_lookup(node, keys)?;
+    by_hash(node, &settings)
+}
+
+fn by_hash(node: &mut NodePlanner<'_, '_>, settings: &Settings) -> Result<Vec<LogicalPlan>> {
     let mut joined = prefixed(node, 0, numbered(node, 0)?)?;
     for (port, pairs) in (1..).zip(&settings.keys) {
         let mut slave = numbered(node, port)?;
         if !settings.keeps_duplicates {
-            let keys: Vec<Key> = pairs.iter().map(|(_, key)| Key { direction: None, ..key.clone() }).collect();
+            let keys: Vec<Key> = pairs.iter().map(|(_, key)| key.exact()).collect();
             let runs = node.runs(port, plans::sort_by(slave, &keys), &keys, Direction::Unchecked, false, 0)?;
             slave = plans::filter(runs, ident(POSITION).eq(lit(0_i64)))?;
         }
         let on = pairs.iter().map(|(ours, theirs)| {
             let common = ours.value_type.common(theirs.value_type).unwrap_or(ours.value_type);
-            (key_value(port, theirs, common), key_value(0, ours, common))
+            (key_value(port, &theirs.exact(), common), key_value(0, &ours.exact(), common))
         });
         joined = settings.join(node, prefixed(node, port, slave)?, joined, on.collect())?;
     }
-    finish(node, &settings, joined, Vec::new())
+    finish(node, settings, joined, Vec::new())
 }
 
 /// Of a slave's rows with one key, all count, or the last if duplicates are not allowed.
@@ -123,8 +130,7 @@ pub(super) fn merge(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
 
 /// `master` is input 0, numbered. Input 1 has the rows that were found for it.
 pub(super) fn looked_up(node: &mut NodePlanner<'_, '_>, master: LogicalPlan) -> Result<Vec<LogicalPlan>> {
-    let kind = if node.attributes.flag(&["leftOuterJoin"])? == Some(true) { Kind::Left } else { Kind::Inner };
-    let settings = Settings { keys: JoinKeys::default(), kind, keeps_duplicates: true };
+    let settings = Settings::of_lookup(node, JoinKeys::default())?;
     let fields =
         node.inputs[1].metadata.record.fields.iter().map(|field| ident(&field.name).alias(prefix(1) + &field.name));
     let slave = job::project(numbered(node, 1)?, fields.chain([ident(ordinal(1)), ident(OWNER)]))?;
@@ -140,8 +146,8 @@ pub(super) fn cross(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
     }
     let joined = plans::sort(joined, by_ordinals(node.inputs.len()).collect());
     let inputs = script_inputs(node);
-    if let Some(code) = scripts::transform_code(node)? {
-        return scripts::transform(node, &code, joined, &inputs, Routing::Single);
+    if let Some(code) = scripts::code(node, scripts::TRANSFORM)? {
+        return Ok(vec![scripts::joined(node, &code, joined, &inputs, 0)?]);
     }
     let (record, span) = (&node.outputs[0].metadata.record, &node.outputs[0].span);
     let sources: Vec<_> =
@@ -161,7 +167,11 @@ pub(super) fn cross(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
             .iter()
             .find(|(_, source)| is_named_alike && source.name == field.name)
             .unwrap_or_else(|| &sources[position]);
-        script::store(ident(format!("{}{}", input.prefix, source.name)), source.value_type, field, span)
+        let value = ident(format!("{}{}", input.prefix, source.name));
+        if source.container.is_some() && source.arrow() == field.arrow() {
+            return Ok(value);
+        }
+        source.check_single(span).and_then(|()| script::store(value, source.value_type, field, span))
     };
     Ok(vec![plans::record_of(
         joined,
@@ -196,6 +206,11 @@ impl Settings {
         Ok(Self { keys, kind, keeps_duplicates: attributes.flag(&["slaveDuplicates"])?.unwrap_or(keeps_duplicates) })
     }
 
+    fn of_lookup(node: &mut NodePlanner<'_, '_>, keys: JoinKeys) -> Result<Self> {
+        let kind = if node.attributes.flag(&["leftOuterJoin"])? == Some(true) { Kind::Left } else { Kind::Inner };
+        Ok(Self { keys, kind, keeps_duplicates: true })
+    }
+
     /// The slave goes on the left, which is the side that DataFusion hashes.
     fn join(
         &self,
@@ -209,17 +224,7 @@ impl Settings {
             Kind::Inner | Kind::Left => JoinType::Right,
             Kind::Full => JoinType::Full,
         };
-        let nulls = NullEquality::NullEqualsNothing;
-        Ok(LogicalPlan::Join(Join::try_new(
-            Arc::new(slave),
-            Arc::new(master),
-            on,
-            None,
-            join_type,
-            JoinConstraint::On,
-            nulls,
-            false,
-        )?))
+        plans::join(slave, master, on, join_type, false)
     }
 }
 
@@ -228,7 +233,7 @@ pub(super) fn numbered(node: &NodePlanner<'_, '_>, port: usize) -> Result<Logica
 }
 
 /// An input's fields under names that no other input has, and its ordinal.
-fn prefixed(node: &NodePlanner<'_, '_>, port: usize, plan: LogicalPlan) -> Result<LogicalPlan> {
+pub(super) fn prefixed(node: &NodePlanner<'_, '_>, port: usize, plan: LogicalPlan) -> Result<LogicalPlan> {
     let fields = node.inputs[port]
         .metadata
         .record
@@ -238,16 +243,16 @@ fn prefixed(node: &NodePlanner<'_, '_>, port: usize, plan: LogicalPlan) -> Resul
     job::project(plan, fields.chain([ident(ordinal(port))]))
 }
 
-fn key_value(port: usize, key: &Key, common: Type) -> Expr {
-    script::convert(ident(format!("{}{}", prefix(port), key.name)), key.value_type, common, &key.span)
+pub(super) fn key_value(port: usize, key: &Key, common: Type) -> Expr {
+    key.collated(script::convert(ident(format!("{}{}", prefix(port), key.name)), key.value_type, common, &key.span))
 }
 
 /// Rows that an input lacks come last.
-fn by_ordinals(ports: usize) -> impl Iterator<Item = SortExpr> {
+pub(super) fn by_ordinals(ports: usize) -> impl Iterator<Item = SortExpr> {
     (0..ports).map(|port| ident(ordinal(port)).sort(true, false))
 }
 
-fn script_inputs<'p>(node: &NodePlanner<'p, '_>) -> Vec<Input<'p>> {
+pub(super) fn script_inputs<'p>(node: &NodePlanner<'p, '_>) -> Vec<Input<'p>> {
     node.inputs
         .iter()
         .enumerate()
@@ -262,21 +267,20 @@ fn finish(
     joined: LogicalPlan,
     mut order: Vec<SortExpr>,
 ) -> Result<Vec<LogicalPlan>> {
-    let code = scripts::transform_code(node)?;
-    let (code, inputs) = (node.attributes.present(code, "transform")?, script_inputs(node));
+    let (code, inputs) = (scripts::required_code(node, scripts::TRANSFORM)?, script_inputs(node));
     order.extend(by_ordinals(if settings.keeps_duplicates || settings.kind == Kind::Full { inputs.len() } else { 1 }));
     let joined = plans::sort(joined, order);
     if node.outputs.len() == 1 {
-        return scripts::transform(node, &code, joined, &inputs, Routing::Single);
+        return Ok(vec![scripts::joined(node, &code, joined, &inputs, 0)?]);
     }
     let joined = node.spool(joined)?;
     // An outer join leaves no master row unmatched.
     let found = (1..inputs.len()).map(|port| ident(ordinal(port)).is_not_null()).reduce(Expr::and);
     let is_matched = found.filter(|_| settings.kind == Kind::Inner).unwrap_or(lit(true));
     let mut outputs =
-        scripts::transform(node, &code, plans::filter(joined.clone(), is_matched.clone())?, &inputs, Routing::Single)?;
+        vec![scripts::joined(node, &code, plans::filter(joined.clone(), is_matched.clone())?, &inputs, 0)?];
     // Duplicates in one slave repeat a master row that another slave lacks.
-    let master_row = Key { name: ordinal(0), value_type: Type::Long, direction: None, span: node.span() };
+    let master_row = Key::numbering(&ordinal(0), &node.span());
     let unmatched = node.runs(0, plans::filter(joined, !is_matched)?, &[master_row], Direction::Unchecked, true, 0)?;
     outputs.push(node.pass_on(
         1,

@@ -1,21 +1,22 @@
+//! The nodes that read files.
+
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::catalog::TableProvider;
 use datafusion::common::{ScalarValue, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident, lit};
 
-use super::NodePlanner;
+use super::{NodePlanner, filling};
+use crate::connect::arrow_file::ArrowTable;
 use crate::connect::files::FilePattern;
-use crate::connect::flat::{BadRows, FlatTable, REJECT_COLUMNS, ReadOptions};
+use crate::connect::flat::{BadRows, FlatTable, Layout, REJECT_COLUMNS, ReadOptions};
 use crate::connect::parquet::ParquetTable;
-use crate::error::{At, Result};
+use crate::error::{At, Excerpt, Result};
 use crate::job::Reader;
-use crate::planner::graph::document::{TextOptions, local_path};
+use crate::planner::graph::document::TextOptions;
 use crate::planner::graph::plans;
 use crate::script::{self, Type};
-use crate::text::Charset;
 
 pub(super) fn flat_file(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     read_text(node, false)
@@ -26,40 +27,60 @@ pub(super) fn csv(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
 }
 
 pub(super) fn parquet(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
-    let (record, span) = (&node.outputs[0].metadata.record, node.span());
-    let fields: Vec<Field> =
-        record.fields.iter().map(|field| Field::new(&field.name, field.value_type.arrow(), true)).collect();
-    let files = files(node)?;
-    node.step.readers.push(Reader { name: node.id.clone(), files: files.clone(), check: None });
-    let table = ParquetTable::declared(files, Arc::new(Schema::new(fields)), span.clone());
-    let values = record.fields.iter().map(|field| script::store(ident(&field.name), field.value_type, field, &span));
-    Ok(vec![plans::record_of(scan(node, Arc::new(table))?, values.collect::<Result<Vec<_>>>()?, record)?])
+    let (schema, files) = (filling::source_schema(node.outputs[0].metadata), files(node)?);
+    if !files.iter().all(FilePattern::has_random_access) {
+        return Err(node.span().error("Parquet is read only from a local file or from S3"));
+    }
+    let table = ParquetTable::declared(files.clone(), schema, node.span());
+    read_table(node, files, Arc::new(table))
+}
+
+pub(super) fn arrow(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
+    let table =
+        ArrowTable { schema: filling::source_schema(node.outputs[0].metadata), files: files(node)?, span: node.span() };
+    read_table(node, table.files.clone(), Arc::new(table))
+}
+
+fn read_table(
+    node: &mut NodePlanner<'_, '_>,
+    files: Vec<FilePattern>,
+    table: Arc<dyn TableProvider>,
+) -> Result<Vec<LogicalPlan>> {
+    node.step.readers.push(Reader { name: node.id.clone(), files, check: None });
+    Ok(vec![filling::from_table(node, scan(&node.id, table)?, node.outputs[0].metadata)?])
 }
 
 fn files(node: &mut NodePlanner<'_, '_>) -> Result<Vec<FilePattern>> {
     let urls = node.attributes.required(&["fileURL", "file"])?;
-    let files: Vec<_> = urls
-        .items(&[';'])
-        .iter()
-        .map(|url| FilePattern::of(local_path(url)?, node.project, node.connections).at(&url.span()))
-        .collect::<Result<_>>()?;
+    patterns(node, &urls)
+}
+
+pub(super) fn patterns(node: &NodePlanner<'_, '_>, urls: &Excerpt) -> Result<Vec<FilePattern>> {
+    let pattern = |url: &Excerpt| FilePattern::of_url(url, node.project, node.connections).at(&url.span());
+    let files: Vec<_> = urls.items(&[';']).iter().map(pattern).collect::<Result<_>>()?;
     if files.is_empty() { Err(urls.error("`fileURL` names no file")) } else { Ok(files) }
 }
 
-fn scan(node: &NodePlanner<'_, '_>, table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
-    Ok(LogicalPlanBuilder::scan(TableReference::bare(node.id.as_str()), provider_as_source(table), None)?.build()?)
+fn scan(name: &str, table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
+    Ok(LogicalPlanBuilder::scan(TableReference::bare(name), provider_as_source(table), None)?.build()?)
+}
+
+pub(super) fn scan_text(node: &mut NodePlanner<'_, '_>, table: FlatTable) -> Result<LogicalPlan> {
+    let (name, files) = (table.name.clone(), table.files.clone());
+    let rows = scan(&name, Arc::new(table))?;
+    node.step.readers.push(Reader { name, files, check: Some(rows.clone()) });
+    Ok(rows)
 }
 
 fn read_text(node: &mut NodePlanner<'_, '_>, is_csv: bool) -> Result<Vec<LogicalPlan>> {
-    let (metadata, files) = (node.outputs[0].metadata, files(node)?);
+    let metadata = node.outputs[0].metadata;
     let attributes = &mut *node.attributes;
     let mut text = TextOptions::read(attributes)?;
     if is_csv && !metadata.declares_quotes() {
         text.quotes.get_or_insert([b'"'; 2]);
     }
-    let charset = attributes.parsed(&["charset", "encoding"], Charset::parse)?.unwrap_or(Charset::UTF_8);
-    let all: Vec<usize> = (0..metadata.record.fields.len()).collect();
-    let mut layout = metadata.layout(&all, &text, charset, false);
+    metadata.check_flat(&metadata.read_positions(), &node.outputs[0].span)?;
+    let mut layout = metadata.layout(&metadata.read_positions(), &text, attributes.charset()?, false);
     let trim =
         attributes.choice(&["trim"], &[("true", Some(true)), ("false", Some(false)), ("default", None)])?.flatten();
     let (start, end) =
@@ -68,41 +89,48 @@ fn read_text(node: &mut NodePlanner<'_, '_>, is_csv: bool) -> Result<Vec<Logical
         (field.trim_start, field.trim_end) = (start.unwrap_or(field.trim_start), end.unwrap_or(field.trim_end));
     }
 
-    let controlled = if node.outputs.len() > 1 { BadRows::Keep } else { BadRows::Log };
-    let bad_rows = attributes
-        .choice(&["dataPolicy"], &[("strict", BadRows::Fail), ("controlled", controlled), ("lenient", BadRows::Drop)])?
-        .unwrap_or_default();
     let header = attributes.flag(&["header", "skipFirstLine"])?.map(u64::from);
     let options = ReadOptions {
-        bad_rows,
-        max_bad_rows: attributes.count(&["maxErrorCount"])?.filter(|_| bad_rows == controlled),
         skip_per_file: attributes
             .count(&["skipSourceRows"])?
             .or(header)
             .or(metadata.header_rows)
             .unwrap_or(is_csv.into()),
-        skip: attributes.count(&["skipRows"])?.unwrap_or(0),
-        limit_per_file: attributes.count(&["numSourceRecords"])?,
-        limit: attributes.count(&["numRecords"])?,
         joins_lines: !is_csv,
+        merges_delimiters: attributes.flag(&["treatMultipleDelimitersAsOne"])?.unwrap_or(false),
         ..ReadOptions::default()
     };
-    attributes.only(&["treatMultipleDelimitersAsOne"], &["false"])?;
-    attributes.only(&["incrementalFile", "incrementalKey"], &[])?;
     attributes.ignore(&["verbose", "parser"]);
+    read_records(node, layout, options)
+}
 
-    let table = FlatTable {
-        name: node.id.clone(),
-        files: files.clone(),
-        layout: Arc::new(layout),
-        options,
-        span: Some(node.span()),
+/// Adds what all readers of text have in common: the files, the data policy, the limits and the reject port.
+pub(super) fn read_records(
+    node: &mut NodePlanner<'_, '_>,
+    layout: Layout,
+    options: ReadOptions,
+) -> Result<Vec<LogicalPlan>> {
+    let (metadata, files) = (node.outputs[0].metadata, files(node)?);
+    let attributes = &mut *node.attributes;
+    let controlled = if node.outputs.len() > 1 { BadRows::Keep } else { BadRows::Log };
+    let bad_rows = attributes
+        .choice(&["dataPolicy"], &[("strict", BadRows::Fail), ("controlled", controlled), ("lenient", BadRows::Drop)])?
+        .unwrap_or_default();
+    let options = ReadOptions {
+        bad_rows,
+        max_bad_rows: attributes.count(&["maxErrorCount"])?.filter(|_| bad_rows == controlled),
+        skip: attributes.count(&["skipRows", "skipRecords"])?.unwrap_or(0),
+        limit_per_file: attributes.count(&["numSourceRecords"])?,
+        limit: attributes.count(&["numRecords"])?,
+        describes_files: filling::is_needed(metadata),
+        ..options
     };
-    let rows = scan(node, Arc::new(table))?;
-    node.step.readers.push(Reader { name: node.id.clone(), files, check: Some(rows.clone()) });
-    let fields = plans::fields_of(&metadata.record, "");
+    attributes.only(&["incrementalFile", "incrementalKey"], &[])?;
+
+    let table = FlatTable { name: node.id.clone(), files, layout: Arc::new(layout), options, span: Some(node.span()) };
+    let rows = scan_text(node, table)?;
     if bad_rows != BadRows::Keep {
-        let good = plans::record_of(rows, fields, &metadata.record)?;
+        let good = filling::from_text(node, rows, metadata)?;
         // Under another policy, a reject port stays empty.
         let none = (node.outputs.len() > 1)
             .then(|| rejects(node, LogicalPlanBuilder::empty(false).build()?, false))
@@ -111,7 +139,7 @@ fn read_text(node: &mut NodePlanner<'_, '_>, is_csv: bool) -> Result<Vec<Logical
     }
     let rows = node.shared(rows)?;
     let is_good = ident(REJECT_COLUMNS[0].0).is_null();
-    let good = plans::record_of(plans::filter(rows.clone(), is_good.clone())?, fields, &metadata.record)?;
+    let good = filling::from_text(node, plans::filter(rows.clone(), is_good.clone())?, metadata)?;
     Ok(vec![good, rejects(node, plans::filter(rows, !is_good)?, true)?])
 }
 

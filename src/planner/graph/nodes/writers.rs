@@ -1,37 +1,95 @@
+//! The nodes that write files, or nothing.
+
 use std::sync::Arc;
 
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
+use datafusion::logical_expr::LogicalPlan;
 
-use super::NodePlanner;
-use crate::connect::files::FilePattern;
-use crate::connect::flat::{FlatWriter, WriteOptions};
-use crate::error::{At, Excerpt, Result};
+use super::output_files::{Destination, check_alone, file_at};
+use super::{InPort, NodePlanner};
+use crate::connect::flat::{FlatWriter, Mask, StructureWriter, WriteOptions};
+use crate::error::Result;
 use crate::job::{self, OutputFile, Target};
-use crate::planner::graph::document::{TextOptions, local_path};
-use crate::planner::graph::keys;
-use crate::text::Charset;
+use crate::planner::graph::document::{TextOptions, unescape};
+use crate::planner::graph::plans;
+use crate::script::{Record, RecordField, Type};
 
 pub(super) fn flat_file(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
     let append = node.attributes.flag(&["append"])?.unwrap_or(false);
-    let (file, plan, positions) = rows_to_write(node, append)?;
+    let (destination, InPort { metadata, span, .. }) = (Destination::read(node, append)?, &node.inputs[0]);
+    metadata.check_flat(&destination.positions, span)?;
     let attributes = &mut *node.attributes;
-    let charset = attributes.parsed(&["charset", "encoding"], Charset::parse)?.unwrap_or(Charset::UTF_8);
-    let layout =
-        node.inputs[0].metadata.layout(&positions, &TextOptions::read(attributes)?, charset, node.is_onebridge);
+    let layout = metadata.layout(
+        &destination.positions,
+        &TextOptions::read(attributes)?,
+        attributes.charset()?,
+        node.is_onebridge,
+    );
     let options = WriteOptions {
         header: attributes.flag(&["outputFieldNames", "header"])?.unwrap_or(false),
         open_ended: attributes.flag(&["skipLastRecordDelimiter"])?.unwrap_or(false),
         ..WriteOptions::default()
     };
     attributes.ignore(&["OneRecordPerLine", "dataPolicy"]);
-    node.sink(plan, Target::Flat(file, FlatWriter { layout: Arc::new(layout), options }));
+    node.sink(
+        destination.plan_of_fields(node)?,
+        Target::Flat(destination.file, FlatWriter { layout: Arc::new(layout), options }),
+    );
     Ok(Vec::new())
 }
 
 pub(super) fn parquet(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
+    columnar(node, Target::Parquet)
+}
+
+pub(super) fn arrow(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
+    columnar(node, Target::Arrow)
+}
+
+fn columnar(node: &mut NodePlanner<'_, '_>, target: fn(OutputFile) -> Target) -> Result<Vec<LogicalPlan>> {
     node.attributes.only(&["append"], &["false"])?;
-    let (file, plan, _) = rows_to_write(node, false)?;
-    node.sink(plan, Target::Parquet(file));
+    let destination = Destination::read(node, false)?;
+    node.sink(destination.plan_of_fields(node)?, target(destination.file));
+    Ok(Vec::new())
+}
+
+/// The rows of ports 1 and 2, if they are connected, fill in the header and the footer.
+pub(super) fn structure(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
+    if node.inputs[0].port != 0 {
+        return Err(node.span().error(format!("input port 0 of {} is not connected", node.attributes.owner)));
+    }
+    let append = node.attributes.flag(&["append"])?.unwrap_or(false);
+    let destination = Destination::read(node, append)?;
+    let attributes = &mut *node.attributes;
+    let mut texts =
+        [Some(attributes.required(&["mask"])?), attributes.text(&["header"])?, attributes.text(&["footer"])?]
+            .map(|text| text.map(|text| unescape(&text)).unwrap_or_default());
+    let (charset, mut parts) = (attributes.charset()?, Vec::new());
+    for input in &node.inputs {
+        let (fields, mask) = (input.metadata.all_positions(), std::mem::take(&mut texts[input.port]));
+        input.metadata.check_flat(&fields, &input.span)?;
+        let text = [Mask::parse(&mask, &input.metadata.spellings(&fields)).filled_in().alias("text")];
+        match input.port {
+            0 => parts.push(destination.plan(text)?),
+            _ if destination.file.parts.is_some() => {
+                return Err(input
+                    .span
+                    .error("the rows of a header or a footer cannot go into partitioned or split files"));
+            }
+            1 => parts.insert(0, job::project(input.plan.clone(), text)?),
+            _ => parts.push(job::project(input.plan.clone(), text)?),
+        }
+    }
+    let record = Record { name: node.id.clone(), fields: vec![RecordField::new("text", Type::String)] };
+    let plan = if parts.len() == 1 { parts.remove(0) } else { plans::concatenate(parts, &record)? };
+    let [_, header, footer] = texts;
+    node.sink(plan, Target::Structure(destination.file, StructureWriter { header, footer, charset }));
+    Ok(Vec::new())
+}
+
+/// Stands for a node that is off.
+pub(super) fn discard(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> {
+    node.attributes.ignore_all();
+    node.inputs.clone().into_iter().for_each(|input| node.sink(input.plan, Target::Discard));
     Ok(Vec::new())
 }
 
@@ -39,60 +97,24 @@ pub(super) fn trash(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
     let prints = node.attributes.flag(&["debugPrint"])?.unwrap_or(false);
     let append = node.attributes.flag(&["debugAppend"])?.unwrap_or(false);
     let url = node.attributes.text(&["debugFilename"])?.filter(|_| prints);
-    let charset = node.attributes.parsed(&["charset"], Charset::parse)?.unwrap_or(Charset::UTF_8);
+    let charset = node.attributes.charset()?;
     let make_folders = node.attributes.flag(&["makeDirs"])?.unwrap_or(false);
     node.attributes.ignore(&["printTrashID", "mode"]);
     if let Some(url) = url.as_ref().filter(|_| node.inputs.len() > 1) {
         return Err(url.error("a `debugFilename` takes the rows of one input; give each input a TRASH of its own"));
     }
     for input in node.inputs.clone() {
-        let file = url.as_ref().map(|url| output_file(node, url, append, make_folders)).transpose()?;
-        let all: Vec<usize> = (0..input.metadata.record.fields.len()).collect();
-        let layout = input.metadata.layout(&all, &TextOptions::default(), charset, true);
-        match prints {
-            true => node.sink(input.plan, Target::Print(file, Arc::new(layout))),
-            false => node.sink(input.plan, Target::Discard),
+        if !prints {
+            node.sink(input.plan, Target::Discard);
+            continue;
         }
+        let file = |url| {
+            file_at(node, url, append, make_folders).and_then(|file| check_alone(node, &file, url).map(|()| file))
+        };
+        let (file, all) = (url.as_ref().map(file).transpose()?, input.metadata.all_positions());
+        input.metadata.check_flat(&all, &input.span)?;
+        let layout = input.metadata.layout(&all, &TextOptions::default(), charset, true);
+        node.sink(input.plan, Target::Print(file, Arc::new(layout)));
     }
     Ok(Vec::new())
-}
-
-/// The file, its rows, and the positions of their fields in the metadata.
-fn rows_to_write(node: &mut NodePlanner<'_, '_>, append: bool) -> Result<(OutputFile, LogicalPlan, Vec<usize>)> {
-    let (plan, record) = node.input();
-    let attributes = &mut *node.attributes;
-    let url = attributes.required(&["fileURL", "file"])?;
-    attributes.only(&["partitionKey", "partition"], &[])?;
-    attributes.only(&["recordsPerFile", "bytesPerFile"], &["0"])?;
-    attributes.ignore(&["partitionFileTag", "sortedInput"]);
-    let (make_folders, even_if_empty) =
-        (attributes.flag(&["makeDirs"])?.unwrap_or(false), attributes.flag(&["createEmptyFiles"])?.unwrap_or(true));
-    let excluded =
-        attributes.text(&["excludeFields"])?.map(|names| keys::list(&names, record)).transpose()?.unwrap_or_default();
-    let positions: Vec<usize> = (0..record.fields.len())
-        .filter(|&field| excluded.iter().all(|key| key.name != record.fields[field].name))
-        .collect();
-    if positions.is_empty() {
-        return Err(excluded[0].span.error("`excludeFields` leaves no field to write"));
-    }
-    let mut plan =
-        LogicalPlanBuilder::new(job::project(plan, positions.iter().map(|&field| ident(&record.fields[field].name)))?);
-    let (skip, count) = (
-        attributes.count(&["recordSkip"])?.unwrap_or(0),
-        attributes.count(&["recordCount"])?.filter(|&count| count > 0),
-    );
-    if skip > 0 || count.is_some() {
-        plan = plan.limit(skip as usize, count.map(|count| count as usize))?;
-    }
-    Ok((OutputFile { even_if_empty, ..output_file(node, &url, append, make_folders)? }, plan.build()?, positions))
-}
-
-fn output_file(node: &NodePlanner<'_, '_>, url: &Excerpt, append: bool, make_folders: bool) -> Result<OutputFile> {
-    let place = FilePattern::of(local_path(url)?, node.project, node.connections).at(&url.span())?;
-    let path = place.path();
-    if let Some(other) = node.step.sinks.iter().find(|sink| sink.target.file().is_some_and(|file| file.path == path)) {
-        let error = url.error(format!("`{}` and `{}` both write {url} in one phase", other.name, node.id));
-        return Err(error.with_hint("gather their rows into one writer, or put one of them in a later phase"));
-    }
-    OutputFile::at(&place, append, make_folders).at(&url.span())
 }

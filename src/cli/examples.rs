@@ -1,0 +1,89 @@
+//! The examples at the end of `--help`.
+
+use clap::Command;
+
+/// Command lines, each with what it does. One is shown under the command that it starts with.
+const EXAMPLES: &[(&str, &str)] = &[
+    ("sql \"SELECT city, sum(total) FROM 'orders.csv' GROUP BY city\"", "Query a file"),
+    ("sql --file report.sql --format csv", "Print a script's results as CSV"),
+    ("sql --connect grpc://127.0.0.1:50051 \"SHOW TABLES\"", "Ask a server"),
+    ("runs --format json", "The history, for a program to read"),
+    ("run", "Run all transforms"),
+    ("run +revenue", "Run a transform and all that it reads"),
+    ("run graphs/orders.grf -p DAY=2026-01-31", "Run a graph with a parameter"),
+    ("flow --config flows/orders.yaml", "Run until stopped"),
+    ("flow --config flows/orders.yaml --sample events.jsonl", "Try the rules on a file, and send nothing"),
+    ("retry 42 --resume", "Run what run 42 left undone"),
+    ("cancel 42", "Stop run 42"),
+    ("schedules", "See what runs next"),
+    ("check", "Check the whole project"),
+    ("check old-project/graph", "See which of a folder's graphs will run"),
+    ("explain revenue", "Show a transform's plan"),
+    ("verify revenue", "Prove that an incremental table equals a rebuild"),
+    ("lineage revenue.total --upstream", "Trace a column to its sources"),
+    ("lineage --format mermaid -o lineage.mmd", "Draw the whole project"),
+    ("impact orders.total", "See what depends on a column"),
+    ("impact --since origin/main", "Fail a branch that breaks a reader"),
+    ("diagnostics", "List the project's troubles"),
+    ("replace orders orders_v2 --map total=amount", "Preview the edits, and ask before making them"),
+    ("storage list churn", "List the objects of the model churn"),
+    ("storage save churn rates rates.json", "Give it a file"),
+    ("vault set WAREHOUSE_PASSWORD", "Ask for a secret, and store it"),
+    ("serve", "Serve on loopback"),
+    ("serve --http 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem", "Serve other machines"),
+    ("user add ada --role admin --password", "Add an administrator, who logs in with a password"),
+    ("demo", "Make the sample in lineal-demo"),
+    ("init shop", "Start a project in the folder shop"),
+    ("vacuum --keep \"7 days\"", "Keep a week of versions"),
+    ("completions bash > ~/.local/share/bash-completion/completions/lineal", "Install them for Bash"),
+    ("completions fish > ~/.config/fish/completions/lineal.fish", "Install them for fish"),
+];
+
+const FIRST_STEPS: &[(&str, &str)] = &[
+    ("demo", "Make a sample project, and run it"),
+    ("--project lineal-demo", "Open the SQL shell on it"),
+    ("help run", "See a command's options and examples"),
+];
+
+pub fn added_to(command: Command) -> Command {
+    command.after_help(section(FIRST_STEPS.iter())).mut_subcommands(|command| {
+        let help = section(of(command.get_name()));
+        command.after_help(help)
+    })
+}
+
+fn of(command: &str) -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    EXAMPLES.iter().filter(move |(line, _)| line.split(' ').next() == Some(command))
+}
+
+fn section<'a>(examples: impl Iterator<Item = &'a (&'a str, &'a str)>) -> String {
+    let examples: Vec<String> = examples.map(|(line, purpose)| format!("  # {purpose}\n  lineal {line}")).collect();
+    format!("Examples:\n{}", examples.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::error::ErrorKind;
+    use clap::{CommandFactory, Parser};
+
+    use super::*;
+    use crate::cli::arguments::Arguments;
+
+    #[test]
+    fn every_command_has_an_example() {
+        for command in Arguments::command().get_subcommands() {
+            assert!(of(command.get_name()).next().is_some(), "{}", command.get_name());
+        }
+    }
+
+    #[test]
+    fn every_example_is_a_valid_command_line() {
+        for (line, _) in EXAMPLES.iter().chain(FIRST_STEPS) {
+            let words = shlex::split(&format!("lineal {line}")).unwrap();
+            match Arguments::try_parse_from(words.into_iter().take_while(|word| word != ">")) {
+                Ok(arguments) => assert_eq!(arguments.conflict(), None, "{line}"),
+                Err(error) => assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{line}: {error}"),
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Reads and assigns variables, fields and items.
+
+use std::rc::Rc;
+
+use super::{Machine, placed};
+use crate::error::{Error, Result, Span};
+use crate::script::datum::{Datum, MapKind, Row};
+use crate::script::interpreter::tree::{Assignment, Node, Op};
+use crate::script::library::index;
+use crate::script::syntax::{Arithmetic, Binary, Style, Syntax};
+use crate::script::types::Type;
+
+impl Machine<'_> {
+    #[inline]
+    pub(super) fn local(&self, slot: usize) -> Datum {
+        match &self.stack[self.base + slot] {
+            Datum::Shared(shared) => shared.borrow().clone(),
+            own => own.clone(),
+        }
+    }
+
+    /// The places that `value` does not read itself.
+    pub(super) fn read(&mut self, node: &Node) -> Result<Datum> {
+        match &node.op {
+            Op::Input(..) if self.inputs.is_empty() => {
+                Err(node.span.error("an input is read where there is no row, before the first or after the last"))
+            }
+            Op::Input(input, _) => {
+                Ok(Datum::Record(Row::new(&self.script.inputs[*input].0, self.inputs[*input].clone())))
+            }
+            Op::Output(output, Some(field)) => Ok(self.outputs[*output].get(*field)),
+            Op::Output(output, None) => Ok(Datum::Record(Rc::clone(&self.outputs[*output]))),
+            Op::Entry(entry) => match &self.entries[*entry] {
+                Some(value) => Ok(value.clone()),
+                None => Ok(self.entries[*entry]
+                    .insert(self.world.shared.read(&self.script.tree.entries[*entry], self.style)?)
+                    .clone()),
+            },
+            Op::Index(parts, missing) => {
+                let (whole, part) = (self.value(&parts[0])?, self.value(&parts[1])?);
+                placed(item(&whole, &part, self.style), &node.span).map(|found| found.unwrap_or(Datum::Null(*missing)))
+            }
+            _ => Err(Error::internal("a node of a script has no value").at(&node.span)),
+        }
+    }
+
+    /// Gives null unless the value is wanted, which saves a copy.
+    pub(super) fn assign(&mut self, assignment: &Assignment, is_wanted: bool, span: &Span) -> Result<Datum> {
+        let (Assignment { target, operator, shape, place, gives_old, .. }, style) = (assignment, self.style);
+        let (parts, missing) = match &target.op {
+            Op::Index(parts, missing) => (Some((self.value(&parts[0])?, self.value(&parts[1])?)), *missing),
+            _ => (None, Type::Null),
+        };
+        let (mut value, mut old) = (Datum::NULL, Datum::NULL);
+        match (operator, &parts) {
+            (None, _) => value = self.value(&assignment.value)?,
+            (Some(Binary::Arithmetic(Arithmetic::Add)), None) if !is_wanted && self.text_in(target).is_some() => {
+                return self.append(target, &assignment.value).map(|()| value);
+            }
+            (Some(operator), parts) => {
+                old = match parts {
+                    Some((whole, part)) if style.syntax == Syntax::Ctl2 && is_past_end(whole, part) => {
+                        Datum::Null(missing)
+                    }
+                    Some((whole, part)) => placed(item(whole, part, style), span)?.unwrap_or(Datum::Null(missing)),
+                    None => self.value(target)?,
+                };
+                // Unlike `+`, CTL2's `+=` starts a null from nothing.
+                if let (Datum::Null(own), Syntax::Ctl2) = (&old, style.syntax) {
+                    old = Datum::zero(*own);
+                }
+                value = self.binary(old.clone(), *operator, &assignment.value, target)?;
+            }
+        }
+        if let Some(shape) =
+            shape.as_ref().filter(|shape| shape.single().is_some() || !self.is_in_place(target, &value))
+        {
+            value = placed(value.copied_as(shape, &|| place.clone(), style), span)?;
+        }
+        let result = match (is_wanted, gives_old) {
+            (true, false) => value.clone(),
+            _ => old,
+        };
+        match (&target.op, parts) {
+            (Op::Local(slot), _) => match &mut self.stack[self.base + slot] {
+                Datum::Shared(shared) => drop(shared.replace(value)),
+                own => *own = value,
+            },
+            (Op::Global(slot), _) => self.globals[*slot] = value,
+            (Op::Entry(entry), _) => self.entries[*entry] = Some(value),
+            (Op::Output(output, Some(field)), _) => placed(self.outputs[*output].set(*field, value, style), span)?,
+            (_, Some((whole, part))) => placed(set_item(&whole, part, value, style), span)?,
+            _ => return Err(Error::internal("a node of a script cannot be assigned").at(span)),
+        }
+        Ok(result)
+    }
+
+    fn slot(&mut self, target: &Node) -> Option<&mut Datum> {
+        match target.op {
+            Op::Local(slot) => Some(&mut self.stack[self.base + slot]),
+            Op::Global(slot) => Some(&mut self.globals[slot]),
+            _ => None,
+        }
+    }
+
+    /// As in `list = sort(list)`, which needs no copy.
+    fn is_in_place(&mut self, target: &Node, value: &Datum) -> bool {
+        self.slot(target).is_some_and(|old| old.is_same_object(value))
+    }
+
+    fn text_in(&mut self, target: &Node) -> Option<&mut compact_str::CompactString> {
+        if let Datum::Text(text) = self.slot(target)? { Some(text) } else { None }
+    }
+
+    /// `+=` on a variable's text, without a copy of what it has so far.
+    fn append(&mut self, target: &Node, more: &Node) -> Result<()> {
+        let (more, style) = (self.value(more)?, self.style);
+        let text = self.text_in(target).ok_or_else(|| "the variable changes while it is added to".to_owned());
+        placed(text.and_then(|text| more.append_to(text, style)), &target.span)
+    }
+}
+
+fn is_past_end(whole: &Datum, part: &Datum) -> bool {
+    matches!((whole, part.whole()), (Datum::List(list), Ok(index)) if index >= list.len() as i64)
+}
+
+/// `None` for a part that is not there, and for any part of null.
+fn item(whole: &Datum, part: &Datum, style: Style) -> Result<Option<Datum>, String> {
+    let at = || if let Datum::Text(text) = part { text.parse().ok() } else { usize::try_from(part.whole().ok()?).ok() };
+    Ok(match (whole, style.syntax) {
+        (Datum::List(list), Syntax::Ctl2) => list.get(index(part.whole()?, list.len())?),
+        (Datum::List(list), _) => at().and_then(|at| list.get(at)),
+        (Datum::Map(map), Syntax::JavaScript)
+            if map.kind != MapKind::Object && matches!(part, Datum::Text(name) if name == "size") =>
+        {
+            Some(Datum::count(map.len()))
+        }
+        (Datum::Map(map), _) => map.get(part, style)?,
+        (Datum::Record(row), _) => Some(row.get(row.position(part)?)),
+        (Datum::Text(text), Syntax::JavaScript) => {
+            at().and_then(|at| text.chars().nth(at)).map(|found| Datum::text(found.to_string()))
+        }
+        (Datum::Null(_), _) | (_, Syntax::JavaScript) => None,
+        (other, _) => return Err(format!("a value of type {} has no fields or items", other.type_name())),
+    })
+}
+
+fn set_item(whole: &Datum, part: Datum, value: Datum, style: Style) -> Result<(), String> {
+    match (whole, &part) {
+        (Datum::List(list), Datum::Text(name)) if name == "length" => list.resize(index(value.whole()?, usize::MAX)?),
+        (Datum::List(list), Datum::Text(digits)) if let Ok(at) = digits.parse() => list.set(at, value, style),
+        (Datum::List(list), _) => list.set(index(part.whole()?, usize::MAX)?, value, style),
+        (Datum::Map(map), _) => map.set(part, value, style),
+        (Datum::Record(row), _) => row.set(row.position(&part)?, value, style),
+        (Datum::Null(_), _) => Err("null has no fields or items to assign".to_owned()),
+        (other, _) => Err(format!("a value of type {} has no fields or items to assign", other.type_name())),
+    }
+}
