@@ -1,4 +1,5 @@
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,11 @@ import pytest
 sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("models", "s3"))
 pytest.register_assert_rewrite("modelling", "remote_project", "graph_project")
 
-from file_servers import running_ftp, running_sftp  # noqa: E402
 from graph_project import GraphProject  # noqa: E402
+
+# The servers' libraries import deprecated modules and ciphers.
+with warnings.catch_warnings(action="ignore"):
+    from file_servers import running_ftp, running_sftp
 
 
 @pytest.fixture

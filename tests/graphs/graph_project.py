@@ -1,4 +1,4 @@
-"""A project with one graph, `g.grf`, which copies the rows of a reader to a writer."""
+"""A project with one graph, `g`, which copies the rows of a reader to a writer."""
 
 import io
 import zipfile
@@ -59,16 +59,16 @@ class GraphProject(RemoteProject):
                 element("Node", id=f"write{number}", **writer),
                 element("Edge", id=f"e{number}", fromNode=f"read{number}:0", toNode=f"write{number}:0", meta="m"),
             ]
-        self.write({"g.grf": "\n".join([*lines, "</Phase></Graph>\n"])})
+        self.write({"graphs/g.grf": "\n".join([*lines, "</Phase></Graph>\n"])})
 
     def copy(self, reader: dict, writer: dict, fields: str = NUMBER) -> None:
         self.graph((reader, writer), fields=fields)
-        self.run("run", "g.grf")
+        self.run("run", "g")
 
     def copy_fails(self, reader: dict, writer: dict, fields: str = NUMBER) -> str:
         """Gives the message, without the quoted lines of the graph."""
         self.graph((reader, writer), fields=fields)
-        return "\n".join(line for line in self.fails("run", "g.grf").splitlines() if "<Node " not in line)
+        return "\n".join(line for line in self.fails("run", "g").splitlines() if "<Node " not in line)
 
     def read(self, reader: dict, fields: str = NUMBER) -> list[tuple]:
         """The rows as Python's own values."""

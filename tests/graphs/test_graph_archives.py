@@ -126,5 +126,5 @@ def test_two_writers_of_one_archive_in_a_phase_are_refused(project, ftp, is_remo
     archive = ftp.url("a.zip") if is_remote else ftp.root / "a.zip"
     project.write({"in.csv": "1\n"})
     project.graph(*((text_reader("in.csv"), text_writer(f"zip:({archive})#{name}")) for name in ["a.csv", "b.csv"]))
-    assert "in one phase" in project.fails("run", "g.grf")
+    assert "in one phase" in project.fails("run", "g")
     assert ftp.files() == {}

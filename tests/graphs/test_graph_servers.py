@@ -11,13 +11,14 @@ import asyncssh
 import pytest
 from file_servers import HOST, PASSWORD, USER
 from graph_project import MANY_NUMBERS, NUMBER, element, field, text_reader, text_writer, unzipped, zipped
+from remote_project import names
 
 COMMANDS = [
-    ["run", "g.grf"],
-    ["run", "g.grf", "--json"],
-    ["check", "g.grf"],
-    ["check", "."],
-    ["explain", "g.grf"],
+    ["run", "g"],
+    ["run", "g", "--json"],
+    ["check", "g"],
+    ["check", "graphs"],
+    ["explain", "g"],
     ["lineage", "--format", "json"],
     ["runs", "--format", "json"],
 ]
@@ -78,7 +79,7 @@ def test_a_failed_run_publishes_nothing(project, server):
         (text_reader("good.csv"), text_writer(server.url("new.csv"))),
         (text_reader("bad.csv"), text_writer(server.url("old.csv"))),
     )
-    assert "bad.csv:200001" in project.fails("run", "g.grf")
+    assert "bad.csv:200001" in project.fails("run", "g")
     assert server.files() == {"old.csv": b"old\n"}
 
 
@@ -93,7 +94,7 @@ def test_an_upload_that_breaks_off_leaves_the_old_files_here_and_there(project, 
     server.fails_after = 100_000
     project.write({"in.csv": MANY_NUMBERS, "out.csv": "old\n"})
     project.graph(*((text_reader("in.csv"), text_writer(url)) for url in ["out.csv", server.url("out.csv")]))
-    assert server.shown("out.csv") in project.fails("run", "g.grf")
+    assert server.shown("out.csv") in project.fails("run", "g")
     assert server.files() == {"out.csv": b"old\n"}
     assert project.content("out.csv") == b"old\n"
 
@@ -107,14 +108,14 @@ def test_a_folder_is_not_replaced_by_a_file(project, server):
 def test_a_wrong_password_is_refused_and_not_shown(project, server):
     server.password = "another"
     project.graph((text_reader(server.url("in.csv")), text_writer("out.csv")))
-    assert f"refuses the user `{USER}`" in project.fails("run", "g.grf")
+    assert f"refuses the user `{USER}`" in project.fails("run", "g")
     assert PASSWORD not in all_traces(project, *COMMANDS)
 
 
 def test_plans_lineage_and_history_name_the_files_without_the_password(project, server):
     server.put({"in.csv": "1\n"})
     project.graph((text_reader(server.url("in.csv")), text_writer(f"zip:({server.url('out.zip')})#out.csv")))
-    for command in [["explain", "g.grf"], ["lineage", "--format", "json"]]:
+    for command in [["explain", "g"], ["lineage", "--format", "json"]]:
         printed = project.run(*command).stdout
         assert server.shown("in.csv") in printed
         assert server.shown("out.zip") in printed
@@ -122,10 +123,18 @@ def test_plans_lineage_and_history_name_the_files_without_the_password(project, 
     assert project.events()[-1]["eventType"] == "COMPLETE"
 
 
+def test_openlineage_has_the_server_for_the_namespace(project, server):
+    server.put({"box/in.csv": "1\n"})
+    project.copy(text_reader(server.url("box/in.csv")), text_writer(server.url("box/out.csv")))
+    event, namespace = project.events()[-1], server.shown("").rstrip("/")
+    found = [(space, name.lstrip("/")) for space, name in names(event["inputs"] + event["outputs"])]
+    assert found == [(namespace, "box/in.csv"), (namespace, "box/out.csv")]
+
+
 @pytest.mark.parametrize("password", ["Zq7x/Wv9k", "Zq7x;Wv9k", "Zq7x#Wv9k", "Zq7x@Wv9k", "Zq7x Wv9k"])
 def test_a_password_with_a_sign_that_is_not_escaped_is_not_shown(project, ftp, password):
     project.graph((text_reader(ftp.url("none.csv", f"{USER}:{password}")), text_writer("out.csv")))
-    traces = project.fails("run", "g.grf") + all_traces(project, ["check", "."], ["explain", "g.grf"])
+    traces = project.fails("run", "g") + all_traces(project, ["check", "graphs"], ["explain", "g"])
     assert "Zq7x" not in traces
     assert "Wv9k" not in traces
 
@@ -141,7 +150,7 @@ def test_a_password_comes_from_a_secure_parameter(project, ftp):
     parameter = element("GraphParameter", name="WORD", public="true", secure="true")
     copy = (text_reader(ftp.url("in.csv", f"{USER}:${{WORD}}")), text_writer("out.csv"))
     project.graph(copy, declarations=f"<GraphParameters>{parameter}</GraphParameters>")
-    commands = ([command, "g.grf", "-p", f"WORD={PASSWORD}"] for command in ["run", "explain"])
+    commands = ([command, "g", "-p", f"WORD={PASSWORD}"] for command in ["run", "explain"])
     assert PASSWORD not in all_traces(project, *commands, ["runs", "--format", "json"])
     assert project.content("out.csv") == b"1\n"
 
