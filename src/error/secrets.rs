@@ -9,6 +9,9 @@ use super::Error;
 /// A shorter piece of a secret would be found all over the text.
 const LEAST_PIECE_BYTES: usize = 4;
 
+/// A URL's password, also with signs that should have been escaped. One with blanks ends at the first `@`.
+const IN_URL: &str = r#"(\S*|[^\n"'<>/@]*)"#;
+
 /// Values that must not be shown.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
@@ -76,7 +79,7 @@ impl Secrets {
 pub(super) fn without_passwords<'t>(text: &'t str, file: &str) -> Cow<'t, str> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
         let setting = r#"(?:passw\w*|pwd|secret(?:_\w*key)?|token)["']?[ \t]*[:=][ \t]*(?:"([^"\n]*)|'([^'\n]*)|(\$\{[^}\n]*\}|[^\n]*))"#;
-        Regex::new(&format!(r"(?i){setting}|://[^\s:/@]*:(\S*)@")).expect("the pattern is fixed")
+        Regex::new(&format!(r"(?i){setting}|://[^\s:/@]*:{IN_URL}@")).expect("the pattern is fixed")
     });
     if ![".yaml", ".yml", ".grf", ".prm", ".cfg", ".properties"].iter().any(|ending| file.ends_with(ending)) {
         return text.into();
@@ -92,7 +95,7 @@ pub(super) fn without_passwords<'t>(text: &'t str, file: &str) -> Cow<'t, str> {
 /// With stars for the password of each URL in the text, unless it is a parameter.
 pub(crate) fn without_url_passwords(text: &str) -> Cow<'_, str> {
     static PASSWORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(://[^\s:/@]*:)(\S*)@").expect("the pattern is fixed"));
+        LazyLock::new(|| Regex::new(&format!(r"(://[^\s:/@]*:){IN_URL}@")).expect("the pattern is fixed"));
     PASSWORD.replace_all(text, |found: &regex::Captures<'_>| {
         format!(
             "{}{}@",

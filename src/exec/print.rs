@@ -10,7 +10,7 @@ use crate::connect::flat::{Layout, cell_texts};
 use crate::error::{Error, Result};
 use crate::operator::Batches;
 
-/// The first rows set the widths. A later value that is wider still widens its column from there on.
+/// Rows are measured in blocks. The first block sets the widths, and a later one that is wider widens them.
 const MEASURED_ROWS: usize = 20;
 const SPARE_WIDTH: usize = 3;
 /// The most rows that go among a run's messages, which are held in memory.
@@ -68,13 +68,17 @@ impl<'l> Table<'l> {
             .zip(&self.layout.fields)
             .map(|(array, field)| cell_texts(array, field).map(Vec::into_iter));
         let mut columns: Vec<_> = columns.collect::<Result<_>>()?;
+        let mut text = String::new();
         for _ in 0..batch.num_rows() {
             self.rows += 1;
             self.waiting.push(
                 [format!("# {}", self.rows)].into_iter().chain(columns.iter_mut().flat_map(Iterator::next)).collect(),
             );
+            if self.waiting.len() == MEASURED_ROWS {
+                text += &self.draw_waiting();
+            }
         }
-        Ok(if self.rows < MEASURED_ROWS { String::new() } else { self.draw_waiting() })
+        Ok(text)
     }
 
     fn finish(mut self) -> String {
@@ -90,15 +94,17 @@ impl<'l> Table<'l> {
                 .map(str::to_owned)
                 .collect();
             let widest = |column: usize| {
-                self.waiting.iter().take(MEASURED_ROWS).chain([&header]).map(|row| row[column].chars().count()).max()
+                self.waiting.iter().chain([&header]).map(|row| row[column].chars().count()).max()
             };
             self.widths = (0..header.len())
                 .map(|column| widest(column).unwrap_or(0) + if column == 0 { 1 } else { SPARE_WIDTH })
                 .collect();
             text = self.rule() + &self.line(&header) + &self.rule();
         }
+        for row in &self.waiting {
+            self.widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+        }
         for row in std::mem::take(&mut self.waiting) {
-            self.widths.iter_mut().zip(&row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
             text += &self.line(&row);
         }
         text

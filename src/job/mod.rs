@@ -5,6 +5,7 @@ mod fence;
 mod mode;
 mod pipeline;
 mod runs;
+mod sequence;
 mod spool;
 mod target;
 
@@ -18,6 +19,7 @@ pub(crate) use fence::{Fence, fence};
 pub use mode::RunMode;
 pub(crate) use pipeline::{Pipeline, PipelineStep, Positions, Task};
 pub(crate) use runs::{Direction, POSITION, REMAINING, RUN, RunRules, Runs};
+pub(crate) use sequence::Sequence;
 pub(crate) use spool::{SpoolId, SpoolSource};
 pub(crate) use target::{OutputFile, Parts, Tag, Target};
 
@@ -29,7 +31,6 @@ use crate::project::definitions::Kind;
 use crate::project::models::Model;
 use crate::project::params::Given;
 use crate::project::transforms::Transform;
-use crate::script::Sequence;
 
 /// A compiled definition, ready to run or to explain. Compiling reads no rows and writes nothing.
 #[derive(Debug, Clone, Default)]

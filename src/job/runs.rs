@@ -44,6 +44,8 @@ pub(crate) enum Direction {
     Descending,
     /// Whichever the first change of the key shows.
     Either,
+    /// Like `Either`, but disorder is only warned of.
+    Hoped,
     Unchecked,
 }
 

@@ -8,7 +8,7 @@ use super::work::{Fault, Kind, Work};
 use crate::connect::files::FilePattern;
 use crate::error::Result;
 use crate::planner::sql::Names;
-use crate::project::Dataset;
+use crate::project::{Dataset, is_remote};
 use crate::project::params::placeholders;
 use crate::storage::{Definition, Snapshot};
 
@@ -67,7 +67,7 @@ impl Graph {
             if node.kind == "file"
                 && node.writers.is_empty()
                 && node.incoming.is_empty()
-                && !node.name.starts_with(crate::project::S3_SCHEME)
+                && !is_remote(&node.name)
                 && let Err(error) = FilePattern::new(&project.root, &node.name).find()
             {
                 add("missing", &node.name, error.to_string(), &[position]);

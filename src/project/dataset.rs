@@ -39,11 +39,7 @@ impl fmt::Display for Dataset {
 impl Project {
     /// One spelling for a path, whether or not the file exists.
     pub fn file_name(&self, path: impl AsRef<Path>) -> String {
-        if let Some(url) = path
-            .as_ref()
-            .to_str()
-            .filter(|text| [S3_SCHEME, "ftp://", "sftp://"].iter().any(|scheme| text.starts_with(scheme)))
-        {
+        if let Some(url) = path.as_ref().to_str().filter(|text| is_remote(text)) {
             return url.to_owned();
         }
         let mut plain = PathBuf::new();
@@ -70,4 +66,14 @@ pub(crate) fn paths_in(option: Option<&Value>) -> &[Value] {
 /// The bucket and the key, if the path is an `s3://` URL.
 pub(crate) fn s3_location(path: &str) -> Option<(&str, &str)> {
     path.strip_prefix(S3_SCHEME).map(|rest| rest.split_once('/').unwrap_or((rest, "")))
+}
+
+/// The scheme with the host, and the path, if the file is on an FTP or SFTP server.
+pub(crate) fn server_location(path: &str) -> Option<(&str, &str)> {
+    let rest = path.strip_prefix("ftp://").or_else(|| path.strip_prefix("sftp://"))?;
+    Some(path.split_at(path.len() - rest.len() + rest.find('/')?))
+}
+
+pub(crate) fn is_remote(path: &str) -> bool {
+    s3_location(path).or(server_location(path)).is_some()
 }

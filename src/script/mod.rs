@@ -30,7 +30,7 @@ pub(crate) use interpreter::{Channel, Influence, Interpret, Script, Shared, Sour
 pub(crate) use lower::{convert, divide, now, store};
 pub(crate) use record::{Container, Record, RecordField};
 pub(crate) use shape::Shape;
-pub(crate) use surroundings::{Entry, Lookup, Sequence, Surroundings};
+pub(crate) use surroundings::{Entry, Lookup, Surroundings};
 pub(crate) use syntax::java_class;
 pub(crate) use syntax::rules::PARTS;
 pub(crate) use types::Type;

@@ -1,7 +1,6 @@
 //! What a script may name besides its ports.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
@@ -9,6 +8,7 @@ use datafusion::common::ScalarValue;
 use super::record::Record;
 use super::shape::Shape;
 use crate::error::{Excerpt, Result, Span};
+use crate::job::Sequence;
 use crate::text::Regional;
 
 /// The graph, as the compiler of a script asks it.
@@ -22,15 +22,6 @@ pub(crate) trait Surroundings {
     fn parameter(&self, name: &str, span: &Span) -> Result<Option<String>>;
     /// Those that are no secret, for a script that computes a parameter's name.
     fn parameters(&self) -> BTreeMap<String, String>;
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Sequence {
-    pub id: String,
-    pub start: i64,
-    pub step: i64,
-    /// Keeps the next value from run to run.
-    pub file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]

@@ -12,10 +12,18 @@ pub(crate) fn write_java(value: f64, out: &mut Vec<u8>) {
         return out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
     }
     let text = word(value).map(str::to_owned).unwrap_or_else(|| {
-        let text = format!("{value:E}");
+        let text = long_digits(value).map_or_else(|| format!("{value:E}"), |whole| format!("{whole:E}"));
         if text.contains('.') { text } else { text.replace('E', ".0E") }
     });
     out.extend_from_slice(text.as_bytes());
+}
+
+/// Java before version 19 writes a large whole number as a `long`, less the digits that are below its precision. That is
+/// often one more than it takes to read the number back.
+fn long_digits(value: f64) -> Option<i128> {
+    let whole = (2_f64.powi(53)..2_f64.powi(63)).contains(&value.abs()).then_some(value.abs() as i128)?;
+    let unit = 10_i128.pow((whole >> 54).checked_ilog2().map_or(0, |bits| (1_i128 << bits).ilog10()));
+    Some((whole + unit / 2) / unit * unit * value.signum() as i128)
 }
 
 pub(crate) fn java(value: f64) -> String {
@@ -52,5 +60,17 @@ fn word(value: f64) -> Option<&'static str> {
         f64::INFINITY => Some("Infinity"),
         f64::NEG_INFINITY => Some("-Infinity"),
         _ => value.is_nan().then_some("NaN"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::java;
+
+    #[test]
+    fn large_whole_numbers_have_the_digits_of_java_17() {
+        for text in ["9.2233720368547748E18", "-9.2233720368547748E18", "1.6E18", "1.0E16", "5.5787329626725382E17"] {
+            assert_eq!(java(text.parse().unwrap()), text);
+        }
     }
 }

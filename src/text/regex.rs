@@ -29,10 +29,6 @@ impl Regex {
             .map_err(|cause| format!("bad regular expression `{written}`: {cause}"))
     }
 
-    pub fn as_str(&self) -> &str {
-        self.0.as_str()
-    }
-
     pub fn is_match(&self, text: &str) -> Result<bool, String> {
         self.0.is_match(text).map_err(gave_up)
     }

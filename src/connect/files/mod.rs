@@ -61,10 +61,7 @@ impl FilePattern {
         let Some((scheme, rest)) = url.trim().split_once(':') else {
             return Self::of(url.trim(), project, connections);
         };
-        let wrapped = || match rest
-            .strip_prefix('(')
-            .and_then(|rest| rest.rsplit_once(")#").or(Some((rest.strip_suffix(')')?, ""))))
-        {
+        let wrapped = || match unwrapped(rest) {
             _ if rest.matches(":(").count() >= MAX_NESTING => {
                 Err(Error::invalid(format!("archives nest more than {MAX_NESTING} levels deep, the limit")))
             }
@@ -283,6 +280,16 @@ impl FilePattern {
         };
         Ok(objects.into_iter().map(found).collect())
     }
+}
+
+/// The two parts of `(inner)#entry`. The inner location may be of this form too.
+fn unwrapped(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix('(')?;
+    let mut ends = text.match_indices(')').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let is_whole = |inner: &str| inner.matches('(').count() <= inner.matches(')').count();
+    let last = ends.clone().rfind(|(_, rest)| rest.is_empty() || rest.starts_with('#'));
+    let (inner, rest) = ends.find(|(inner, rest)| is_whole(inner) && (rest.is_empty() || rest.starts_with('#'))).or(last)?;
+    Some((inner, rest.strip_prefix('#').unwrap_or(rest)))
 }
 
 impl std::fmt::Display for FilePattern {

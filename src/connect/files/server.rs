@@ -130,6 +130,10 @@ impl Server {
         if !pattern.contains(WILDCARDS) {
             return self.existing(pattern).map(Vec::from_iter);
         }
+        if folder_of(pattern).contains(WILDCARDS) {
+            let cause = "on a server, wildcards stand only in the last part of a path";
+            return Err(Error::io("list", &self.url_of(pattern), cause));
+        }
         let failed = |cause| Error::io("list", &self.url_of(pattern), cause);
         let (mut session, folder, mut found) = (self.session(pattern).map_err(failed)?, folder_of(pattern), Vec::new());
         for name in session.names(if folder.is_empty() { "." } else { folder }).map_err(failed)? {

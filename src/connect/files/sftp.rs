@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ssh2::{CheckResult, ErrorCode, HostKeyType, KnownHostFileKind, Sftp};
+use ssh2::{CheckResult, ErrorCode, HostKeyType, KnownHostFileKind, MethodType, Sftp};
 
 use super::server::{Listed, PATIENCE, Server, Session};
 use crate::error::shown_path;
@@ -20,6 +20,7 @@ pub(super) fn session(server: &Server, stream: TcpStream) -> io::Result<Box<dyn 
     let mut session = ssh2::Session::new()?;
     session.set_tcp_stream(stream);
     session.set_timeout(PATIENCE.as_millis() as u32);
+    prefer_known_key(server, &session)?;
     session.handshake()?;
     check_host(server, &session)?;
     let files = server.project.join(KEYS).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
@@ -34,6 +35,25 @@ pub(super) fn session(server: &Server, stream: TcpStream) -> io::Result<Box<dyn 
         return Err(io::Error::other(format!("the server refuses the user `{}` or {means}", server.user)));
     }
     Ok(Box::new(session.sftp()?))
+}
+
+/// As a line of `known_hosts` starts.
+fn host_name(server: &Server) -> String {
+    let host = server.host.trim_matches(['[', ']']);
+    if server.port == 22 { host.to_owned() } else { format!("[{host}]:{}", server.port) }
+}
+
+/// A server has keys of several kinds, and shows the first that the client asks for.
+fn prefer_known_key(server: &Server, session: &ssh2::Session) -> io::Result<()> {
+    let (lines, name) = (std::fs::read_to_string(server.project.join(KNOWN_HOSTS)).unwrap_or_default(), host_name(server));
+    let known: Vec<&str> = lines
+        .lines()
+        .map(str::split_whitespace)
+        .filter_map(|mut words| words.next()?.split(',').any(|host| host == name).then(|| words.next())?)
+        .collect();
+    let mut kinds = session.supported_algs(MethodType::HostKey)?;
+    kinds.sort_by_key(|kind| !known.contains(if kind.starts_with("rsa-sha2") { &"ssh-rsa" } else { kind }));
+    Ok(session.method_pref(MethodType::HostKey, &kinds.join(","))?)
 }
 
 /// The first key that a host shows is remembered, and any other is refused before a password is sent.
@@ -55,9 +75,8 @@ fn check_host(server: &Server, session: &ssh2::Session) -> io::Result<()> {
                 HostKeyType::Ed25519 => "ssh-ed25519",
                 _ => return Err(io::Error::other("the server's key is of a kind that is not supported")),
             };
-            let name = if server.port == 22 { host.to_owned() } else { format!("[{host}]:{}", server.port) };
             path.parent().map(std::fs::create_dir_all).transpose()?;
-            let line = format!("{name} {kind} {}\n", BASE64_STANDARD.encode(key));
+            let line = format!("{} {kind} {}\n", host_name(server), BASE64_STANDARD.encode(key));
             std::fs::OpenOptions::new().create(true).append(true).open(&path)?.write_all(line.as_bytes())
         }
         _ => Err(io::Error::other(format!(

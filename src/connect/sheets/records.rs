@@ -184,6 +184,9 @@ impl SheetReader {
                 (Some(Data::String(written)), _) if *written == declared.null_text => String::new(),
                 (Some(Data::String(written)), Spelling::Date(iso)) => quoted(&plain(written, declared, Some(iso))),
                 (Some(Data::String(written)), _) => quoted(&plain(written, declared, None)),
+                (Some(digits @ (Data::Float(_) | Data::Int(_))), Spelling::Date(iso)) => {
+                    plain(&cell_text(digits), declared, Some(iso))
+                }
                 // A time of day is one on 1 January 1970.
                 (Some(time @ Data::DateTime(moment)), Spelling::Date(_)) if moment.as_f64() < 1.0 => {
                     format!("1970-01-01 {}", cell_text(time))

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use calamine::{Data, Reader};
+use chrono::DateTime;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, TimeUnit, TimestampMicrosecondType};
@@ -111,7 +112,10 @@ impl SheetWriter {
         let mut workbook = Workbook::open(old)?;
         let is_this = |name: &String| name.to_lowercase() == self.name.to_lowercase();
         let names = workbook.sheets.sheet_names();
-        if let Some(other) = names.iter().find(|name| !is_this(name)).filter(|_| !is_own(old)) {
+        // Some libraries add to a workbook, and leave the name of its last author.
+        let is_own = is_own(old);
+        let mut has_formulas = |name: &str| !workbook.sheets.worksheet_formula(name).is_ok_and(|cells| cells.is_empty());
+        if let Some(other) = names.iter().find(|name| !is_this(name) && (!is_own || has_formulas(name))) {
             let error = Error::io(
                 "write",
                 old,
@@ -174,9 +178,13 @@ fn write_column(
             .as_ref()
             .filter(|instants| instants.is_valid(index))
             .map(|instants| instants.as_primitive::<TimestampMicrosecondType>().value(index));
-        let day = micros
+        let local = micros.map(|micros| micros.saturating_add(i64::from(own.zone.offset_at(micros)) * 1_000_000));
+        let text = match local.and_then(DateTime::from_timestamp_micros) {
+            Some(moment) if own.zone != Zone::Utc => format!("{:?}", moment.naive_utc()),
+            _ => text,
+        };
+        let day = local
             .filter(|micros| micros % 1000 == 0)
-            .map(|micros| micros.saturating_add(i64::from(own.zone.offset_at(micros)) * 1_000_000))
             .map(|micros| micros as f64 / MICROS_PER_DAY as f64 + EPOCH_DAY)
             .filter(|&day| day >= FIRST_TRUE_DAY);
         let fits =

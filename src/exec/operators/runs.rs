@@ -16,7 +16,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::error::{Error, Result, shown_value};
 use crate::job::{Direction, POSITION, RUN, RunRules, Runs};
-use crate::operator::{self, Batches, Operator, Plan};
+use crate::operator::{self, Batches, Monitor, Operator, Plan};
 
 #[derive(Debug)]
 pub(super) struct FindRuns {
@@ -48,6 +48,7 @@ impl Operator for FindRuns {
             input: Some(operator::open(&inputs[0], &context)?),
             directions: self.rules.keys.iter().map(|(_, direction)| *direction).collect(),
             node: self,
+            monitor: Monitor::of(&context),
             last_key: None,
             rows: 0,
             run: -1,
@@ -63,6 +64,7 @@ impl Operator for FindRuns {
 
 struct Finder {
     node: Arc<FindRuns>,
+    monitor: Arc<Monitor>,
     schema: SchemaRef,
     /// `None` after its end.
     input: Option<Batches>,
@@ -153,8 +155,17 @@ impl Finder {
         };
         let found = if order == Ordering::Less { Direction::Ascending } else { Direction::Descending };
         match self.directions[key] {
-            Direction::Either => self.directions[key] = found,
+            Direction::Either | Direction::Hoped => self.directions[key] = found,
             expected if expected == found || expected == Direction::Unchecked => {}
+            _ if self.node.rules.keys[key].1 == Direction::Hoped => {
+                let disorder = self.out_of_order(key, earlier, later);
+                self.monitor.warn(format!("{}; only adjacent rows count as duplicates", disorder.message()));
+                for (now, (_, written)) in self.directions.iter_mut().zip(&self.node.rules.keys) {
+                    if *written == Direction::Hoped {
+                        *now = Direction::Unchecked;
+                    }
+                }
+            }
             _ => return Err(self.out_of_order(key, earlier, later)),
         }
         Ok(false)

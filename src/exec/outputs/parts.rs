@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::hash::Hasher;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -102,6 +103,12 @@ impl StagedParts {
             } else {
                 holder.path()
             };
+            // What would stop a renaming must show before the first.
+            match holder.is_on_disk().then(|| path.metadata()) {
+                Some(Ok(found)) if found.is_dir() => return Err(Error::io("write", &path, "it is a folder")),
+                Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => return Err(Error::io("write", &path, cause)),
+                _ => {}
+            }
             if !taken.insert(path.clone()) {
                 return Err(Error::data(format!("two partitions would both be written to {}", shown_path(&path))));
             }

@@ -13,7 +13,7 @@ use crate::connect::connections::Connections;
 use crate::lineage::trace::{Origin, Role};
 use crate::lineage::work::{Kind, Output, Work};
 use crate::planner::sql::type_name;
-use crate::project::{Dataset, Project, S3_SCHEME, TableName, s3_location};
+use crate::project::{Dataset, Project, S3_SCHEME, TableName, s3_location, server_location};
 
 const PRODUCER: &str = concat!("urn:lineal:", env!("CARGO_PKG_VERSION"));
 
@@ -112,6 +112,7 @@ impl Describer {
                 let chosen = self.connections.bucket(bucket).ok().and_then(|bucket| bucket.peer.namespace.clone());
                 (chosen.unwrap_or_else(|| format!("{S3_SCHEME}{bucket}")), key.to_owned())
             }
+            None if let Some((server, path)) = server_location(path) => (server.to_owned(), path.to_owned()),
             None => ("file".to_owned(), self.root.join(path).to_string_lossy().into_owned()),
         };
         match dataset {

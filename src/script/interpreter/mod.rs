@@ -19,8 +19,9 @@ use self::tree::Tree;
 pub(crate) use self::world::{Shared, Table, World};
 use super::compile::{ErrorActions, Request, Task};
 use super::record::Record;
-use super::surroundings::{Lookup, Sequence, Surroundings};
+use super::surroundings::{Lookup, Surroundings};
 use super::syntax::{Program, Style};
+use crate::job::Sequence;
 use crate::error::{Result, Span};
 
 /// A script that has been checked against its node. It is plain data: each run makes machines of its own.

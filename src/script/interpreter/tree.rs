@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use crate::job::Sequence;
 use crate::error::Span;
 use crate::script::library::Overloads;
 use crate::script::shape::Shape;
-use crate::script::surroundings::{Entry, Lookup, Sequence};
+use crate::script::surroundings::{Entry, Lookup};
 use crate::script::syntax::{Binary, Literal};
 use crate::script::types::Type;
 
@@ -54,6 +55,8 @@ pub(super) enum Action {
     Do(Node),
     /// Makes a slot a new variable, which no closure shares yet.
     Renew(usize),
+    /// Likewise, but the value stays.
+    Detach(usize),
     If(Node, Vec<Action>, Vec<Action>),
     Switch(Node, Vec<(Option<Node>, Vec<Action>)>),
     Loop {

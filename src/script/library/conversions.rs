@@ -130,7 +130,12 @@ fn reads<'v>(a: &Arguments<'_, 'v>, can_read: fn(&str) -> bool) -> Outcome<'v> {
 
 /// CloverETL keeps the smallest value of each type for null, so the range is symmetric.
 fn truncated<'v>(a: &Arguments<'_, 'v>, largest: i64) -> Outcome<'v> {
-    match a.values[0].to_decimal(0) {
+    let whole = match a.values[0] {
+        // Its shortest spelling would lose the last digits of a large one.
+        Value::Number(number) if number.is_finite() => Parsed::Cut(number as i128),
+        ref other => other.to_decimal(0),
+    };
+    match whole {
         Parsed::Exact(value) | Parsed::Cut(value) if value.unsigned_abs() <= largest as u128 => {
             Ok(Value::Whole(value as i64))
         }

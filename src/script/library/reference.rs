@@ -5,9 +5,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::{Function, GROUPS};
+use crate::job::Sequence;
 use crate::error::{Excerpt, Result, Span};
 use crate::script::syntax::Syntax;
-use crate::script::{Entry, Lookup, Record, RecordField, Sequence, Surroundings, Type, evaluate};
+use crate::script::{Entry, Lookup, Record, RecordField, Surroundings, Type, evaluate};
 use crate::text::Regional;
 
 const PAGE: &str = "docs/functions.md";

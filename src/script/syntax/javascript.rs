@@ -216,7 +216,14 @@ impl Converter<'_> {
                         .map(|start| self.effect(start))
                         .transpose()?,
                 };
-                let step = own.update.as_ref().map(|step| self.effect(step)).transpose()?.map(placed).map(Box::new);
+                let own_to_a_pass = match &own.init {
+                    Some(js::ForStatementInit::VariableDeclaration(head)) if !head.kind.is_var() => &head.declarations[..],
+                    _ => &[],
+                };
+                let names = own_to_a_pass.iter().flat_map(|variable| variable.id.get_binding_identifiers());
+                let update = own.update.as_ref().map(|step| self.effect(step)).transpose()?;
+                let step = names.map(|id| StatementKind::Detach(id.name.to_string())).chain(update).map(placed);
+                let step = Some(Box::new(placed(StatementKind::Sequence(step.collect()))));
                 let repeated = StatementKind::Loop {
                     condition: optional(&own.test)?,
                     step,
@@ -245,6 +252,12 @@ impl Converter<'_> {
                 let message = match &throw.argument {
                     js::Expression::NewExpression(error) if error.arguments.len() == 1 => {
                         self.arguments(&error.arguments)?
+                    }
+                    js::Expression::Identifier(id) => {
+                        let (error, part) = (Box::new(named(&id.name, span)), Box::new(Expression::text("message", span)));
+                        let message = Box::new(Expression { kind: ExpressionKind::Index(error, part), span: span.clone() });
+                        let kind = ExpressionKind::Binary(message, Binary::IfNull, Box::new(named(&id.name, span)));
+                        vec![Expression { kind, span: span.clone() }]
                     }
                     other => vec![self.expression(other)?],
                 };

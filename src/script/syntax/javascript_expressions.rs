@@ -92,6 +92,7 @@ impl Converter<'_> {
             Js::NewExpression(new) if let Js::Identifier(id) = &new.callee => {
                 call(&format!("new {}", id.name), self.arguments(&new.arguments)?)
             }
+            Js::ThisExpression(_) => return Err(unsupported(span, "`this` is")),
             Js::CallExpression(call) => self.call(call, span)?,
             // A member or a method of null gives null anyway, which is what `?.` asks for.
             Js::ChainExpression(chain) => match (&chain.expression, chain.expression.as_member_expression()) {
@@ -230,6 +231,11 @@ impl Converter<'_> {
                     "containsMatch",
                     self.arguments(&written.arguments)?.into_iter().chain([self.regex(regex)]).collect(),
                 ));
+            }
+            // A literal is a new object each time, so its search starts at the start.
+            (js::Expression::RegExpLiteral(regex), _) if method == "exec" => {
+                let pattern = Expression { kind: call("new RegExp", vec![self.regex(regex)]), span: span.clone() };
+                return Ok(call(".match", self.arguments(&written.arguments)?.into_iter().chain([pattern]).collect()));
             }
             (_, Some(js::Argument::RegExpLiteral(regex))) if method == "replace" || method == "replaceAll" => {
                 let is_global = regex.regex.flags.contains(js::RegExpFlags::G);

@@ -115,6 +115,8 @@ pub(crate) enum StatementKind {
     },
     Break,
     Continue,
+    /// Makes a variable a new one of the same value, so that closures keep the old one.
+    Detach(String),
     Return(Option<Expression>),
     Block(Vec<Statement>),
     /// Statements that share the scope around them, as in `let a, b`.
@@ -305,16 +307,19 @@ impl Expression {
         Some(Self { kind, span: self.span.clone() })
     }
 
+    pub fn changes_date(&self) -> bool {
+        matches!(&self.kind, ExpressionKind::Call(name, _)
+            if name == "trunc" || name == "truncDate" || (name.starts_with(".set") && name != ".set"))
+    }
+
     /// Dates are values, so a call that would change one in place assigns to what holds it.
     fn into_statement(self) -> StatementKind {
-        let changes_date =
-            |name: &str| name == "trunc" || name == "truncDate" || (name.starts_with(".set") && name != ".set");
         match self.kind {
             ExpressionKind::Assignment { target, operator, value, .. } => {
                 StatementKind::Assign { target: *target, operator, value: *value }
             }
-            ExpressionKind::Call(ref name, ref arguments)
-                if changes_date(name)
+            ExpressionKind::Call(_, ref arguments)
+                if self.changes_date()
                     && let Some(target) = arguments.first().and_then(Self::place_again) =>
             {
                 StatementKind::Assign { target, operator: None, value: self }

@@ -121,7 +121,11 @@ impl Tokenizer {
                         {
                             return short_line;
                         }
-                        if self.read(input, next, &mut Vec::new(), false)?.fault.is_none() {
+                        // Where each field names its delimiter, one that starts a line ends the value before it.
+                        let ends_value = index == 0
+                            && self.layout.field_delimiter.is_none()
+                            && field.delimiter().is_some_and(|own| own.matched(&input.text[next..]).is_some());
+                        if self.read(input, next, &mut Vec::new(), false)?.fault.is_none() && !ends_value {
                             return short_line;
                         }
                         stop = self.find_end(input, field, field_start, next, is_last)?;

@@ -165,6 +165,12 @@ impl<'d> Attributes<'d> {
         self.unread.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
+    /// For an attribute that stands in the place of others, which would be reported as missing.
+    pub fn refuse(&mut self, name: &'static str, hint: &str) -> Result<()> {
+        let given = self.unread.iter().find(|(own, value)| own.eq_ignore_ascii_case(name) && !value.is_empty());
+        given.map_or(Ok(()), |(own, _)| Err(own.error(format!("the attribute `{name}` is not supported")).with_hint(hint)))
+    }
+
     pub fn finish(&mut self) -> Result<()> {
         COSMETIC_PREFIXES.iter().for_each(|prefix| self.ignore_prefix(prefix));
         match self.unread.iter().find(|(_, value)| !value.is_empty()) {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::fields::TYPES;
 use super::xml::Element;
 use super::{Attributes, Document, Metadata, TextOptions, globals, local_path};
+use crate::job::Sequence;
 use crate::connect::flat::{FieldEnd, FieldLayout, Layout, Spelling, parse_value};
 use crate::error::{Excerpt, Result, Span};
 use crate::planner::graph::keys::{self, Key};
-use crate::script::{Entry, Lookup, Sequence, Shape, Type};
+use crate::script::{Entry, Lookup, Shape, Type};
 use crate::text::DatePattern;
 
 pub(crate) struct LookupTable {
@@ -62,6 +63,7 @@ impl Document {
 
     pub(super) fn read_sequence(&self, name: &str, span: &Span) -> Result<Sequence> {
         let mut attributes = self.named(self.declared_as("Sequence"), "sequence", name, span)?;
+        attributes.refuse("seqConfig", "copy the Sequence from that file into the graph")?;
         let is_kept = attributes.choice(&["type"], &[("SIMPLE_SEQUENCE", true), ("PRIMITIVE_SEQUENCE", false)])?;
         let url = attributes.text(&["fileURL"])?.filter(|_| is_kept != Some(false));
         let sequence = Sequence {
@@ -76,6 +78,7 @@ impl Document {
 
     pub fn lookup_table(&self, name: &str, span: &Span) -> Result<LookupTable> {
         let mut attributes = self.named(self.declared_as("LookupTable"), "lookup table", name, span)?;
+        attributes.refuse("lookupConfig", "copy the LookupTable from that file into the graph")?;
         attributes.only(&["type"], &["simpleLookup"])?;
         let metadata = self.metadata(&attributes.required(&["metadata", "meta"])?)?;
         let key = keys::list(&attributes.required(&["key"])?, &metadata.record)?;

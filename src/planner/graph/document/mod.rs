@@ -260,6 +260,7 @@ impl EdgeReader<'_> {
         attributes.owner = format!("edge `{id}`");
         let (from, to) =
             (self.end(&attributes.required(&["fromNode"])?)?, self.end(&attributes.required(&["toNode"])?)?);
+        attributes.refuse("metadataRef", "give the edge the `metadata` of the one that it refers to")?;
         let name = attributes.text(&["meta", "metadata"])?;
         // The size of a transfer. Batches are sized for the processor's cache instead.
         attributes.parsed(&["batch"], |text| {

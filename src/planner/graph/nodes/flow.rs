@@ -127,7 +127,9 @@ pub(super) fn dedup(node: &mut NodePlanner<'_, '_>) -> Result<Vec<LogicalPlan>> 
         Keep::Last => (count as usize, ident(REMAINING).lt(lit(i64::from(count)))),
         Keep::Unique => (1, ident(POSITION).eq(lit(0_i64)).and(ident(REMAINING).eq(lit(0_i64)))),
     };
-    let plan = node.runs(0, plan, &keys, Direction::Either, nulls_equal, look_ahead)?;
+    // CloverETL does not check a key that has no suffix, and its graphs rely on that.
+    let order = if node.is_onebridge { Direction::Either } else { Direction::Hoped };
+    let plan = node.runs(0, plan, &keys, order, nulls_equal, look_ahead)?;
     let plan = node.shared(plan)?;
     let output = |port: usize| {
         let rows = plans::filter(plan.clone(), if port == 0 { kept.clone() } else { !kept.clone() })?;

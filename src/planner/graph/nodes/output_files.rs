@@ -114,12 +114,12 @@ pub(super) fn file_at(
 }
 
 pub(super) fn check_alone(node: &NodePlanner<'_, '_>, file: &OutputFile, url: &Excerpt) -> Result<()> {
-    let Some(other) =
-        node.step.sinks.iter().find(|sink| sink.target.file().is_some_and(|other| other.path == file.path))
+    let is_same = |other: &OutputFile| other.path == file.path || other.place.holder().path() == file.place.holder().path();
+    let Some(other) = node.step.sinks.iter().find(|sink| sink.target.file().is_some_and(is_same))
     else {
         return Ok(());
     };
-    let name = if file.place.is_on_disk() { url.to_string() } else { shown_path(&file.path) };
+    let name = if file.place.is_on_disk() { url.to_string() } else { shown_path(&file.place.holder().path()) };
     let error = url.error(format!("`{}` and `{}` both write {name} in one phase", other.name, node.id));
     Err(error.with_hint("gather their rows into one writer, or put one of them in a later phase"))
 }

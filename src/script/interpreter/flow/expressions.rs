@@ -17,11 +17,32 @@ impl Follower<'_> {
     pub(super) fn value(&mut self, node: &Node) -> Known {
         self.steps += 1;
         let value = self.own_value(node);
-        if !self.attempts.is_empty() {
-            let read = self.heap.all_of(&value, Influence::Computed);
-            self.attempts.iter_mut().for_each(|attempt| attempt.extend(&read));
+        if !self.cannot_fail(node) {
+            self.may_fail_by(&value);
         }
         value
+    }
+
+    /// Reading a place, or copying a field to one of its own type.
+    fn cannot_fail(&self, node: &Node) -> bool {
+        let Op::Assign(assignment) = &node.op else {
+            return matches!(node.op, Op::Literal(_) | Op::Local(_) | Op::Global(_) | Op::Input(..) | Op::Output(..));
+        };
+        match (&assignment.target.op, assignment.operator, &assignment.value.op) {
+            (&Op::Output(output, Some(to)), None, &Op::Input(input, Some(from))) => {
+                let (to, from) = (&self.script.outputs[output].1.fields[to], &self.script.inputs[input].0.fields[from]);
+                to.nullable && (to.value_type, to.container) == (from.value_type, from.container)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn may_fail_by(&mut self, value: &Known) {
+        if !self.attempts.is_empty() {
+            let mut read = self.heap.all_of(value, Influence::Computed);
+            read.extend(self.conditions());
+            self.attempts.iter_mut().for_each(|attempt| attempt.extend(&read));
+        }
     }
 
     fn values(&mut self, nodes: &[Node]) -> Vec<Known> {
@@ -224,6 +245,8 @@ impl Follower<'_> {
 
     /// Puts a value into whichever container this is.
     fn change(&mut self, whole: &Known, name: Option<&str>, value: &Known) {
+        let choice = whole.uses.iter().filter(|(_, influence, _)| *influence == Influence::Steering);
+        let value = &self.chosen_by(value.clone(), &Known::of(choice.copied().collect()));
         for &object in whole.objects.iter() {
             self.heap.put(object, name, value);
             if let Some(entry) = self.heap.objects[object].entry {
@@ -305,7 +328,8 @@ impl Follower<'_> {
             arguments.push(results);
             self.repeat(|this| {
                 let given = this.derived(&arguments, node);
-                let result = this.invoke(function, &vec![given; 4], node);
+                // Those also decide how often it runs.
+                let result = this.steered(&given, |this| this.invoke(function, &vec![given.clone(); 4], node));
                 this.heap.put(object, None, &result);
             });
         }

@@ -95,6 +95,8 @@ impl Follower<'_> {
     }
 
     pub(super) fn steered<T>(&mut self, condition: &Known, work: impl FnOnce(&mut Self) -> T) -> T {
+        // A condition fails if it is null, and a loop if it is given no list.
+        self.may_fail_by(condition);
         let outer = self.steering.clone();
         self.steering.extend(self.heap.all_of(condition, Influence::Steering));
         let result = work(self);
@@ -198,10 +200,13 @@ impl Follower<'_> {
         match action {
             Action::Do(node) if node.op.raises() => {
                 self.value(node);
-                self.flow.rows.extend(self.conditions());
-                self.variables.take_if(|_| self.attempts.is_empty());
+                if self.attempts.is_empty() {
+                    self.flow.rows.extend(self.conditions());
+                    self.variables = None;
+                }
             }
             Action::Do(node) => drop(self.value(node)),
+            Action::Detach(_) => {}
             Action::Renew(slot) => self.set_local(*slot, Known::default(), true),
             Action::If(condition, then, otherwise) => {
                 let condition = self.value(condition);
@@ -290,7 +295,9 @@ impl Follower<'_> {
     }
 
     pub(super) fn conditions(&self) -> Uses {
-        self.steering.iter().chain(self.frames.iter().flat_map(|frame| &frame.steering)).copied().collect()
+        let early_exits = self.frames.iter().flat_map(|frame| &frame.steering);
+        let failures = self.attempts.iter().flat_map(|read| at_least(read, Influence::Steering));
+        self.steering.iter().chain(early_exits).copied().chain(failures).collect()
     }
 
     /// A value that is one of several is no longer a plain copy.

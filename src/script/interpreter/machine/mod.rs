@@ -16,7 +16,7 @@ use super::world::World;
 use crate::error::{Error, ErrorKind, Result, Span};
 use crate::script::datum::{Datum, Row};
 use crate::script::library::{Patterns, Random};
-use crate::script::syntax::{Comparison, Style};
+use crate::script::syntax::{Comparison, Style, Syntax};
 use crate::script::types::Type;
 
 /// Of loops and calls together, for one row.
@@ -136,6 +136,10 @@ impl<'m> Machine<'m> {
                     self.stack[self.base + slot] = Datum::NULL;
                     continue;
                 }
+                Action::Detach(slot) => {
+                    self.stack[self.base + slot] = self.local(*slot);
+                    continue;
+                }
                 Action::If(condition, then, otherwise) => {
                     let holds = self.holds(condition)?;
                     self.run(if holds { then } else { otherwise })?
@@ -175,7 +179,13 @@ impl<'m> Machine<'m> {
                 // Over a record's fields, CTL2 visits those of the variable's type.
                 let wanted = shape.single().filter(|_| matches!(all, Datum::Record(_)));
                 let is_wanted = |item: &Datum| wanted.is_none() || item.single_type().map(Type::of_variable) == wanted;
-                for item in placed(all.items(self.style.syntax), span)?.into_iter().filter(is_wanted) {
+                let items: &mut dyn Iterator<Item = Datum> = match (&all, self.style.syntax) {
+                    // The loop sees what its body does to the array.
+                    (Datum::List(list), Syntax::JavaScript) => &mut (0..).map_while(|index| list.get(index)),
+                    (Datum::Text(text), _) => &mut text.chars().map(|own| Datum::text(own.encode_utf8(&mut [0; 4]) as &str)),
+                    _ => &mut placed(all.items(self.style.syntax), span)?.into_iter().filter(is_wanted),
+                };
+                for item in items {
                     self.pass(span)?;
                     self.stack[self.base + slot] =
                         placed(item.passed_as(shape, &|| "the loop's variable".to_owned(), self.style), span)?;
