@@ -93,9 +93,8 @@ impl<'l> Table<'l> {
                 .chain(self.layout.fields.iter().map(|field| field.name.as_str()))
                 .map(str::to_owned)
                 .collect();
-            let widest = |column: usize| {
-                self.waiting.iter().chain([&header]).map(|row| row[column].chars().count()).max()
-            };
+            let widest =
+                |column: usize| self.waiting.iter().chain([&header]).map(|row| row[column].chars().count()).max();
             self.widths = (0..header.len())
                 .map(|column| widest(column).unwrap_or(0) + if column == 0 { 1 } else { SPARE_WIDTH })
                 .collect();

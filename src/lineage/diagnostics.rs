@@ -8,8 +8,8 @@ use super::work::{Fault, Kind, Work};
 use crate::connect::files::FilePattern;
 use crate::error::Result;
 use crate::planner::sql::Names;
-use crate::project::{Dataset, is_remote};
 use crate::project::params::placeholders;
+use crate::project::{Dataset, is_remote};
 use crate::storage::{Definition, Snapshot};
 
 pub(super) struct Diagnosis {

@@ -109,7 +109,9 @@ pub(crate) fn evaluate(code: &Excerpt, surroundings: &dyn Surroundings) -> Resul
     let request =
         Request { code, task: Task::Value, inputs: &[], outputs: &[], error_actions: ErrorActions::default() };
     let (program, style) = load(&request, surroundings)?;
-    Script::new(&program, style, &request, surroundings)?.value()
+    let script = Script::new(&program, style, &request, surroundings)?;
+    // It runs on the caller's thread, whose stack may be small.
+    stacker::maybe_grow(32 << 20, 64 << 20, || script.value())
 }
 
 /// A filter becomes a function. Each imported file takes the place of its first import.

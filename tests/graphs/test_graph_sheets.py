@@ -102,6 +102,13 @@ def test_a_sheet_is_read_as_people_lay_it_out(project, workbook):
     assert rows == [(*row, name) for name in layouts for row in ROWS]
 
 
+def test_a_formula_without_its_value_is_refused_where_it_is_read(project):
+    project.write({"book": xlsx(data=[[*HEADER, "note"], [*CELLS[0], "=C2*2"], CELLS[1]])})
+    assert project.read(reader(), ORDERS) == ROWS
+    project.write({"book": xlsx(data=[HEADER, CELLS[0], [2, "Bob", "=C2*2"]])})
+    assert "the formula in C3 was saved without its value" in project.read_fails(reader(), ORDERS)
+
+
 def test_a_row_of_blanks_is_an_empty_row(project):
     project.write({"book": xlsx(data=[HEADER, CELLS[0], [" "], CELLS[1], [None, None, " "]])})
     assert project.read(reader(), ORDERS) == ROWS

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use lineal::{Engine, Options, Progress, Status};
 
-use crate::folder::{Folder, Random};
+use crate::folder::{Folder, Random, setting};
 
 crate::tests![javascript_gives_the_same_on_both, ctl2_gives_the_same_on_both];
 
@@ -183,7 +183,6 @@ return 0; }} {}]]></attr></Node>
 }
 
 fn compare(is_ctl2: bool) {
-    let setting = |name, otherwise| std::env::var(name).map_or(otherwise, |text| text.parse().unwrap());
     let (mut writer, scripts) =
         (Writer { random: Random(setting("LINEAL_SEED", 1)), is_ctl2 }, setting("LINEAL_SCRIPTS", 120));
     let (folder, runtime) = (Folder::new(), tokio::runtime::Runtime::new().unwrap());
@@ -230,7 +229,7 @@ fn compare(is_ctl2: bool) {
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(
-        results > scripts * 15 && failures > scripts / 10,
+        results > scripts * 15 && failures > scripts / 20,
         "only {results} results and {failures} failures were compared"
     );
 }

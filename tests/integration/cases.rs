@@ -85,20 +85,41 @@ impl Content {
     }
 }
 
-pub fn trials() -> Vec<Trial> {
+/// Each with its topic, such as `graphs/sort`.
+fn all() -> Vec<(String, Case)> {
     let root = fixtures().join("cases");
-    let mut trials = Vec::new();
+    let mut all = Vec::new();
     for path in
         glob::glob(&format!("{}/*/*.yaml", glob::Pattern::escape(root.to_str().unwrap()))).unwrap().map(Result::unwrap)
     {
         let topic = path.strip_prefix(&root).unwrap().with_extension("").display().to_string();
         let cases: Vec<Case> = yaml_serde::from_str(&std::fs::read_to_string(&path).unwrap())
             .unwrap_or_else(|cause| panic!("{topic}: {cause}"));
-        trials
-            .extend(cases.into_iter().map(|case| Trial::test(format!("{topic}: {}", case.name), move || case.check())));
+        all.extend(cases.into_iter().map(|case| (topic.clone(), case)));
     }
-    assert!(!trials.is_empty(), "there are no cases in {}", root.display());
-    trials
+    assert!(!all.is_empty(), "there are no cases in {}", root.display());
+    all
+}
+
+pub fn trials() -> Vec<Trial> {
+    all()
+        .into_iter()
+        .map(|(topic, case)| Trial::test(format!("{topic}: {}", case.name), move || case.check()))
+        .collect()
+}
+
+/// Texts by their file's name.
+pub type Files = BTreeMap<String, String>;
+
+/// The files of each case that starts with a run of `g.grf` that succeeds.
+pub fn graphs() -> Vec<Files> {
+    let files = |(_, mut case): (String, Case)| {
+        let first =
+            case.runs.drain(..).next().filter(|run| run.args.is_none() && run.sql.is_none() && run.exit == 0)?;
+        let text = |(name, content)| if let Content::Plain(text) = content { Some((name, text)) } else { None };
+        case.files.into_iter().chain(first.files).map(text).collect()
+    };
+    all().into_iter().filter_map(files).collect()
 }
 
 impl Case {

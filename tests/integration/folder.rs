@@ -77,3 +77,8 @@ impl Random {
         (self.0 >> 33) % bound
     }
 }
+
+/// A number from the environment.
+pub fn setting(name: &str, otherwise: u64) -> u64 {
+    std::env::var(name).map_or(otherwise, |text| text.parse().unwrap())
+}

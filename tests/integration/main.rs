@@ -5,13 +5,15 @@ mod cases;
 mod durability;
 mod embedding;
 mod folder;
+mod fuzz;
 mod scale;
 mod scheduler;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let written = [backends::TESTS, durability::TESTS, embedding::TESTS, scale::TESTS, scheduler::TESTS].concat();
+    let written =
+        [backends::TESTS, durability::TESTS, embedding::TESTS, fuzz::TESTS, scale::TESTS, scheduler::TESTS].concat();
     let written = written.into_iter().map(|(name, test)| {
         Trial::test(name, move || {
             test();

@@ -288,7 +288,8 @@ fn unwrapped(text: &str) -> Option<(&str, &str)> {
     let mut ends = text.match_indices(')').map(|(at, _)| (&text[..at], &text[at + 1..]));
     let is_whole = |inner: &str| inner.matches('(').count() <= inner.matches(')').count();
     let last = ends.clone().rfind(|(_, rest)| rest.is_empty() || rest.starts_with('#'));
-    let (inner, rest) = ends.find(|(inner, rest)| is_whole(inner) && (rest.is_empty() || rest.starts_with('#'))).or(last)?;
+    let (inner, rest) =
+        ends.find(|(inner, rest)| is_whole(inner) && (rest.is_empty() || rest.starts_with('#'))).or(last)?;
     Some((inner, rest.strip_prefix('#').unwrap_or(rest)))
 }
 

@@ -45,7 +45,8 @@ fn host_name(server: &Server) -> String {
 
 /// A server has keys of several kinds, and shows the first that the client asks for.
 fn prefer_known_key(server: &Server, session: &ssh2::Session) -> io::Result<()> {
-    let (lines, name) = (std::fs::read_to_string(server.project.join(KNOWN_HOSTS)).unwrap_or_default(), host_name(server));
+    let (lines, name) =
+        (std::fs::read_to_string(server.project.join(KNOWN_HOSTS)).unwrap_or_default(), host_name(server));
     let known: Vec<&str> = lines
         .lines()
         .map(str::split_whitespace)

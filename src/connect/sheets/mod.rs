@@ -6,7 +6,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
-use calamine::{Data, Reader, Sheets};
+use calamine::{CellErrorType, Data, Reader, Sheets};
 
 pub(crate) use self::records::{Column, Mapping, SheetReader, SheetText};
 pub(crate) use self::write::{SheetColumn, SheetWriter};
@@ -17,6 +17,9 @@ use crate::error::{Error, Result, shown_path};
 const MAX_CELLS: usize = 50_000_000;
 /// Excel keeps 15 significant digits.
 const MAX_DIGITS: usize = 15;
+
+/// Stands for a formula that was saved without its value, as libraries that cannot calculate save them.
+const UNCALCULATED: Data = Data::Error(CellErrorType::GettingData);
 
 /// By row and column, from 0. An empty cell is left out.
 type Cells = BTreeMap<(u32, u32), Data>;
@@ -80,8 +83,10 @@ impl<'f> Workbook<'f> {
         // An xlsx sheet is read cell by cell, since its range may be far too large to hold.
         if let Sheets::Xlsx(workbook) = &mut self.sheets {
             let mut reader = workbook.worksheet_cells_reader(name).map_err(|cause| Error::io("read", file, cause))?;
-            while let Some(cell) = reader.next_cell().map_err(|cause| Error::io("read", file, cause))? {
-                add(cell.get_position(), cell.get_value().clone().into())?;
+            let failed = |cause| Error::io("read", file, cause);
+            while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(failed)? {
+                let value = Data::from(cell.value);
+                add(cell.pos, if value == Data::Empty && cell.formula.is_some() { UNCALCULATED } else { value })?;
             }
         } else {
             let range = self.sheets.worksheet_range(name).map_err(|cause| Error::io("read", file, cause))?;
@@ -106,11 +111,19 @@ pub(crate) fn sheet_as_text(path: &FoundFile, sheet: Option<&str>) -> Result<Str
     let columns = || cells.keys().map(|(_, column)| *column);
     let (first_column, last_column) = (columns().min().unwrap_or(0), columns().max().unwrap_or(0));
     let (mut text, rows) = (String::new(), cells.last_key_value().map_or(0, |((row, _), _)| row + 1));
+    check_calculated(path, cells.iter())?;
     for place in (0..rows).flat_map(|row| (first_column..=last_column).map(move |column| (row, column))) {
         text.extend(cells.get(&place).map(cell_text));
         text.push(if place.1 == last_column { '\n' } else { '\t' });
     }
     Ok(text)
+}
+
+fn check_calculated<'c>(file: &FoundFile, mut cells: impl Iterator<Item = (&'c (u32, u32), &'c Data)>) -> Result<()> {
+    let Some((&(row, column), _)) = cells.find(|(_, cell)| **cell == UNCALCULATED) else { return Ok(()) };
+    let cell = rust_xlsxwriter::utility::row_col_to_cell(row, column as u16);
+    let error = Error::data(format!("{}: the formula in {cell} was saved without its value", shown_path(file)));
+    Err(error.with_hint("open the workbook in a spreadsheet program, and save it"))
 }
 
 fn quoted(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use calamine::Data;
 
-use super::{Cells, Workbook, cell_text, quoted};
+use super::{Cells, Workbook, cell_text, check_calculated, quoted};
 use crate::connect::files::FoundFile;
 use crate::connect::flat::{Delimiter, FieldEnd, FieldLayout, Layout, Quoting, Spelling};
 use crate::error::{Error, Result, shown_path};
@@ -88,6 +88,9 @@ impl SheetReader {
             let starts = self
                 .starts(&cells)
                 .map_err(|error| error.map_message(|cause| format!("{}, sheet `{name}`: {cause}", shown_path(file))))?;
+            let is_read =
+                |&(row, column): &(u32, u32)| starts.iter().flatten().any(|start| start.1 == column && start.0 <= row);
+            check_calculated(file, cells.iter().filter(|(place, _)| is_read(place)))?;
             Ok(self.text(name, &cells, &starts))
         };
         names.into_iter().map(sheet).collect()

@@ -114,7 +114,8 @@ impl SheetWriter {
         let names = workbook.sheets.sheet_names();
         // Some libraries add to a workbook, and leave the name of its last author.
         let is_own = is_own(old);
-        let mut has_formulas = |name: &str| !workbook.sheets.worksheet_formula(name).is_ok_and(|cells| cells.is_empty());
+        let mut has_formulas =
+            |name: &str| !workbook.sheets.worksheet_formula(name).is_ok_and(|cells| cells.is_empty());
         if let Some(other) = names.iter().find(|name| !is_this(name) && (!is_own || has_formulas(name))) {
             let error = Error::io(
                 "write",

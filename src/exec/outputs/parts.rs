@@ -106,7 +106,9 @@ impl StagedParts {
             // What would stop a renaming must show before the first.
             match holder.is_on_disk().then(|| path.metadata()) {
                 Some(Ok(found)) if found.is_dir() => return Err(Error::io("write", &path, "it is a folder")),
-                Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => return Err(Error::io("write", &path, cause)),
+                Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => {
+                    return Err(Error::io("write", &path, cause));
+                }
                 _ => {}
             }
             if !taken.insert(path.clone()) {

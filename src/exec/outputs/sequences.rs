@@ -3,9 +3,9 @@
 use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 
-use crate::job::Sequence;
 use crate::error::{Error, Result};
-use crate::script::{Shared};
+use crate::job::Sequence;
+use crate::script::Shared;
 use crate::storage::StagedFile;
 
 pub(super) fn load(sequence: &Sequence, path: &Path, shared: &Shared) -> Result<()> {

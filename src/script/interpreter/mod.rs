@@ -21,8 +21,8 @@ use super::compile::{ErrorActions, Request, Task};
 use super::record::Record;
 use super::surroundings::{Lookup, Surroundings};
 use super::syntax::{Program, Style};
-use crate::job::Sequence;
 use crate::error::{Result, Span};
+use crate::job::Sequence;
 
 /// A script that has been checked against its node. It is plain data: each run makes machines of its own.
 pub(crate) struct Script {

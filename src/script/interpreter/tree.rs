@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::job::Sequence;
 use crate::error::Span;
+use crate::job::Sequence;
 use crate::script::library::Overloads;
 use crate::script::shape::Shape;
 use crate::script::surroundings::{Entry, Lookup};

@@ -7,8 +7,8 @@ use datafusion::arrow::array::RecordBatch;
 
 use super::columns::{cell, single};
 use super::tree::SequenceCall;
-use crate::job::Sequence;
 use crate::error::{Error, Result};
+use crate::job::Sequence;
 use crate::script::datum::{Datum, Key, Map, MapKind, deeper};
 use crate::script::surroundings::{Entry, Lookup};
 use crate::script::syntax::Style;

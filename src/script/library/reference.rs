@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::{Function, GROUPS};
-use crate::job::Sequence;
 use crate::error::{Excerpt, Result, Span};
+use crate::job::Sequence;
 use crate::script::syntax::Syntax;
 use crate::script::{Entry, Lookup, Record, RecordField, Surroundings, Type, evaluate};
 use crate::text::Regional;

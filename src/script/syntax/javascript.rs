@@ -217,7 +217,9 @@ impl Converter<'_> {
                         .transpose()?,
                 };
                 let own_to_a_pass = match &own.init {
-                    Some(js::ForStatementInit::VariableDeclaration(head)) if !head.kind.is_var() => &head.declarations[..],
+                    Some(js::ForStatementInit::VariableDeclaration(head)) if !head.kind.is_var() => {
+                        &head.declarations[..]
+                    }
                     _ => &[],
                 };
                 let names = own_to_a_pass.iter().flat_map(|variable| variable.id.get_binding_identifiers());
@@ -254,8 +256,10 @@ impl Converter<'_> {
                         self.arguments(&error.arguments)?
                     }
                     js::Expression::Identifier(id) => {
-                        let (error, part) = (Box::new(named(&id.name, span)), Box::new(Expression::text("message", span)));
-                        let message = Box::new(Expression { kind: ExpressionKind::Index(error, part), span: span.clone() });
+                        let (error, part) =
+                            (Box::new(named(&id.name, span)), Box::new(Expression::text("message", span)));
+                        let message =
+                            Box::new(Expression { kind: ExpressionKind::Index(error, part), span: span.clone() });
                         let kind = ExpressionKind::Binary(message, Binary::IfNull, Box::new(named(&id.name, span)));
                         vec![Expression { kind, span: span.clone() }]
                     }

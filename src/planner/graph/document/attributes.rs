@@ -168,7 +168,9 @@ impl<'d> Attributes<'d> {
     /// For an attribute that stands in the place of others, which would be reported as missing.
     pub fn refuse(&mut self, name: &'static str, hint: &str) -> Result<()> {
         let given = self.unread.iter().find(|(own, value)| own.eq_ignore_ascii_case(name) && !value.is_empty());
-        given.map_or(Ok(()), |(own, _)| Err(own.error(format!("the attribute `{name}` is not supported")).with_hint(hint)))
+        given.map_or(Ok(()), |(own, _)| {
+            Err(own.error(format!("the attribute `{name}` is not supported")).with_hint(hint))
+        })
     }
 
     pub fn finish(&mut self) -> Result<()> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Attributes, Document, Metadata, Parameters, Quotes};
-use crate::job::Sequence;
 use crate::error::{At, Excerpt, Result, Source, Span};
+use crate::job::Sequence;
 use crate::script::{Entry, Lookup, Record, Surroundings};
 use crate::text::Regional;
 

@@ -114,9 +114,9 @@ pub(super) fn file_at(
 }
 
 pub(super) fn check_alone(node: &NodePlanner<'_, '_>, file: &OutputFile, url: &Excerpt) -> Result<()> {
-    let is_same = |other: &OutputFile| other.path == file.path || other.place.holder().path() == file.place.holder().path();
-    let Some(other) = node.step.sinks.iter().find(|sink| sink.target.file().is_some_and(is_same))
-    else {
+    let is_same =
+        |other: &OutputFile| other.path == file.path || other.place.holder().path() == file.place.holder().path();
+    let Some(other) = node.step.sinks.iter().find(|sink| sink.target.file().is_some_and(is_same)) else {
         return Ok(());
     };
     let name = if file.place.is_on_disk() { url.to_string() } else { shown_path(&file.place.holder().path()) };

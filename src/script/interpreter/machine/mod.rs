@@ -182,7 +182,9 @@ impl<'m> Machine<'m> {
                 let items: &mut dyn Iterator<Item = Datum> = match (&all, self.style.syntax) {
                     // The loop sees what its body does to the array.
                     (Datum::List(list), Syntax::JavaScript) => &mut (0..).map_while(|index| list.get(index)),
-                    (Datum::Text(text), _) => &mut text.chars().map(|own| Datum::text(own.encode_utf8(&mut [0; 4]) as &str)),
+                    (Datum::Text(text), _) => {
+                        &mut text.chars().map(|own| Datum::text(own.encode_utf8(&mut [0; 4]) as &str))
+                    }
                     _ => &mut placed(all.items(self.style.syntax), span)?.into_iter().filter(is_wanted),
                 };
                 for item in items {

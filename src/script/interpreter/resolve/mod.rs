@@ -107,7 +107,11 @@ impl Resolver<'_> {
         let is_hook = hooks::of(&self.script.task).any(|hook| function.name.starts_with(hook.name));
         // CloverETL does not look at the type that a hook declares for its accumulator.
         let parameter = |declared| match (self.shape(declared), &self.script.task) {
-            (Err(_), Task::Rollup { .. }) | (Ok(Shape::Record(_)), Task::Rollup { accumulator: None, .. }) if is_hook => Ok(Shape::Any),
+            (Err(_), Task::Rollup { .. }) | (Ok(Shape::Record(_)), Task::Rollup { accumulator: None, .. })
+                if is_hook =>
+            {
+                Ok(Shape::Any)
+            }
             (shape, _) => shape,
         };
         let parameters = function.parameters.iter().map(|(_, declared)| parameter(declared)).collect::<Result<_>>()?;

@@ -92,7 +92,8 @@ impl Resolver<'_> {
                 let variables =
                     scopes.flat_map(|scope| scope.keys().map(String::as_str)).filter(|name| !name.starts_with('#'));
                 let words = RETURN_CODES.map(|(name, _)| name).into_iter().chain(UNITS);
-                let is_near = |word: &&str| strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()) <= word.len() / 3;
+                let is_near =
+                    |word: &&str| strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()) <= word.len() / 3;
                 let mut known: Vec<&str> = variables.chain(words.filter(is_near)).collect();
                 known.sort_unstable();
                 error.suggesting(name, known)

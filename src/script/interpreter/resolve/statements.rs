@@ -66,8 +66,12 @@ impl Resolver<'_> {
                 return self.copy_by_name(to, from, span);
             }
             // A constant's date may be set, as its list may be changed.
-            StatementKind::Assign { target: Expression { kind: ExpressionKind::Name(name), .. }, operator: None, value }
-                if value.changes_date() && let Some(variable) = self.variable(name) =>
+            StatementKind::Assign {
+                target: Expression { kind: ExpressionKind::Name(name), .. },
+                operator: None,
+                value,
+            } if value.changes_date()
+                && let Some(variable) = self.variable(name) =>
             {
                 let value = self.expression(value)?;
                 Action::Do(self.assigning(variable.typed(span), format!("`{name}`"), None, value, false, span)?.node)

@@ -56,7 +56,7 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
     containers::CONTAINS_KEY.named(".hasOwnProperty").told(
         "key",
         "Whether an object has the key, as `key in o` tests.",
-        r#""a" in {a: null}"#,
+        r#"({a: null}).hasOwnProperty("a")"#,
         "true",
     ),
     Function::on_data("new Map", &[Any], ANYTHING, |a| from_pairs(a, MapKind::Map)).optional(1).seeing_null().told(
