@@ -4,10 +4,11 @@ import json
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import distribution, version
 from itertools import zip_longest
@@ -67,11 +68,14 @@ def progress(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def output_of(command: Command) -> str:
-    """Run a command that must succeed; its messages go to the terminal."""
-    done = subprocess.run(command, cwd=BENCHES.parent, stdout=subprocess.PIPE, text=True, check=False)
+def output_of(command: Command, quiet: bool = False) -> str:
+    """Run a command that must succeed; its messages go to the terminal, or with `quiet` only into the error."""
+    messages = subprocess.PIPE if quiet else None
+    done = subprocess.run(command, cwd=BENCHES.parent, stdout=subprocess.PIPE, stderr=messages, text=True, check=False)
     if done.returncode:
-        raise BenchError(f"`{shlex.join(map(str, command))}` exited with {done.returncode}")
+        raise BenchError(
+            f"`{shlex.join(map(str, command))}` exited with {done.returncode}\n{done.stderr or ''}".rstrip()
+        )
     return done.stdout
 
 
@@ -93,6 +97,12 @@ def write_files(folder: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
+
+
+def empty_folder(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
 
 
 def make_tpch(setup: Setup, file_format: str, tables: Sequence[str]) -> list[Path]:
@@ -140,10 +150,16 @@ def run_once(contender: Contender) -> Sample:
     return Sample(contender.seconds(done.stderr) if contender.seconds else float(seconds), int(peak_bytes))
 
 
-def race(contenders: Sequence[Contender], runs: int, reference: Contender) -> Results:
+def race(
+    contenders: Sequence[Contender],
+    runs: int,
+    reference: Contender,
+    require_same: Callable[[Contender, Contender], None] | None = None,
+) -> Results:
     """Time the contenders in turn, so that the machine's drift falls on all alike.
 
-    An untimed round warms the page cache. After each round, every output must equal that of `reference`.
+    An untimed round warms the page cache. After each round, every output must equal that of `reference`: byte for
+    byte, unless `require_same` compares them.
     """
     results: dict[str, list[Sample]] = {contender.name: [] for contender in contenders}
     for number in range(runs + 1):
@@ -155,22 +171,26 @@ def race(contenders: Sequence[Contender], runs: int, reference: Contender) -> Re
         progress(f"Run {number} of {runs}: {times}" if number else f"Warm-up: {times}")
         for contender in entrants:
             if contender is not reference:
-                require_same_bytes(contender, reference)
+                (require_same or require_same_bytes)(contender, reference)
             if number:
                 results[contender.name].append(samples[contender.name])
     return results
 
 
-def require_same_bytes(one: Contender, other: Contender) -> None:
-    def shown(line: bytes | None) -> str:
-        return f"{line!r:.200}" if line else "end of file"
+def require_same_lines(one: Contender, left: Iterable[object], other: Contender, right: Iterable[object]) -> None:
+    def shown(line: object) -> str:
+        return "end of file" if line is None else f"{line!r:.1000}"
 
+    for number, (a, b) in enumerate(zip_longest(left, right), 1):
+        if a != b:
+            raise BenchError(
+                f"the outputs differ at line {number}\n  {one.name}: {shown(a)}\n  {other.name}: {shown(b)}"
+            )
+
+
+def require_same_bytes(one: Contender, other: Contender) -> None:
     with one.output.open("rb") as left, other.output.open("rb") as right:
-        for number, (a, b) in enumerate(zip_longest(left, right), 1):
-            if a != b:
-                raise BenchError(
-                    f"the outputs differ at line {number}\n  {one.name}: {shown(a)}\n  {other.name}: {shown(b)}"
-                )
+        require_same_lines(one, left, other, right)
 
 
 def cpu() -> str:

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import clients
 import etl
+import fanout
 import fetch
 import flows
 import lineage
+import marts
 import merge
 import model
 import page
@@ -20,10 +22,14 @@ import pipelines
 import postgres
 import startup
 import transforms
+import wide
 from harness import CACHE, BenchError, Setup, build_lineal
 
 WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "etl": etl.run,
+    "wide": wide.run,
+    "fanout": fanout.run,
+    "marts": marts.run,
     "startup": startup.run,
     "transforms": transforms.run,
     "merge": merge.run,
@@ -46,7 +52,7 @@ def main() -> int:
         "--scale",
         type=float,
         default=1.0,
-        help="TPC-H scale factor; pipelines, flows: a factor for their sizes (default: 1)",
+        help="TPC-H scale factor; wide, pipelines, flows: a factor for their sizes (default: 1)",
     )
     parser.add_argument(
         "--runs",
