@@ -120,6 +120,11 @@ impl Zone {
         }
     }
 
+    pub fn abbreviation_at(self, micros: i64) -> Option<String> {
+        let Self::Named(zone) = self else { return None };
+        Some(zone.offset_from_utc_datetime(&DateTime::from_timestamp_micros(micros)?.naive_utc()).to_string())
+    }
+
     /// What clocks here show at an instant in milliseconds, counted as milliseconds from 1970 too.
     pub fn local_millis(self, millis: i64) -> i64 {
         millis.saturating_add(i64::from(self.offset_at(millis.saturating_mul(1000))) * 1000)

@@ -6,6 +6,31 @@ use super::Locale;
 use super::calendar::{Civil, MICROS_PER_DAY, Zone, leading_number, parse_offset, week_of};
 use super::date_names::{DateNames, leading_name};
 
+/// The letter of a fraction of a second. No pattern spells it so.
+const FRACTION: u8 = b'.';
+
+/// The abbreviations that are read and written, with their hours east of UTC.
+const ZONE_NAMES: [(&str, i32); 18] = [
+    ("CEST", 2),
+    ("CET", 1),
+    ("EEST", 3),
+    ("EET", 2),
+    ("WEST", 1),
+    ("WET", 0),
+    ("BST", 1),
+    ("MSK", 3),
+    ("JST", 9),
+    ("EDT", -4),
+    ("EST", -5),
+    ("CDT", -5),
+    ("CST", -6),
+    ("MDT", -6),
+    ("MST", -7),
+    ("PDT", -7),
+    ("PST", -8),
+    ("HST", -10),
+];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Token {
     Literal(u8),
@@ -38,7 +63,8 @@ impl DatePattern {
             Some(("iso-8601", "dateTime")) => "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
             _ => pattern,
         };
-        let tokens = tokenize(letters).map_err(|cause| format!("bad date pattern `{pattern}`: {cause}"))?;
+        let tokens = if pattern.starts_with("joda:") { tokenize_joda(letters) } else { tokenize(letters) };
+        let tokens = tokens.map_err(|cause| format!("bad date pattern `{pattern}`: {cause}"))?;
         let template = Template::of(&tokens);
         Ok(Self {
             pattern: pattern.to_owned(),
@@ -108,6 +134,7 @@ impl DatePattern {
             afternoon: None,
             half_day_clock: false,
             offset: None,
+            zone_name: None,
         };
         let mut rest = text;
         for (index, token) in self.tokens.iter().enumerate() {
@@ -131,7 +158,11 @@ impl DatePattern {
         if reading.days_on > 0 && Civil::from_micros(local).year != reading.civil.year {
             return None;
         }
-        match reading.offset {
+        // China's `CST` is not Chicago's, so the pattern's own zone has the first claim to a name.
+        let is_own = |name| {
+            self.zone.instant_of(local).and_then(|at| self.zone.abbreviation_at(at)).is_some_and(|own| own == name)
+        };
+        match reading.offset.filter(|_| !reading.zone_name.is_some_and(is_own)) {
             Some(seconds) => Some(local - i64::from(seconds) * 1_000_000),
             None => self.zone.instant_of(local),
         }
@@ -149,7 +180,7 @@ impl DatePattern {
             {
                 template.write(&civil, out);
             }
-            _ => self.write_tokens(&civil, local.div_euclid(MICROS_PER_DAY), offset, out),
+            _ => self.write_tokens(instant, &civil, local.div_euclid(MICROS_PER_DAY), offset, out),
         }
     }
 
@@ -159,13 +190,16 @@ impl DatePattern {
         String::from_utf8_lossy(&out).into_owned()
     }
 
-    fn write_tokens(&self, civil: &Civil, days: i64, offset: i32, out: &mut Vec<u8>) {
+    fn write_tokens(&self, instant: i64, civil: &Civil, days: i64, offset: i32, out: &mut Vec<u8>) {
         let weekday = (days + 3).rem_euclid(7) as usize;
         let stands_alone = self.tokens.iter().filter(|token| !matches!(token, Token::Literal(_))).count() == 1;
         let (sign, hours, minutes) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 3600, offset.abs() / 60 % 60);
         for token in &self.tokens {
             match *token {
                 Token::Literal(byte) => out.push(byte),
+                Token::Number(FRACTION, width) => {
+                    out.extend(format!("{:06}", civil.micro).bytes().chain(std::iter::repeat(b'0')).take(width));
+                }
                 Token::Number(letter, width) => {
                     let value = match letter {
                         b'y' if width == 2 => i64::from(civil.year % 100),
@@ -195,7 +229,15 @@ impl DatePattern {
                 Token::Name(b'a', _) => out.extend(self.names.day_halves[0][usize::from(civil.hour >= 12)].bytes()),
                 Token::Name(b'X', _) if offset == 0 => out.push(b'Z'),
                 Token::Name(b'X', 1) => out.extend(format!("{sign}{hours:02}").bytes()),
-                Token::Name(b'X', 3) => out.extend(format!("{sign}{hours:02}:{minutes:02}").bytes()),
+                Token::Name(b'X', 3) | Token::Name(b':', _) => {
+                    out.extend(format!("{sign}{hours:02}:{minutes:02}").bytes())
+                }
+                Token::Name(b'z', _)
+                    if let Some(name) = self.zone.abbreviation_at(instant)
+                        && ZONE_NAMES.iter().any(|&(known, hours)| known == name && hours * 3600 == offset) =>
+                {
+                    out.extend(name.bytes());
+                }
                 Token::Name(b'z', _) if offset == 0 => out.extend(b"UTC"),
                 Token::Name(b'z', _) => out.extend(format!("GMT{sign}{hours:02}:{minutes:02}").bytes()),
                 Token::Name(..) => out.extend(format!("{sign}{hours:02}{minutes:02}").bytes()),
@@ -219,6 +261,22 @@ fn write_padded(value: i64, width: usize, out: &mut Vec<u8>) {
     out.extend((value < 0).then_some(b'-'));
     out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
     out.extend_from_slice(digits.as_bytes());
+}
+
+/// Joda's `Y` is the year, its `S` a fraction of a second, and its `ZZ` an offset with a colon.
+fn tokenize_joda(pattern: &str) -> Result<Vec<Token>, String> {
+    let respelled =
+        |(index, part): (usize, &str)| if index % 2 == 0 { part.replace('Y', "y") } else { part.to_owned() };
+    let own = |token| match token {
+        Token::Number(b'S', width) => Ok(Token::Number(FRACTION, width)),
+        Token::Name(b'Z', 2) => Ok(Token::Name(b':', 2)),
+        Token::Name(b'Z', 3..) => Err("a zone's id, `ZZZ`, is not supported".to_owned()),
+        other => Ok(other),
+    };
+    tokenize(&pattern.split('\'').enumerate().map(respelled).collect::<Vec<_>>().join("'"))?
+        .into_iter()
+        .map(own)
+        .collect()
 }
 
 fn tokenize(pattern: &str) -> Result<Vec<Token>, String> {
@@ -261,6 +319,7 @@ struct Reading<'n> {
     afternoon: Option<bool>,
     half_day_clock: bool,
     offset: Option<i32>,
+    zone_name: Option<&'static str>,
 }
 
 impl Reading<'_> {
@@ -285,6 +344,10 @@ impl Reading<'_> {
             b'm' => self.civil.minute = value,
             b's' => self.civil.second = value,
             b'S' => self.civil.micro = value.checked_mul(1000)?,
+            FRACTION => {
+                self.civil.micro =
+                    (u64::from(value) * 1_000_000 / 10_u64.checked_pow((text.len() - rest.len()) as u32)?) as u32
+            }
             _ => return None,
         }
         Some(rest)
@@ -299,6 +362,12 @@ impl Reading<'_> {
             b'a' => leading_name(&self.names.day_halves, text)
                 .inspect(|found| self.afternoon = Some(found.0 == 1))
                 .map(|found| found.1),
+            b'z' | b'Z'
+                if let Some(&(name, hours)) = ZONE_NAMES.iter().find(|own| text.starts_with(own.0.as_bytes())) =>
+            {
+                (self.offset, self.zone_name) = (Some(hours * 3600), Some(name));
+                Some(&text[name.len()..])
+            }
             _ => {
                 let after = |name: &&str| {
                     text.split_at_checked(name.len()).filter(|parts| parts.0.eq_ignore_ascii_case(name.as_bytes()))
@@ -455,8 +524,29 @@ mod tests {
             ("dd.MM.yyyy", "05.01.24", None),
             ("EEE, d MMM yyyy h:mm a Z", "Tue, 2 january 2024 12:05 AM +0300", Some("2024-01-01 21:05:00")),
             ("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-01-02T03:04:05.060Z", Some("2024-01-02 03:04:05.06")),
+            ("EEE MMM dd HH:mm:ss zzz yyyy", "Tue Jan 05 10:00:00 CET 2021", Some("2021-01-05 09:00:00")),
+            ("yyyy-MM-dd HH:mm:ss.SSS", "2020-01-01 10:00:00.5", Some("2020-01-01 10:00:00.005")),
+            ("joda:YYYY-MM-dd HH:mm:ss.SSS", "2020-01-01 10:00:00.5", Some("2020-01-01 10:00:00.5")),
         ] {
             assert_eq!(reread(pattern, text).as_deref(), expected, "{text} as {pattern}");
         }
+    }
+
+    #[test]
+    fn a_zone_is_written_so_that_it_reads_back() {
+        let instant = 1_593_604_800_250_000;
+        for (pattern, zone, expected) in [
+            ("yyyy-MM-dd HH:mm:ss.SSS z", "America/New_York", "2020-07-01 08:00:00.250 EDT"),
+            ("yyyy-MM-dd HH:mm:ss.SSS z", "Asia/Shanghai", "2020-07-01 20:00:00.250 GMT+08:00"),
+            ("joda:YYYY-MM-dd'Y'HH:mm:ss.SSZZ", "UTC", "2020-07-01Y12:00:00.25+00:00"),
+        ] {
+            let pattern = DatePattern::new(pattern, Zone::parse(zone).unwrap()).unwrap();
+            assert_eq!(
+                (pattern.format(instant).as_str(), pattern.parse(expected.as_bytes())),
+                (expected, Some(instant))
+            );
+        }
+        let china = DatePattern::new("yyyy-MM-dd HH:mm:ss.SSS z", Zone::parse("Asia/Shanghai").unwrap()).unwrap();
+        assert_eq!(china.parse(b"2020-07-01 20:00:00.250 CST"), Some(instant));
     }
 }

@@ -33,8 +33,21 @@ impl Regex {
         self.0.is_match(text).map_err(gave_up)
     }
 
+    /// Unlike Rust's own iterator, it also finds an empty match just after another.
     pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Found<'t>, String>> {
-        self.0.captures_iter(text).map(|found| found.map(Found).map_err(gave_up))
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let found = self.0.captures_from_pos(text, next.take()?).map_err(gave_up).transpose()?.map(Found);
+            next = found.as_ref().ok().map(Found::range).and_then(|range| match range.is_empty() {
+                true => text[range.end..].chars().next().map(|passed| range.end + passed.len_utf8()),
+                false => Some(range.end),
+            });
+            Some(found)
+        })
+    }
+
+    pub fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.0.capture_names().flatten()
     }
 }
 
@@ -48,6 +61,10 @@ impl<'t> Found<'t> {
     /// Group 0 is the whole match.
     pub fn group(&self, number: usize) -> Option<&'t str> {
         self.0.get(number).map(|group| group.as_str())
+    }
+
+    pub fn named(&self, name: &str) -> Option<&'t str> {
+        self.0.name(name).map(|group| group.as_str())
     }
 
     pub fn groups(&self) -> usize {
@@ -70,6 +87,7 @@ fn translated(pattern: &str) -> String {
         out += &match escaped {
             'd' | 'D' => class("0-9"),
             'w' | 'W' => class("0-9A-Za-z_"),
+            's' | 'S' => class("[:space:]"),
             'h' | 'H' => class(r"\t\p{Zs}"),
             '<' | '>' => escaped.to_string(),
             'Q' => {
@@ -83,6 +101,10 @@ fn translated(pattern: &str) -> String {
             {
                 rest = after;
                 class(&format!("[:{}:]", name.to_lowercase()))
+            }
+            'p' | 'P' if let Some(after) = rest.strip_prefix("{InCombiningDiacriticalMarks}") => {
+                rest = after;
+                class(r"\x{300}-\x{36F}")
             }
             _ => format!("\\{escaped}"),
         };

@@ -131,7 +131,16 @@ fn plan(
         };
         let ports =
             (wiring.inputs[index].iter().map(input).collect(), wiring.outputs[index].iter().map(output).collect());
-        let (Some(kind), (Some(inputs), Some(outputs))) = (wiring.kinds[index], ports) else { continue };
+        let (Some(kind), (Some(inputs), Some(outputs))) = (wiring.kinds[index], ports) else {
+            // Its script cannot be checked without metadata, but a Java class is in the way whatever that is.
+            let classes =
+                node.attributes.unread().filter(|(name, _)| name.ends_with("Class") || name.ends_with("ClassName"));
+            let classes = classes.filter_map(|(name, _)| node.attributes.peek(name)).filter(|class| !class.is_empty());
+            faults.extend(
+                classes.filter(|_| wiring.kinds[index].is_some()).map(|class| crate::script::java_class(&class)),
+            );
+            continue;
+        };
         let (span, last) = (node.attributes.span.clone(), job.steps.len() - 1);
         let mut planner = NodePlanner {
             id: node.id.to_string(),

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use datafusion::common::ScalarValue;
 use indexmap::IndexMap;
 
 use super::Datum;
@@ -36,6 +37,8 @@ pub(in crate::script) struct List {
     /// What new items are converted to.
     pub item: Option<Type>,
     pub items: RefCell<VecDeque<Datum>>,
+    /// What JavaScript adds to the array of a match.
+    pub members: Vec<(&'static str, Datum)>,
 }
 
 impl List {
@@ -261,12 +264,20 @@ impl Row {
         }
     }
 
-    /// A list or map that is null reads as an empty one, so that it can be filled.
+    /// A list or map that is null reads as an empty one, so that it can be filled, and a field that cannot be null as its
+    /// default.
     #[inline]
     pub fn get(&self, position: usize) -> Datum {
         let (field, value) = (&self.record.fields[position], &mut self.values.borrow_mut()[position]);
         if field.container.is_some() && value.is_null() {
             *value = Datum::fresh(&Shape::of_field(field));
+        } else if !field.nullable
+            && value.is_null()
+            && let Some(Ok(default)) = field.default.as_ref().map(ScalarValue::to_array)
+            && let Ok(default) =
+                Datum::of(Value::at(&default, field.value_type, 0), field.value_type, Syntax::Ctl2.into())
+        {
+            *value = default;
         }
         value.clone()
     }
@@ -307,7 +318,11 @@ impl Row {
 
 impl Datum {
     pub fn list(item: Option<Type>, items: impl IntoIterator<Item = Self>) -> Self {
-        Self::List(Rc::new(List { item, items: RefCell::new(items.into_iter().collect()) }))
+        Self::List(Rc::new(List { item, items: RefCell::new(items.into_iter().collect()), members: Vec::new() }))
+    }
+
+    pub fn list_with(items: Vec<Self>, members: Vec<(&'static str, Self)>) -> Self {
+        Self::List(Rc::new(List { item: None, items: RefCell::new(items.into()), members }))
     }
 
     /// What `catch` gives.

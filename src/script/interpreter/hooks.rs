@@ -111,6 +111,8 @@ impl Channel for Unconnected {
     }
 }
 
+type OpenGroups = IndexMap<(Vec<Key>, usize), (Datum, Vec<Vec<Datum>>)>;
+
 struct Run<'m> {
     machine: Machine<'m>,
     script: &'m Script,
@@ -120,7 +122,7 @@ struct Run<'m> {
     /// The run of rows that is being gathered.
     current: Option<Group>,
     /// The groups of an unsorted rollup, each with its first row. A row whose null key equals no other has its number.
-    groups: IndexMap<(Vec<Key>, usize), (Datum, Vec<Vec<Datum>>)>,
+    groups: OpenGroups,
     has_stopped: bool,
 }
 

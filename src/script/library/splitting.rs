@@ -39,23 +39,23 @@ pub(super) fn groups(found: &Found<'_>) -> Vec<Datum> {
 pub(super) fn all_matches(
     regex: &Regex,
     text: &str,
-    item: impl Fn(&Found<'_>) -> Result<Datum, String>,
+    mut item: impl FnMut(&Found<'_>) -> Result<Datum, String>,
 ) -> Result<Vec<Datum>, String> {
     regex.matches(text).enumerate().map(|(count, found)| check_items(count).and(item(&found?))).collect()
 }
 
-/// At most `most` parts. An empty match at either end parts nothing.
-pub(super) fn parts(text: &str, regex: &Regex, most: usize, with_groups: bool) -> Result<Vec<Datum>, String> {
+/// At most `most` parts. An empty match at either end parts nothing, nor in JavaScript does one after another match.
+pub(super) fn parts(text: &str, regex: &Regex, most: usize, is_javascript: bool) -> Result<Vec<Datum>, String> {
     let (mut parts, mut done) = (Vec::new(), 0);
     for found in regex.matches(text) {
         let (found, count) = (found?, parts.len() + 1);
         if count >= most {
             break;
         }
-        if found.range().end > 0 && found.range().start < text.len() {
+        if found.range().end > if is_javascript { done } else { 0 } && found.range().start < text.len() {
             check_items(count)?;
             parts.push(Datum::text(&text[std::mem::replace(&mut done, found.range().end)..found.range().start]));
-            parts.extend(groups(&found).into_iter().skip(1).filter(|_| with_groups));
+            parts.extend(groups(&found).into_iter().skip(1).filter(|_| is_javascript));
         }
     }
     parts.push(Datum::text(&text[done..]));

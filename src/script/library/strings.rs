@@ -186,7 +186,8 @@ fn padded<'v>(text: &str, width: usize, filler: &str, in_front: bool) -> Outcome
 /// Replaces matches in argument 0 with argument 2, in which `$1` is a group.
 pub(super) fn replace_matches<'v>(a: &Arguments<'_, 'v>, regex: &Regex, most: usize) -> Outcome<'v> {
     let replacement = a.text(2)?;
-    replace_with(a.text(0)?, regex, most, |found, out| expand(replacement, found, a.style.syntax, out)).map(Value::text)
+    replace_with(a.text(0)?, regex, most, |found, out| expand(replacement, regex, found, a.style.syntax, out))
+        .map(Value::text)
 }
 
 pub(super) fn replace_with<E: From<String>>(
@@ -205,15 +206,31 @@ pub(super) fn replace_with<E: From<String>>(
     Ok(result + &text[done..])
 }
 
-pub(super) fn expand(replacement: &str, found: &Found<'_>, syntax: Syntax, out: &mut String) -> Result<(), String> {
-    let mut characters = replacement.chars().peekable();
+pub(super) fn expand(
+    replacement: &str,
+    regex: &Regex,
+    found: &Found<'_>,
+    syntax: Syntax,
+    out: &mut String,
+) -> Result<(), String> {
+    let mut characters = replacement.chars();
     while let Some(character) = characters.next() {
-        match (character, characters.peek().copied(), syntax) {
+        let rest = characters.as_str();
+        match (character, rest.chars().next(), syntax) {
             ('\\', Some(_), Syntax::Ctl2) | ('$', Some('$'), Syntax::JavaScript) => out.extend(characters.next()),
             ('$', Some('&'), Syntax::JavaScript) => out.extend(characters.next().and(found.group(0))),
+            ('$', Some('{'), Syntax::Ctl2) | ('$', Some('<'), Syntax::JavaScript)
+                if let Some((name, after)) = rest[1..].split_once(['}', '>'])
+                    && regex.group_names().any(|known| known == name) =>
+            {
+                characters = after.chars();
+                out.extend(found.named(name));
+            }
             ('$', Some(digit @ '0'..='9'), _) if (digit as usize - '0' as usize) < found.groups() => {
-                characters.next();
-                out.extend(found.group(digit as usize - '0' as usize));
+                let two_digits =
+                    rest.get(..2).and_then(|digits| digits.parse().ok()).filter(|&number| number < found.groups());
+                characters = rest[if two_digits.is_some() { 2 } else { 1 }..].chars();
+                out.extend(found.group(two_digits.unwrap_or(digit as usize - '0' as usize)));
             }
             ('$', Some(digit @ '0'..='9'), Syntax::Ctl2) => return Err(format!("the expression has no group {digit}")),
             _ => out.push(character),

@@ -1,5 +1,5 @@
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Expr, ident};
+use datafusion::logical_expr::{Expr, ident, lit};
 
 use super::term::{Term, choose, not};
 use super::{Input, Lowering, USES_CONTAINER};
@@ -117,7 +117,9 @@ impl<'l> Lowering<'l> {
     pub(super) fn read_output(&mut self, output: usize, field: usize) -> Term {
         let term = &mut self.written[output][field];
         term.expr = self.bindings.column(term.expr.clone());
-        term.clone()
+        let declared = &self.outputs[output].1.fields[field];
+        let default = declared.default.clone().filter(|_| !declared.nullable);
+        default.into_iter().fold(term.clone(), |term, default| term.or_if_null(lit(default)))
     }
 
     pub(super) fn input(&self, port: &Port, span: &Span) -> Result<&'l Input<'l>> {

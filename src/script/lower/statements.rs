@@ -6,12 +6,16 @@ use super::term::{Term, and, boolean_literal, not, or, whole_literal};
 use super::{Lowering, Routing, USES_CONTAINER, Variable};
 use crate::error::{Result, Span};
 use crate::script::call::{ALL, Operation, SKIP, check_route};
+use crate::script::shape::Shape;
 use crate::script::syntax::{
     Binary, Binding, Comparison, Expression, ExpressionKind, FieldReference, Literal, Side, Statement, StatementKind,
     Syntax,
 };
 use crate::script::types::Type;
 use crate::script::value::Value;
+
+/// Each alternative of a chain is another pass over the columns, so the interpreter is quicker for a long one.
+const MAX_ALTERNATIVES: usize = 40;
 
 impl Lowering<'_> {
     /// Top-level variables serve as constants.
@@ -39,6 +43,12 @@ impl Lowering<'_> {
             }
             StatementKind::Declare { name, binding, value } => self.declare(name, *binding, value.as_ref(), span),
             StatementKind::Assign { target, operator, value } => self.assign(target, *operator, value, span),
+            StatementKind::If { .. } if self.scopes.len() > MAX_ALTERNATIVES => {
+                Err(span.error("it has a long chain of conditions"))
+            }
+            StatementKind::Switch { cases, .. } if cases.len() > MAX_ALTERNATIVES => {
+                Err(span.error("it has a long `switch`"))
+            }
             StatementKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise.as_deref()),
             StatementKind::Switch { subject, cases } => self.switch(subject, cases),
             StatementKind::Return(value) => self.return_code(value.as_ref(), span),
@@ -55,7 +65,10 @@ impl Lowering<'_> {
                 ExpressionKind::Call(name, _) if name == "raiseError" => {
                     self.expression(expression).map(|failure| self.leave(failure))
                 }
-                _ => self.expression(expression).map(drop),
+                _ if crate::script::can_fail(&self.expression(expression)?.expr) => {
+                    Err(span.error("it computes a value only to see whether that fails"))
+                }
+                _ => Ok(()),
             },
             _ => Err(span.error("it has a loop")),
         }
@@ -157,7 +170,10 @@ impl Lowering<'_> {
     fn copy_by_name(&mut self, to: &FieldReference, from: &FieldReference, span: &Span) -> Result<()> {
         let (output, input) = (self.output(&to.port, span)?, self.input(&from.port, span)?);
         for (index, field) in self.outputs[output].1.fields.iter().enumerate() {
-            if let Some(source) = input.record.namesake(&field.name).map(|position| &input.record.fields[position]) {
+            // The script assigns a field whose namesake does not fit, or it would not have compiled.
+            if let Some(source) = input.record.namesake(&field.name).map(|position| &input.record.fields[position])
+                && Shape::of_field(source).check_storable(&Shape::of_field(field), "", self.style.syntax).is_ok()
+            {
                 let value =
                     Term { expr: ident(format!("{}{}", input.prefix, source.name)), value_type: source.value_type };
                 self.set_field(output, index, value, span)?;

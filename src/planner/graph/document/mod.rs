@@ -79,6 +79,11 @@ pub(super) struct End {
     pub span: Span,
 }
 
+fn is_onebridge(graph: &Element) -> bool {
+    let edges = graph.children.iter().flat_map(|phase| &phase.children).filter(|element| element.is("Edge"));
+    edges.flat_map(|edge| &edge.attributes).any(|(name, _)| name.as_str() == "meta")
+}
+
 impl Document {
     pub fn read(path: &Path, given: &BTreeMap<String, String>, project: &Path, vault: &Vault) -> Result<Self> {
         const KNOWN: [&str; 8] = [
@@ -109,7 +114,7 @@ impl Document {
             }
         }
         let scope = globals(&root).filter(|element| element.is("GraphParameters")).find_map(parameters::scope_of);
-        let parameters = Parameters::read(&declarations, given, project, scope, vault, &root.span)?;
+        let parameters = Parameters::read(&declarations, given, project, scope, vault, &root)?;
         Ok(Self { parameters, root, project: project.to_owned() })
     }
 
@@ -154,9 +159,7 @@ impl Document {
             }
             edges.push(edge);
         }
-        let is_onebridge =
-            edge_elements.iter().flat_map(|edge| &edge.attributes).any(|(name, _)| name.as_str() == "meta");
-        Ok(Graph { nodes, edges, is_onebridge })
+        Ok(Graph { nodes, edges, is_onebridge: is_onebridge(&self.root) })
     }
 
     /// The files that nodes name, each with whether it is written. What cannot be read is passed over.

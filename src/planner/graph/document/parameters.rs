@@ -3,6 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::attributes::{Attributes, unescape};
 use super::local_path;
@@ -25,6 +28,7 @@ pub(crate) struct Parameters {
     declared: BTreeMap<String, Declared>,
     resolved: RefCell<HashMap<String, Resolved>>,
     vault: Option<Vault>,
+    is_onebridge: bool,
     /// What has been taken from the vault.
     taken: RefCell<Vec<String>>,
     /// From `DEFAULT_TIME_ZONE` and `DEFAULT_LOCALE`.
@@ -58,9 +62,10 @@ impl Parameters {
         project: &Path,
         scope: Option<&str>,
         vault: &Vault,
-        graph: &Span,
+        root: &Element,
     ) -> Result<Self> {
-        let mut parameters = Self { given: given.clone(), vault: Some(vault.clone()), ..Self::default() };
+        let (graph, is_onebridge) = (&root.span, super::is_onebridge(root));
+        let mut parameters = Self { given: given.clone(), vault: Some(vault.clone()), is_onebridge, ..Self::default() };
         parameters.declare_all(elements, project, scope, 0).map_err(|error| parameters.secrets().mask_error(error))?;
         parameters.resolved.take();
         let is_missing = |(name, declared): &(&String, &Declared)| {
@@ -128,9 +133,12 @@ impl Parameters {
         attributes.ignore(&["id", "label", "category", "defaultHint"]);
         attributes.finish()?;
         if !public && value.is_none() {
-            return Err(name.error(format!("the parameter `{name}` is not public, so it needs a `value`")));
+            if self.is_onebridge {
+                return Err(name.error(format!("the parameter `{name}` is not public, so it needs a `value`")));
+            }
+            value = Some(name.part(&name[..0]));
         }
-        value.take_if(|_| public && required);
+        value.take_if(|value| public && required && (self.is_onebridge || value.is_empty()));
         Ok((
             name.to_string(),
             Declared {
@@ -224,12 +232,51 @@ impl Parameters {
 
     /// Also tells whether any part came from outside the graph.
     fn expand(&self, text: &Excerpt, quotes: Quotes, within: &mut Vec<String>) -> Result<(Excerpt, bool)> {
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"`\s*\w+\([^`]*\)\s*`").expect("the pattern is fixed"));
+        if self.is_onebridge || !matches!(quotes, Quotes::None) || !CALL.is_match(text) {
+            return self.substitute(text, quotes, within);
+        }
+        // CloverETL computes a CTL2 call in back quotes. Each value is put in once, so none is taken for code or a reference.
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for range in CALL.find_iter(text).map(|found| found.range()).chain(std::iter::once(text.len()..text.len())) {
+            let plain = std::mem::replace(&mut done, range.end)..range.start;
+            pieces.push((plain.clone(), self.substitute(&text.part(&text[plain]), quotes, within)?.0.to_string()));
+            if !range.is_empty() {
+                let (call, last) = (text.part(&text[range.clone()]), range.len() - 1);
+                let ends = [(0..1, "//#CTL2\nfunction variant getValue() { return "), (last..last + 1, "; }")];
+                let (code, _) = self.substitute(
+                    &call.replacing(&ends.map(|(at, own)| (at, own.to_owned()))),
+                    Quotes::Script,
+                    within,
+                )?;
+                pieces.push((range, script::evaluate(&code, &OfParameter { parameters: self, within })?));
+            }
+        }
+        Ok((text.replacing(&pieces), true))
+    }
+
+    fn substitute(&self, text: &Excerpt, quotes: Quotes, within: &mut Vec<String>) -> Result<(Excerpt, bool)> {
+        static NESTED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^((?:\w*\$\{\w+\})+\w*)\}").expect("the pattern is fixed"));
         let (mut replacements, mut added, mut is_from_outside) = (Vec::new(), 0, false);
         let (mut context, mut done) = (Context::Code, 0);
         while let Some(start) = text[done..].find("${").map(|found| done + found) {
             context = context.after(&text[done..start], quotes);
             done = start + 2;
-            let Some((name, _)) = text[done..text.floor_char_boundary(done + 256)].split_once('}') else { continue };
+            let rest = &text[done..text.floor_char_boundary(done + 256)];
+            let Some((written, _)) = rest.split_once('}') else { continue };
+            // As in `${DIR_${STAGE}}`.
+            let nested = NESTED
+                .captures(rest)
+                .and_then(|found| found.get(1))
+                .filter(|_| !matches!(context, Context::Comment(_) | Context::Literal('`')));
+            let inner =
+                nested.map(|found| self.substitute(&text.part(found.as_str()), Quotes::None, within)).transpose()?;
+            let (written, name) = match (nested, &inner) {
+                (Some(found), Some((name, _))) if !name.starts_with(VAULT) => (found.as_str(), name.as_str()),
+                _ => (written, written),
+            };
             let is_secret = name.starts_with(VAULT) && !matches!(context, Context::Comment(_));
             let is_known = is_secret || self.declared.contains_key(name) || self.given.contains_key(name);
             let is_identifier =
@@ -238,7 +285,7 @@ impl Parameters {
             if !is_known && (!is_identifier || matches!(context, Context::Comment(_) | Context::Literal('`'))) {
                 continue;
             }
-            let range = start..done + name.len() + 1;
+            let range = start..done + written.len() + 1;
             let value = self.resolve(name, &text.span_of(range.clone()), within)?;
             added += value.text.len();
             if added > MAX_EXPANSION_BYTES {

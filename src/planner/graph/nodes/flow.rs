@@ -21,6 +21,7 @@ const SORT_TUNING: &[&str] = &[
     "readBuffers",
     "estimatedRecordCount",
     "avgRecordSize",
+    "averageRecordSize",
     "maxMemory",
     "tapeBuffer",
     "compress",

@@ -129,7 +129,14 @@ fn item(whole: &Datum, part: &Datum, style: Style) -> Result<Option<Datum>, Stri
     let at = || if let Datum::Text(text) = part { text.parse().ok() } else { usize::try_from(part.whole().ok()?).ok() };
     Ok(match (whole, style.syntax) {
         (Datum::List(list), Syntax::Ctl2) => list.get(index(part.whole()?, list.len())?),
-        (Datum::List(list), _) => at().and_then(|at| list.get(at)),
+        (Datum::List(list), _) => match at() {
+            Some(at) => list.get(at),
+            None => list
+                .members
+                .iter()
+                .find(|own| matches!(part, Datum::Text(name) if name == own.0))
+                .map(|own| own.1.clone()),
+        },
         (Datum::Map(map), Syntax::JavaScript)
             if map.kind != MapKind::Object && matches!(part, Datum::Text(name) if name == "size") =>
         {

@@ -6,12 +6,12 @@ mod operators;
 mod places;
 mod statements;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::tree::{Action, Hook, Node, Op, Routine, Tree};
 use super::{Script, hooks};
-use crate::error::{Result, Span};
+use crate::error::{Error, Result, Span};
 use crate::script::call::ALL;
 use crate::script::compile::Task;
 use crate::script::shape::Shape;
@@ -20,9 +20,19 @@ use crate::script::syntax::{Function, Literal, Program, Syntax, TypeName};
 use crate::script::types::Type;
 
 pub(super) fn resolve(program: &Program, script: &Script, surroundings: &dyn Surroundings) -> Result<Tree> {
-    let (tree, named, globals, frames) = Default::default();
-    let mut resolver =
-        Resolver { script, syntax: script.style.syntax, surroundings, tree, named, globals, frames, variables: 0 };
+    let (tree, named, globals, frames, misfits, assigned) = Default::default();
+    let mut resolver = Resolver {
+        script,
+        syntax: script.style.syntax,
+        surroundings,
+        tree,
+        named,
+        globals,
+        frames,
+        variables: 0,
+        misfits,
+        assigned,
+    };
     for function in &program.functions {
         let routine = resolver.announce(function)?;
         resolver.named.entry(function.name.clone()).or_default().push(routine);
@@ -40,7 +50,10 @@ pub(super) fn resolve(program: &Program, script: &Script, surroundings: &dyn Sur
     for (routine, function) in program.functions.iter().enumerate() {
         resolver.define(routine, function)?;
     }
-    Ok(resolver.tree)
+    match resolver.misfits.into_iter().find(|(field, _)| !resolver.assigned.contains(field)) {
+        Some((_, misfit)) => Err(misfit.with_hint("`.*` leaves the field out if the script assigns it by name")),
+        None => Ok(resolver.tree),
+    }
 }
 
 struct Resolver<'r> {
@@ -55,6 +68,9 @@ struct Resolver<'r> {
     frames: Vec<Frame>,
     /// How many local variables the script has so far.
     variables: usize,
+    /// The output fields that `.*` cannot fill from their namesakes, and those that are assigned by name.
+    misfits: Vec<((usize, usize), Error)>,
+    assigned: HashSet<(usize, usize)>,
 }
 
 #[derive(Default)]

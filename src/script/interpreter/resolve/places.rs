@@ -128,7 +128,10 @@ impl Resolver<'_> {
         let field = reference
             .name
             .as_ref()
-            .map(|name| record.find(name).ok_or_else(|| record.lacks(name).at(span)))
+            .map(|name| {
+                let by_number = || name.parse().ok().filter(|&position| position < record.fields.len());
+                record.find(name).or_else(by_number).ok_or_else(|| record.lacks(name).at(span))
+            })
             .transpose()?;
         if side == Side::In {
             self.tree
@@ -149,6 +152,9 @@ impl Resolver<'_> {
         span: &Span,
     ) -> Result<Typed> {
         let (target, place) = self.target(target)?;
+        if let Op::Output(output, Some(field)) = target.node.op {
+            self.assigned.insert((output, field));
+        }
         let value = self.expression(value)?;
         self.assigning(target, place, operator, value, gives_old, span)
     }
@@ -233,9 +239,12 @@ impl Resolver<'_> {
             let Some(position) = theirs.namesake(&field.name) else { continue };
             let (target, value) =
                 (self.part(to, Side::Out, &field.name)?, self.part(from, Side::In, &theirs.fields[position].name)?);
-            actions.push(Action::Do(
-                self.assigning(target, format!("field `{}`", field.name), None, value, false, span)?.node,
-            ));
+            let output =
+                if let Op::Output(output, Some(field)) = target.node.op { Some((output, field)) } else { None };
+            match (self.assigning(target, format!("field `{}`", field.name), None, value, false, span), output) {
+                (Err(misfit), Some(output)) => self.misfits.push((output, misfit)),
+                (assignment, _) => actions.push(Action::Do(assignment?.node)),
+            }
         }
         Ok(actions)
     }

@@ -9,6 +9,13 @@ use crate::script::library::{
     ANYTHING, BOOLEAN, DataCall, Effect, Fault, Function, INTEGER, NOTHING, Returns, TEXT, to_number,
 };
 
+const NEW_ARRAY: Function = Function::on_data("new Array", &[Any], ANYTHING, |a| match a.values {
+    [length @ (Datum::Integer(_) | Datum::Long(_) | Datum::Number(..))] => Ok(nulls(length)?),
+    items => Ok(Datum::list(None, items.to_vec())),
+})
+.optional(1)
+.repeating();
+
 pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
     Function::on_data("Array.isArray", &[Any], BOOLEAN, |a| Ok(Datum::Boolean(a.list(0).is_ok()))).seeing_null().told(
         "x",
@@ -22,13 +29,8 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         "Array.from({length: 3}, (_, i) => i * 2)",
         "[0, 2, 4]",
     ),
-    Function::on_data("new Array", &[Any], ANYTHING, |a| match a.values {
-        [length @ (Datum::Integer(_) | Datum::Long(_) | Datum::Number(..))] => Ok(nulls(length)?),
-        items => Ok(Datum::list(None, items.to_vec())),
-    })
-    .optional(1)
-    .repeating()
-    .told("[length]", "An array of so many nulls.", "new Array(2)", "[null, null]"),
+    NEW_ARRAY.told("[length]", "An array of so many nulls.", "new Array(2)", "[null, null]"),
+    NEW_ARRAY.named("Array").told("[length]", "As `new Array`.", "Array(1)", "[null]"),
     Function::on_data(".length", &[Any], ANYTHING, |a| match a.map(0) {
         Ok(map) => Ok(map.get_or_null(&Datum::text("length"), a.style)?),
         Err(_) if let Ok(row) = a.row(0) => Ok(row.get(row.position(&Datum::text("length"))?)),
@@ -142,10 +144,13 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         Ok(Datum::Boolean(position(a.list(0)?, &a.values[1], a.style).is_some()))
     })
     .told("x", "Whether an item is this value.", r#"[1, 2].includes("1")"#, "false"),
-    Function::on_data(".indexOf", &[List, Any], INTEGER, |a| {
-        Ok(Datum::position(position(a.list(0)?, &a.values[1], a.style)))
+    Function::on_data(".indexOf", &[List, Any, Whole], INTEGER, |a| {
+        let list = a.list(0)?;
+        let is_it = |index: &usize| list.get(*index).is_some_and(|item| item.is_like(&a.values[1], a.style));
+        Ok(Datum::position((from_either_end(list.len(), a.whole_or(2, 0)?)..list.len()).find(is_it)))
     })
-    .told("x", "Where the value first comes, or -1.", "[5, 6, 6].indexOf(6)", "1"),
+    .optional(1)
+    .told("x[, from]", "Where the value first comes, or -1.", "[6, 5, 6].indexOf(6, 1)", "2"),
     Function::on_data(".lastIndexOf", &[List, Any], INTEGER, |a| {
         Ok(Datum::position(a.list(0)?.to_vec().iter().rposition(|item| item.is_like(&a.values[1], a.style))))
     })
@@ -188,9 +193,18 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         "[1, 2, 3].find(x => x > 1)",
         "2",
     ),
+    visiting(".findLast", ANYTHING, |a| {
+        for (index, item) in a.list(0)?.to_vec().into_iter().enumerate().rev() {
+            if result(a, index, &item)?.is_true(a.style.syntax)? {
+                return Ok(item);
+            }
+        }
+        Ok(Datum::NULL)
+    })
+    .told("f", "The last such item, or null.", "[1, 2, 3].findLast(x => x > 1)", "3"),
     visiting(".findIndex", INTEGER, |a| Ok(Datum::position(first(a, true)?.map(|found| found.0)))).told(
         "f",
-        "Its index, or -1.",
+        "The index of the first, or -1.",
         "[1, 2, 3].findIndex(x => x > 5)",
         "-1",
     ),

@@ -63,6 +63,12 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         "new Date(0).getUTCDay()",
         "4",
     ),
+    getter(".getTimezoneOffset", |a| Ok(Value::Whole((a.whole(0)? - own(a).local_millis(a.whole(0)?)) / 60_000))).told(
+        "",
+        "How many minutes the graph's zone is behind UTC.",
+        "new Date(0).getTimezoneOffset()",
+        "0",
+    ),
     getter(".getFullYear", |a| get(a, 0, own(a))).told(
         "",
         "The year.",
@@ -274,6 +280,9 @@ fn assemble(
 ) -> Result<i64, String> {
     for (part, value) in parts[first_part..].iter_mut().zip(&a.values[first_argument..]) {
         *part = value.to_whole(Type::Long)?;
+    }
+    if first_argument == 0 && (0..100).contains(&parts[0]) {
+        parts[0] += 1900;
     }
     let instant = || {
         let month = Civil { year: parts[0].try_into().ok()?, ..Civil::EPOCH }.add_months(parts[1])?.to_micros()? / 1000;

@@ -61,6 +61,12 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         "Number.isInteger(6 / 2)",
         "true",
     ),
+    test("Number.isSafeInteger", |a| holds(&a.values[0], |own| own.fract() == 0.0 && own.abs() < 2_f64.powi(53))).told(
+        "x",
+        "Whether it is one below 2^53.",
+        "Number.isSafeInteger(2 ** 53)",
+        "false",
+    ),
     Function::new(".toString", &[Any, Whole], TEXT, number_to_text).optional(1).told(
         "[radix]",
         "Any value as text.",
@@ -231,9 +237,16 @@ pub(in crate::script) fn to_number<'v>(value: &Value<'v>) -> Value<'v> {
         Value::Boolean(truth) => Value::Whole((*truth).into()),
         Value::Date(millis) => Value::Whole(*millis),
         Value::Text(text) if text.trim().is_empty() => Value::Whole(0),
+        Value::Text(text) if let Some(digits) = hexadecimal(text.trim()) => {
+            Value::Number(u64::from_str_radix(digits, 16).map_or(f64::NAN, |whole| whole as f64))
+        }
         Value::Text(_) | Value::Bytes(_) => Value::Number(value.to_float().unwrap_or(f64::NAN)),
         number => number.clone(),
     }
+}
+
+fn hexadecimal(text: &str) -> Option<&str> {
+    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
 fn parse_float<'v>(a: &Arguments<'_, 'v>) -> Outcome<'v> {
@@ -245,7 +258,10 @@ fn parse_float<'v>(a: &Arguments<'_, 'v>) -> Outcome<'v> {
 /// Fails where JavaScript would round a long number.
 fn parse_int<'v>(a: &Arguments<'_, 'v>) -> Outcome<'v> {
     let (text, radix) = (a.values[0].spelled(a.style), radix(a, 1)?);
-    let text = text.trim_start();
+    let (text, radix) = match hexadecimal(text.trim_start()) {
+        Some(digits) if radix == 16 || a.given(1).is_none() => (digits, 16),
+        _ => (text.trim_start(), radix),
+    };
     let sign = usize::from(text.starts_with(['-', '+']));
     match text[sign..].chars().take_while(|character| character.is_digit(radix)).count() {
         0 => Ok(Value::Number(f64::NAN)),

@@ -53,6 +53,12 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
             "Object.assign({a: 1}, {b: 2})",
             "{a=1, b=2}",
         ),
+    containers::CONTAINS_KEY.named("Object.hasOwn").told(
+        "o, key",
+        "As `hasOwnProperty`.",
+        r#"Object.hasOwn({a: 1}, "b")"#,
+        "false",
+    ),
     containers::CONTAINS_KEY.named(".hasOwnProperty").told(
         "key",
         "Whether an object has the key, as `key in o` tests.",

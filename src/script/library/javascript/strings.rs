@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use unicode_normalization::UnicodeNormalization;
 
 use super::from_either_end;
-use crate::script::datum::{Datum, check_items};
+use crate::script::datum::{Datum, Map, MapKind, check_items};
 use crate::script::library::Parameter::{Any, Regex as Pattern, Text, Whole};
 use crate::script::library::cleaning::{CODE_POINT_AT, CODE_POINT_TO_CHAR, LAST_INDEX_OF, percent_decoded};
 use crate::script::library::conversions::TO_STRING;
@@ -15,7 +16,7 @@ use crate::script::library::{
     ANYTHING, Arguments, BOOLEAN, DataCall, Fault, Function, INTEGER, TEXT, characters, length, within_limit,
 };
 use crate::script::value::{Outcome, Value};
-use crate::text::{Regex, Sensitivity};
+use crate::text::{Found, Regex, Sensitivity};
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -70,12 +71,16 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         r#""a ".trimEnd() + ".""#,
         "a.",
     ),
-    Function::new(".includes", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.contains(part)))
+    Function::new(".includes", &[Text, Text, Whole], BOOLEAN, |a| relate_from(a, |text, part| text.contains(part)))
+        .optional(1)
         .seeing_null()
-        .told("part", "Whether the part occurs.", r#""banana".includes("nan")"#, "true"),
-    Function::new(".startsWith", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.starts_with(part)))
-        .seeing_null()
-        .told("part", "Whether the text starts so.", r#""banana".startsWith("na")"#, "false"),
+        .told("part[, from]", "Whether the part occurs.", r#""banana".includes("nan")"#, "true"),
+    Function::new(".startsWith", &[Text, Text, Whole], BOOLEAN, |a| {
+        relate_from(a, |text, part| text.starts_with(part))
+    })
+    .optional(1)
+    .seeing_null()
+    .told("part[, from]", "Whether the text starts so.", r#""banana".startsWith("na", 2)"#, "true"),
     Function::new(".endsWith", &[Text, Text], BOOLEAN, |a| relate(a, |text, part| text.ends_with(part)))
         .seeing_null()
         .told("part", "Whether the text ends so.", r#""banana".endsWith("na")"#, "true"),
@@ -133,6 +138,18 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
         Ok(Value::text(a.text(0)?.repeat(a.count(1)?)))
     })
     .told("n", "So many times in a row.", r#""ab".repeat(2)"#, "abab"),
+    Function::new(".normalize", &[Text, Text], TEXT, |a| {
+        let text = a.text(0)?;
+        Ok(Value::text(match a.optional_text(1).unwrap_or("NFC") {
+            "NFC" => text.nfc().collect::<String>(),
+            "NFD" => text.nfd().collect(),
+            "NFKC" => text.nfkc().collect(),
+            "NFKD" => text.nfkd().collect(),
+            other => return Err(format!("the form is `{other}`, but must be NFC, NFD, NFKC or NFKD")),
+        }))
+    })
+    .optional(1)
+    .told("[form]", "In a normal form of Unicode; by default `NFC`.", r#""é".normalize("NFD").length"#, "2"),
     Function::new(".localeCompare", &[Text, Text, Text], INTEGER, |a| {
         let locale = a.locale(2)?;
         let collator =
@@ -224,20 +241,27 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
     ),
     Function::on_data(".match", &[Text, Any], ANYTHING, |a| {
         let ((regex, is_global), text) = (pattern(a, 1)?, a.text(0)?);
-        let found = match is_global {
-            true => all_matches(&regex, text, |found| Ok(Datum::text(&text[found.range()])))?,
-            false => regex.matches(text).next().transpose()?.map(|found| groups(&found)).unwrap_or_default(),
-        };
+        if !is_global {
+            let found = regex.matches(text).next().transpose()?;
+            return Ok(found
+                .map_or(Ok(Datum::NULL), |found| as_array(&found, &regex, length(&text[..found.range().start]), a))?);
+        }
+        let found = all_matches(&regex, text, |found| Ok(Datum::text(&text[found.range()])))?;
         Ok(if found.is_empty() { Datum::NULL } else { Datum::list(None, found) })
     })
     .told(
         "regex",
-        "The first match and its groups; with `g`, every match; or null.",
+        "The first match and its groups, with `index` and `groups`; with `g`, every match; or null.",
         r#""a=1".match(/(\w)=(\d)/)"#,
         "[a=1, a, 1]",
     ),
     Function::on_data(".matchAll", &[Text, Any], ANYTHING, |a| {
-        Ok(Datum::list(None, all_matches(&pattern(a, 1)?.0, a.text(0)?, |found| Ok(Datum::list(None, groups(found))))?))
+        let (regex, text, mut counted, mut index) = (pattern(a, 1)?.0, a.text(0)?, 0, 0);
+        let all = all_matches(&regex, text, |found| {
+            index += length(&text[std::mem::replace(&mut counted, found.range().start)..found.range().start]);
+            as_array(found, &regex, index, a)
+        });
+        Ok(Datum::list(None, all?))
     })
     .told("regex", "Every match, each with its groups.", r#""a1b2".matchAll(/\w(\d)/g)"#, "[[a1, 1], [b2, 2]]"),
     Function::on_data(".search", &[Text, Any], INTEGER, |a| {
@@ -258,10 +282,26 @@ pub(in crate::script::library) const FUNCTIONS: &[Function] = &[
     ),
 ];
 
-/// A pattern that holds its own flags.
+/// A pattern that holds its own flags, and in which `\s` is any blank of Unicode.
 pub(in crate::script) fn with_flags(pattern: &str, flags: &str) -> String {
+    let widened =
+        |part: &str| part.replace(r"\s", r"[\p{White_Space}\x{FEFF}]").replace(r"\S", r"[^\p{White_Space}\x{FEFF}]");
+    let pattern = pattern.split(r"\\").map(widened).collect::<Vec<_>>().join(r"\\");
     let flags: String = flags.chars().filter(|flag| "ims".contains(*flag)).collect();
-    if flags.is_empty() { pattern.to_owned() } else { format!("(?{flags}){pattern}") }
+    if flags.is_empty() { pattern } else { format!("(?{flags}){pattern}") }
+}
+
+fn as_array(found: &Found<'_>, regex: &Regex, index: usize, a: &DataCall<'_>) -> Result<Datum, String> {
+    let named = regex.group_names().map(|name| (Datum::text(name), found.named(name).map_or(Datum::NULL, Datum::text)));
+    let named = Map::untyped(MapKind::Object, named, a.style)?;
+    Ok(Datum::list_with(groups(found), vec![("index", Datum::count(index)), ("groups", named)]))
+}
+
+/// Of the text from the index in argument 2, if that is given.
+fn relate_from<'v>(a: &Arguments<'_, 'v>, holds: fn(&str, &str) -> bool) -> Outcome<'v> {
+    let (part, from) = (a.text(1)?, a.whole_or(2, 0)?.max(0) as usize);
+    let rest = |text| if from == 0 { text } else { characters(text, from, usize::MAX) };
+    Ok(Value::Boolean(a.optional_text(0).is_some_and(|text| holds(rest(text), part))))
 }
 
 fn replace_text<'v>(a: &Arguments<'_, 'v>, most: usize) -> Outcome<'v> {
@@ -289,7 +329,7 @@ fn replace(a: &mut DataCall<'_>, (regex, is_global): (Rc<Regex>, bool)) -> Resul
     let replaced =
         replace_with(text, &regex, if is_global { usize::MAX } else { 1 }, |found, out| -> Result<(), Fault> {
             if !matches!(with, Datum::Function(_)) {
-                return Ok(expand(&with.to_text(style)?, found, style.syntax, out)?);
+                return Ok(expand(&with.to_text(style)?, &regex, found, style.syntax, out)?);
             }
             index += length(&text[std::mem::replace(&mut counted, found.range().start)..found.range().start]);
             let arguments = groups(found).into_iter().chain([Datum::count(index)]).collect();
