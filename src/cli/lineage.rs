@@ -1,6 +1,7 @@
 //! `lineage`, `impact` and `replace`.
 
 use std::io::{self, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 
 use clap::ValueEnum;
 use lineal::{Engine, Focus, Lineage, LineageFormat};
@@ -39,7 +40,8 @@ pub fn show(engine: &Engine, arguments: &LineageArguments) -> Outcome {
         Format::Csv => LineageFormat::CsvBundle,
         Format::Openlineage => LineageFormat::OpenLineage,
     };
-    let bytes = lineage(engine)?.export(&focus, format)?;
+    // The process is about to end, and freeing a large project's graph piece by piece takes a twentieth of its time.
+    let bytes = ManuallyDrop::new(lineage(engine)?).export(&focus, format)?;
     Ok(match &arguments.output {
         Some(path) => std::fs::write(path, bytes)
             .map_err(|cause| io::Error::other(format!("cannot write {}: {cause}", path.display()))),

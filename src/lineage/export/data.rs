@@ -63,6 +63,20 @@ fn failed(cause: impl std::fmt::Display) -> Error {
     Error::internal(format!("cannot export the lineage: {cause}"))
 }
 
+/// Takes text as it is made, so that none is held.
+struct Hashing(fnv::FnvHasher);
+
+impl Write for Hashing {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.write(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
 impl Part<'_> {
     fn export(&self) -> Result<Export<'_>> {
         let graph = self.graph;
@@ -97,11 +111,11 @@ impl Part<'_> {
             job: edge.work.map(|work| graph.works[work].name.as_str()),
         });
         let (nodes, edges): (Vec<_>, Vec<_>) = (self.nodes.iter().map(node).collect(), edges.collect());
-        let mut hash = fnv::FnvHasher::default();
-        hash.write(&serde_json::to_vec(&(&nodes, &edges)).map_err(failed)?);
+        let mut hash = Hashing(fnv::FnvHasher::default());
+        serde_json::to_writer(&mut hash, &(&nodes, &edges)).map_err(failed)?;
         let roots = self.roots.iter().map(|&root| graph.spot_name(root)).collect();
         Ok(Export {
-            version: format!("{:016x}", hash.finish()),
+            version: format!("{:016x}", hash.0.finish()),
             generated_at: self.generated_at.as_deref(),
             roots,
             depth: self.depth,
@@ -111,7 +125,9 @@ impl Part<'_> {
     }
 
     pub(super) fn json(&self) -> Result<Vec<u8>> {
-        let mut text = serde_json::to_vec_pretty(&self.export()?).map_err(failed)?;
+        const BYTES_PER_EDGE: usize = 320;
+        let mut text = Vec::with_capacity(self.edges.len() * BYTES_PER_EDGE);
+        serde_json::to_writer_pretty(&mut text, &self.export()?).map_err(failed)?;
         text.push(b'\n');
         Ok(text)
     }

@@ -90,8 +90,11 @@ pub(super) fn split(script: &Excerpt) -> Result<Vec<Excerpt>> {
 }
 
 fn tokenize(text: &Excerpt) -> Result<Vec<TokenWithSpan>> {
+    // Each blank is a token too.
+    let mut tokens = Vec::with_capacity(text.len().min(1 << 14) * 2 / 3);
     Tokenizer::new(&GenericDialect, text)
-        .tokenize_with_location()
+        .tokenize_with_location_into_buf(&mut tokens)
+        .map(|()| tokens)
         .map_err(|cause| span(text, cause.location, cause.location).error(cause.message))
 }
 

@@ -282,6 +282,17 @@ impl Row {
         value.clone()
     }
 
+    /// Takes only a value of the field's own type, and tells whether it did.
+    #[inline(always)]
+    pub fn set_alike(&self, position: usize, value: &Datum) -> bool {
+        let field = &self.record.fields[position];
+        let is_alike = field.container.is_none() && value.single_type() == Some(field.value_type);
+        if is_alike {
+            self.values.borrow_mut()[position].copy_from(value);
+        }
+        is_alike
+    }
+
     #[inline]
     pub fn set(&self, position: usize, value: Datum, style: Style) -> Result<(), String> {
         let field = &self.record.fields[position];

@@ -101,6 +101,7 @@ impl Datum {
         }
     }
 
+    #[inline]
     pub fn of(value: Value<'_>, target: Type, style: Style) -> Result<Self, String> {
         Ok(match (value, target) {
             (Value::Null, _) | (_, Type::Null) => Self::Null(target),
@@ -115,6 +116,19 @@ impl Datum {
             (value, Type::Date) => Self::Date(value.to_date(style)?),
             (value, Type::Bytes) => Self::Bytes(value.into_bytes()?.into()),
         })
+    }
+
+    /// As `clone_from`, but the commonest values are written in place.
+    #[inline(always)]
+    pub fn copy_from(&mut self, other: &Self) {
+        match *other {
+            Self::Integer(value) => *self = Self::Integer(value),
+            Self::Long(value) => *self = Self::Long(value),
+            Self::Date(millis) => *self = Self::Date(millis),
+            Self::Decimal(value, value_type) => *self = Self::Decimal(value, value_type),
+            Self::Text(ref text) => *self = Self::Text(text.clone()),
+            _ => *self = other.clone(),
+        }
     }
 
     /// Null for what is not a single value.

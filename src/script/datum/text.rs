@@ -12,8 +12,11 @@ impl Datum {
         self.write(&mut text, style, 0).map(|()| text)
     }
 
+    #[inline]
     pub fn append_to(&self, out: &mut CompactString, style: Style) -> Result<(), String> {
-        self.write(out, style, 0)
+        let Self::Text(text) = self else { return self.write(out, style, 0) };
+        out.push_str(text);
+        within_limit(out.len())
     }
 
     fn write(&self, out: &mut CompactString, style: Style, depth: usize) -> Result<(), String> {

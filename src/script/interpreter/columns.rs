@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray, MapArray, RecordBatch, StructArray};
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, ListArray, MapArray, PrimitiveArray, RecordBatch, StringViewArray,
+    StringViewBuilder, StructArray,
+};
 use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
-use datafusion::arrow::datatypes::{DataType, Decimal128Type, SchemaRef};
+use datafusion::arrow::datatypes::{
+    ArrowPrimitiveType, DataType, Decimal128Type, Int32Type, Int64Type, SchemaRef, TimestampMillisecondType,
+};
 
 use crate::error::{Error, Result};
 use crate::operator::batch_of;
@@ -30,6 +35,44 @@ pub(super) fn single(array: &dyn Array, value_type: Type, row: usize) -> Datum {
         (Value::Text(text), _) => Datum::text(&*text),
         (Value::Date(millis), _) => Datum::Date(millis),
         (Value::Bytes(bytes), _) => Datum::Bytes((&*bytes).into()),
+    }
+}
+
+/// A column whose type has been looked up once for all its rows.
+pub(super) enum Reader<'a> {
+    Integers(&'a [i32]),
+    Longs(&'a [i64]),
+    Decimals(&'a [i128], Type),
+    Dates(&'a [i64]),
+    Texts(&'a StringViewArray),
+    /// Also any with a null.
+    Other(&'a ArrayRef, &'a RecordField),
+}
+
+impl<'a> Reader<'a> {
+    pub fn of(array: &'a ArrayRef, field: &'a RecordField) -> Self {
+        match field.value_type {
+            _ if field.container.is_some() || array.null_count() > 0 => Self::Other(array, field),
+            Type::Integer => Self::Integers(array.as_primitive::<Int32Type>().values()),
+            Type::Long => Self::Longs(array.as_primitive::<Int64Type>().values()),
+            own @ Type::Decimal { .. } => Self::Decimals(array.as_primitive::<Decimal128Type>().values(), own),
+            Type::Date => Self::Dates(array.as_primitive::<TimestampMillisecondType>().values()),
+            Type::String => Self::Texts(array.as_string_view()),
+            _ => Self::Other(array, field),
+        }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, row: usize, place: &mut Datum) -> Result<(), String> {
+        match *self {
+            Self::Integers(values) => *place = Datum::Integer(values[row]),
+            Self::Longs(values) => *place = Datum::Long(values[row]),
+            Self::Decimals(values, own) => *place = Datum::Decimal(values[row], own),
+            Self::Dates(values) => *place = Datum::Date(values[row]),
+            Self::Texts(values) => *place = Datum::text(values.value(row)),
+            Self::Other(array, field) => *place = cell(array, field, row)?,
+        }
+        Ok(())
     }
 }
 
@@ -99,20 +142,18 @@ impl Emitted {
                 continue;
             };
             for (index, value) in row.values.borrow_mut().iter_mut().enumerate() {
-                let (value, field) = (std::mem::take(value), &stream.record.fields[index]);
-                self.bytes += match &value {
+                let field = &stream.record.fields[index];
+                self.bytes += match &*value {
                     Datum::Text(text) => text.len(),
                     Datum::Bytes(bytes) => bytes.len(),
                     Datum::List(list) => list.len() * size_of::<Datum>(),
                     Datum::Map(map) => map.len() * size_of::<Datum>(),
                     _ => size_of::<Datum>(),
                 };
-                let is_refused = value.is_null() && !field.nullable;
-                stream.columns[index].push(if is_refused {
-                    stream.defaults[index].clone().ok_or_else(|| field.null_refusal())?
-                } else {
-                    value
-                });
+                if value.is_null() && !field.nullable {
+                    *value = stream.defaults[index].clone().ok_or_else(|| field.null_refusal())?;
+                }
+                stream.columns[index].push(std::mem::take(value));
             }
         }
         self.rows += 1;
@@ -140,12 +181,57 @@ impl Emitted {
     }
 }
 
+/// The short way, for values that are all of the column's own type.
+fn uniform(values: &[Datum], value_type: Type) -> Option<ArrayRef> {
+    fn gather<T: ArrowPrimitiveType>(
+        values: &[Datum],
+        own: Type,
+        read: impl Fn(&Datum) -> Option<T::Native>,
+    ) -> Option<ArrayRef> {
+        let mut all = Vec::with_capacity(values.len());
+        values.iter().try_for_each(|value| read(value).map(|value| all.push(value)))?;
+        Some(Arc::new(PrimitiveArray::<T>::new(all.into(), None).with_data_type(own.arrow())))
+    }
+    match value_type {
+        Type::Integer => {
+            gather::<Int32Type>(
+                values,
+                value_type,
+                |value| if let Datum::Integer(own) = *value { Some(own) } else { None },
+            )
+        }
+        Type::Long => {
+            gather::<Int64Type>(
+                values,
+                value_type,
+                |value| if let Datum::Long(own) = *value { Some(own) } else { None },
+            )
+        }
+        Type::Date => gather::<TimestampMillisecondType>(values, value_type, |value| {
+            if let Datum::Date(own) = *value { Some(own) } else { None }
+        }),
+        Type::Decimal { .. } => gather::<Decimal128Type>(values, value_type, |value| match *value {
+            Datum::Decimal(digits, own) if own == value_type => Some(digits),
+            _ => None,
+        }),
+        Type::String => {
+            let mut builder = StringViewBuilder::with_capacity(values.len());
+            for value in values {
+                let Datum::Text(text) = value else { return None };
+                builder.append_value(text);
+            }
+            Some(Arc::new(builder.finish()))
+        }
+        _ => None,
+    }
+}
+
 fn array_of(values: &[Datum], field: &RecordField, style: Style) -> Result<ArrayRef> {
     let singles = |value_type, values: &[Datum]| {
         value::collect(value_type, style, values.iter().map(|own| Ok(own.value()))).map_err(Error::data)
     };
     if field.container.is_none() {
-        return singles(field.value_type, values);
+        return uniform(values, field.value_type).map_or_else(|| singles(field.value_type, values), Ok);
     }
     let all: Vec<_> = values.iter().map(|value| value.pairs().unwrap_or_default()).collect();
     let (offsets, nulls) = (

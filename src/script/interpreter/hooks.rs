@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::Int64Type;
 use indexmap::IndexMap;
 
 use super::Script;
-use super::columns::cell;
+use super::columns::Reader;
 use super::machine::{Machine, message_of, placed};
 use super::node::with_ports;
 use super::tree::Hook;
@@ -260,7 +260,12 @@ impl<'m> Run<'m> {
             .tree
             .reads
             .iter()
-            .map(|&read| Ok((read, column(&script.column_name(read))?)))
+            .map(|&(input, field)| {
+                Ok((
+                    (input, field),
+                    Reader::of(column(&script.column_name((input, field)))?, &script.inputs[input].0.fields[field]),
+                ))
+            })
             .collect::<Result<_>>()?;
         let runs = script.reads_runs().then(|| column(RUN)).transpose()?.map(|runs| runs.as_primitive::<Int64Type>());
         for row in 0..batch.num_rows() {
@@ -276,9 +281,8 @@ impl<'m> Run<'m> {
                 self.machine.inputs =
                     script.inputs.iter().map(|(record, _)| vec![Datum::NULL; record.fields.len()]).collect();
             }
-            for &((input, field), array) in &columns {
-                self.machine.inputs[input][field] =
-                    cell(array, &script.inputs[input].0.fields[field], row).map_err(Error::data)?;
+            for ((input, field), reader) in &columns {
+                reader.read(row, &mut self.machine.inputs[*input][*field]).map_err(Error::data)?;
             }
             chosen.extend(self.row(run)?);
             if self.has_stopped {

@@ -118,6 +118,7 @@ fn length(text: &str) -> usize {
     text.chars().count()
 }
 
+#[inline]
 pub(super) fn within_limit(bytes: usize) -> Result<(), String> {
     if bytes > MAX_TEXT_BYTES {
         Err("the result is longer than 64 MiB, the limit for a value".to_owned())

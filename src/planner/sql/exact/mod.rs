@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::common::{DFSchema, JoinType, ScalarValue};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::functions::math::expr_fn::round;
@@ -74,7 +74,16 @@ fn rewrite_all(plan: LogicalPlan, rule: fn(Expr, &DFSchema) -> Result<Transforme
     let mut has_new_types = false;
     let rewrite_node = |node: LogicalPlan| {
         let inputs = node.inputs();
-        let schema = if let [only] = inputs[..] { Arc::clone(only.schema()) } else { Arc::new(merge_schema(&inputs)) };
+        let schema = match (&node, &inputs[..]) {
+            (_, [only]) => Arc::clone(only.schema()),
+            // Merging is costly, and such a join has done it already.
+            (LogicalPlan::Join(join), _)
+                if !has_new_types && (join.join_type == JoinType::Inner || join.join_type.is_outer()) =>
+            {
+                Arc::clone(&join.schema)
+            }
+            _ => Arc::new(merge_schema(&inputs)),
+        };
         let (names, before) = (NamePreserver::new(&node), Arc::clone(node.schema()));
         let rewritten = node.map_expressions(|expr| {
             let name = (!matches!(expr, Expr::Column(_) | Expr::Alias(_))).then(|| names.save(&expr));

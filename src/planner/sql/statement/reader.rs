@@ -59,6 +59,9 @@ fn with_select(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
 
 /// Turns `t VERSION AS OF 3`, which the parser does not know, into `t(version => 3)`.
 fn with_moments_as_arguments(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    if !tokens.iter().any(|token| keyword(token) == Some(Keyword::OF)) {
+        return tokens;
+    }
     let mut rewritten = Vec::with_capacity(tokens.len());
     for token in tokens {
         let is_value = matches!(token.token, Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_));

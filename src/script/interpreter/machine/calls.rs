@@ -64,7 +64,21 @@ impl Machine<'_> {
         arguments: &[Node],
         span: &Span,
     ) -> Result<Datum> {
-        let mut values = self.values(arguments)?;
+        // Few arguments need no memory of their own.
+        match arguments {
+            [only] => {
+                let mut values = [self.value(only)?];
+                self.call_with(overloads, site, &mut values, span)
+            }
+            [first, second] => {
+                let mut values = [self.value(first)?, self.value(second)?];
+                self.call_with(overloads, site, &mut values, span)
+            }
+            _ => self.values(arguments).and_then(|mut values| self.call_with(overloads, site, &mut values, span)),
+        }
+    }
+
+    fn call_with(&mut self, overloads: Overloads, site: usize, values: &mut [Datum], span: &Span) -> Result<Datum> {
         let has_data = values.iter().any(|value| value.single_type().is_none());
         let chosen = if has_data {
             overloads.on_data.or(overloads.on_values)
@@ -73,24 +87,29 @@ impl Machine<'_> {
         };
         let function = chosen.ok_or_else(|| Error::internal("a call has no function"))?;
         let (style, patterns) = (self.style, &self.patterns[site]);
-        let outcome = match (function.body, function.returns) {
-            (Body::Values(_), _) => {
-                placed(self.check_values(function, &mut values), span)?;
-                self.apply(function, &values, site).map_err(Fault::Cause)
+        let failed = |cause| Error::data(format!("{}: {cause}", function.shown_name())).at(span);
+        let outcome = match function.body {
+            Body::Values(_) => {
+                placed(self.check_values(function, values), span)?;
+                return match &*values {
+                    [only] => self.apply(function, values, &[only.value()], site, &failed),
+                    [first, second] => self.apply(function, values, &[first.value(), second.value()], site, &failed),
+                    _ => self.apply(function, values, &Vec::from_iter(values.iter().map(Datum::value)), site, &failed),
+                };
             }
             _ if !function.sees_null && values.first().is_some_and(Datum::is_null) => Ok(Datum::NULL),
-            (Body::Data(handle), _) => {
-                handle(&mut DataCall { values: &values, style, patterns, host: &mut Calling { machine: self, span } })
+            Body::Data(handle) => {
+                handle(&mut DataCall { values, style, patterns, host: &mut Calling { machine: self, span } })
             }
         };
-        let typed = outcome.and_then(|result| match (function.body, function.returns) {
-            (Body::Data(_), Returns::Always(single)) if single != Type::Null => {
+        let typed = outcome.and_then(|result| match function.returns {
+            Returns::Always(single) if single != Type::Null => {
                 Ok(result.stored(single, &|| "the result".to_owned(), style)?)
             }
             _ => Ok(result),
         });
         typed.map_err(|fault| match fault {
-            Fault::Cause(cause) => Error::data(format!("{}: {cause}", function.shown_name())).at(span),
+            Fault::Cause(cause) => failed(cause),
             Fault::Raised(error) => error,
         })
     }
@@ -115,8 +134,15 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn apply(&self, function: &Function, given: &[Datum], site: usize) -> Result<Datum, String> {
-        let values: Vec<Value<'_>> = given.iter().map(Datum::value).collect();
+    /// `values` are those of `given`.
+    fn apply(
+        &self,
+        function: &Function,
+        given: &[Datum],
+        values: &[Value<'_>],
+        site: usize,
+        failed: &dyn Fn(String) -> Error,
+    ) -> Result<Datum> {
         let result_type = match function.returns {
             Returns::Always(single) => single,
             Returns::Depending(derive) => {
@@ -126,15 +152,14 @@ impl Machine<'_> {
                         if let Value::Whole(whole) = value { Some(*whole) } else { None },
                     )
                 };
-                derive(&given.iter().zip(&values).map(known).collect::<Vec<_>>())
+                derive(&given.iter().zip(values).map(known).collect::<Vec<_>>())
             }
             Returns::Shaped(_) => Type::Null,
         };
-        Datum::of(
-            function.apply(&Arguments { values: &values, style: self.style, patterns: &self.patterns[site] })?,
-            result_type,
-            self.style,
-        )
+        match function.apply(&Arguments { values, style: self.style, patterns: &self.patterns[site] }) {
+            Ok(Value::Text(ref text)) if result_type == Type::String => Ok(Datum::text(&**text)),
+            result => result.and_then(|result| Datum::of(result, result_type, self.style)).map_err(failed),
+        }
     }
 }
 

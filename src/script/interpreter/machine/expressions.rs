@@ -13,7 +13,7 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn perform(&mut self, node: &Node) -> Result<()> {
         match &node.op {
-            Op::Assign(assignment) => self.assign(assignment, false, &node.span).map(drop),
+            Op::Assign(assignment) => self.assign_plainly(assignment, &node.span),
             _ => self.value(node).map(drop),
         }
     }
@@ -34,6 +34,7 @@ impl Machine<'_> {
                 let left = self.value(&operands[0])?;
                 self.binary(left, *operator, &operands[1], node)
             }
+            Op::Library(overloads, site, arguments) => self.call_library(*overloads, *site, arguments, &node.span),
             _ => self.other_value(node),
         }
     }
@@ -84,7 +85,6 @@ impl Machine<'_> {
                 placed(self.value(operand)?.stored(*common, &|| "the alternative".to_owned(), style), span)
             }
             Op::Assign(assignment) => self.assign(assignment, true, span),
-            Op::Library(overloads, site, arguments) => self.call_library(*overloads, *site, arguments, span),
             Op::Routine(routine, arguments) => {
                 self.values(arguments).and_then(|arguments| self.call(*routine, arguments, &[], span))
             }

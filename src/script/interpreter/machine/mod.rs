@@ -16,6 +16,7 @@ use super::world::World;
 use crate::error::{Error, ErrorKind, Result, Span};
 use crate::script::datum::{Datum, Row};
 use crate::script::library::{Patterns, Random};
+use crate::script::shape::Shape;
 use crate::script::syntax::{Comparison, Style, Syntax};
 use crate::script::types::Type;
 
@@ -183,14 +184,16 @@ impl<'m> Machine<'m> {
                     // The loop sees what its body does to the array.
                     (Datum::List(list), Syntax::JavaScript) => &mut (0..).map_while(|index| list.get(index)),
                     (Datum::Text(text), _) => {
-                        &mut text.chars().map(|own| Datum::text(own.encode_utf8(&mut [0; 4]) as &str))
+                        &mut text.char_indices().map(|(at, own)| Datum::text(&text[at..at + own.len_utf8()]))
                     }
                     _ => &mut placed(all.items(self.style.syntax), span)?.into_iter().filter(is_wanted),
                 };
                 for item in items {
                     self.pass(span)?;
-                    self.stack[self.base + slot] =
-                        placed(item.passed_as(shape, &|| "the loop's variable".to_owned(), self.style), span)?;
+                    self.stack[self.base + slot] = match shape {
+                        Shape::Any => item,
+                        _ => placed(item.passed_as(shape, &|| "the loop's variable".to_owned(), self.style), span)?,
+                    };
                     match self.run(body)? {
                         Exit::Break => break,
                         exit @ Exit::Return(_) => return Ok(exit),

@@ -44,6 +44,29 @@ impl Machine<'_> {
         }
     }
 
+    /// A statement. Its commonest forms go a short way, on which no value is moved twice.
+    #[inline]
+    pub(super) fn assign_plainly(&mut self, assignment: &Assignment, span: &Span) -> Result<()> {
+        match (&assignment.target.op, assignment.operator, &assignment.shape) {
+            (&Op::Output(output, Some(field)), None, None) => {
+                if let Op::Input(input, Some(from)) = assignment.value.op
+                    && self.inputs.get(input).is_some_and(|row| self.outputs[output].set_alike(field, &row[from]))
+                {
+                    return Ok(());
+                }
+                let value = self.value(&assignment.value)?;
+                if self.outputs[output].set_alike(field, &value) {
+                    return Ok(());
+                }
+                placed(self.outputs[output].set(field, value, self.style), span)
+            }
+            (_, Some(Binary::Arithmetic(Arithmetic::Add)), _) if self.text_in(&assignment.target).is_some() => {
+                self.append(&assignment.target, &assignment.value)
+            }
+            _ => self.assign(assignment, false, span).map(drop),
+        }
+    }
+
     /// Gives null unless the value is wanted, which saves a copy.
     pub(super) fn assign(&mut self, assignment: &Assignment, is_wanted: bool, span: &Span) -> Result<Datum> {
         let (Assignment { target, operator, shape, place, gives_old, .. }, style) = (assignment, self.style);
@@ -51,12 +74,9 @@ impl Machine<'_> {
             Op::Index(parts, missing) => (Some((self.value(&parts[0])?, self.value(&parts[1])?)), *missing),
             _ => (None, Type::Null),
         };
-        let (mut value, mut old) = (Datum::NULL, Datum::NULL);
-        match (operator, &parts) {
-            (None, _) => value = self.value(&assignment.value)?,
-            (Some(Binary::Arithmetic(Arithmetic::Add)), None) if !is_wanted && self.text_in(target).is_some() => {
-                return self.append(target, &assignment.value).map(|()| value);
-            }
+        let mut old = Datum::NULL;
+        let mut value = match (operator, &parts) {
+            (None, _) => self.value(&assignment.value)?,
             (Some(operator), parts) => {
                 old = match parts {
                     Some((whole, part)) if style.syntax == Syntax::Ctl2 && is_past_end(whole, part) => {
@@ -69,9 +89,9 @@ impl Machine<'_> {
                 if let (Datum::Null(own), Syntax::Ctl2) = (&old, style.syntax) {
                     old = Datum::zero(*own);
                 }
-                value = self.binary(old.clone(), *operator, &assignment.value, target)?;
+                self.binary(old.clone(), *operator, &assignment.value, target)?
             }
-        }
+        };
         if let Some(shape) =
             shape.as_ref().filter(|shape| shape.single().is_some() || !self.is_in_place(target, &value))
         {
@@ -114,7 +134,8 @@ impl Machine<'_> {
 
     /// `+=` on a variable's text, without a copy of what it has so far.
     fn append(&mut self, target: &Node, more: &Node) -> Result<()> {
-        let (more, style) = (self.value(more)?, self.style);
+        let (more, style) = (self.value(more), self.style);
+        let Ok(more) = &more else { return more.map(drop) };
         let text = self.text_in(target).ok_or_else(|| "the variable changes while it is added to".to_owned());
         placed(text.and_then(|text| more.append_to(text, style)), &target.span)
     }
