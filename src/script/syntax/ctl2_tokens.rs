@@ -84,6 +84,9 @@ pub(super) fn tokenize(code: &Excerpt, zone: Zone) -> Result<Vec<(Token, Range<u
                 .into_iter()
                 .find(|(word, _)| *word == text || word.to_uppercase() == text);
             (symbol.map_or_else(|| Token::Word(text.to_owned()), |(_, symbol)| Token::Symbol(symbol)), text.len())
+        } else if rest.starts_with('*') && matches!(tokens.last(), Some((Token::Symbol("."), _))) {
+            // In `record.*=other.*`, it is no part of `*=`.
+            (Token::Symbol("*"), 1)
         } else {
             let mut spellings = SYMBOLS.iter().copied().chain(PLAIN_SYMBOLS.iter().map(|symbol| (*symbol, *symbol)));
             let (spelling, symbol) = spellings
