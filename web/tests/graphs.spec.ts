@@ -26,7 +26,7 @@ test.use({
       "lineal.yaml": "",
       "items.txt": "1;a\n2;b\nthree;c\n4;d\n5;e\n",
       "graphs/sift.grf": SIFT,
-      "graphs/unknown.grf": SIFT.replace("EXT_SORT", "ROLLUP"),
+      "graphs/unknown.grf": SIFT.replace("EXT_SORT", "XML_EXTRACT"),
       "graphs/lost.grf": SIFT.replace("items.txt", "lost.txt"),
       "graphs/torn.grf": "<Graph><Phase>",
     },
@@ -100,7 +100,7 @@ test("a failed run says why, and the list shows it", async ({ page, open }) => {
 
 test("a graph that cannot run tells its problem, and is drawn if it can be read", async ({ page, open }) => {
   await open("/graphs/unknown");
-  await expect(page.getByText("It cannot run as it stands")).toContainText("ROLLUP");
+  await expect(page.getByText("It cannot run as it stands")).toContainText("XML_EXTRACT");
   await expect(drawnNode(page, "sort")).toBeVisible();
   await open("/graphs/torn");
   await page.getByRole("button", { name: "Show the XML" }).click();
