@@ -12,6 +12,7 @@ use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use datafusion::arrow::ipc::reader::FileReader;
 use datafusion::arrow::ipc::writer::FileWriter;
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::project_schema;
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{Expr, TableType};
@@ -64,8 +65,7 @@ impl TableProvider for ArrowTable {
         _: &[Expr],
         _: Option<usize>,
     ) -> DataFusionResult<Plan> {
-        let schema = projection
-            .map_or_else(|| Ok(Arc::clone(&self.schema)), |columns| self.schema.project(columns).map(Arc::new))?;
+        let schema = project_schema(&self.schema, projection)?;
         Ok(Self { schema, ..self.clone() }.plan(Vec::new())?)
     }
 }

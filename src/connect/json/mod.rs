@@ -13,6 +13,7 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::arrow::json::writer::{JsonArray, JsonFormat, LineDelimited};
 use datafusion::arrow::json::{ReaderBuilder, WriterBuilder};
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::project_schema;
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{Expr, TableType};
@@ -89,8 +90,7 @@ impl TableProvider for JsonTable {
         _: &[Expr],
         _: Option<usize>,
     ) -> DataFusionResult<Plan> {
-        let schema =
-            projection.map(|columns| self.schema.project(columns)).transpose()?.map_or_else(|| self.schema(), Arc::new);
+        let schema = project_schema(&self.schema, projection)?;
         Ok(Self { files: self.files.clone(), schema }.plan(Vec::new())?)
     }
 }

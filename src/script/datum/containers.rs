@@ -274,10 +274,8 @@ impl Row {
         } else if !field.nullable
             && value.is_null()
             && let Some(Ok(default)) = field.default.as_ref().map(ScalarValue::to_array)
-            && let Ok(default) =
-                Datum::of(Value::at(&default, field.value_type, 0), field.value_type, Syntax::Ctl2.into())
         {
-            *value = default;
+            *value = Datum::at(&default, field.value_type, 0);
         }
         value.clone()
     }

@@ -10,6 +10,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use compact_str::CompactString;
+use datafusion::arrow::array::{Array, AsArray};
+use datafusion::arrow::datatypes::Decimal128Type;
 
 pub(super) use self::containers::{Key, List, Map, MapKind, Row, check_items};
 use super::syntax::{Literal, Style};
@@ -84,6 +86,21 @@ impl Datum {
             Literal::Decimal(value, scale) => Self::Decimal(value, Type::of_digits(value, scale)),
             Literal::Text(ref text) => Self::text(text),
             Literal::Date(millis) => Self::Date(millis),
+        }
+    }
+
+    #[inline]
+    pub fn at(array: &dyn Array, value_type: Type, row: usize) -> Self {
+        match (Value::at(array, value_type, row), value_type) {
+            (Value::Null, _) => Self::Null(value_type),
+            (Value::Boolean(value), _) => Self::Boolean(value),
+            (Value::Whole(value), Type::Integer) => Self::Integer(value as i32),
+            (Value::Whole(value), _) => Self::Long(value),
+            (Value::Number(value), _) => Self::Number(value, false),
+            (Value::Decimal(..), _) => Self::Decimal(array.as_primitive::<Decimal128Type>().value(row), value_type),
+            (Value::Text(text), _) => Self::text(&*text),
+            (Value::Date(millis), _) => Self::Date(millis),
+            (Value::Bytes(bytes), _) => Self::Bytes((&*bytes).into()),
         }
     }
 

@@ -17,26 +17,11 @@ use crate::script::datum::{Datum, Map, MapKind, Row};
 use crate::script::record::{Container, Record, RecordField};
 use crate::script::syntax::{Style, Syntax};
 use crate::script::types::Type;
-use crate::script::value::{self, Value};
+use crate::script::value;
 
 /// A batch is sent when it has so many rows, or so much text.
 const FULL_ROWS: usize = 4096;
 const FULL_BYTES: usize = 8 << 20;
-
-#[inline]
-pub(super) fn single(array: &dyn Array, value_type: Type, row: usize) -> Datum {
-    match (Value::at(array, value_type, row), value_type) {
-        (Value::Null, _) => Datum::Null(value_type),
-        (Value::Boolean(value), _) => Datum::Boolean(value),
-        (Value::Whole(value), Type::Integer) => Datum::Integer(value as i32),
-        (Value::Whole(value), _) => Datum::Long(value),
-        (Value::Number(value), _) => Datum::Number(value, false),
-        (Value::Decimal(..), _) => Datum::Decimal(array.as_primitive::<Decimal128Type>().value(row), value_type),
-        (Value::Text(text), _) => Datum::text(&*text),
-        (Value::Date(millis), _) => Datum::Date(millis),
-        (Value::Bytes(bytes), _) => Datum::Bytes((&*bytes).into()),
-    }
-}
 
 /// A column whose type has been looked up once for all its rows.
 pub(super) enum Reader<'a> {
@@ -80,18 +65,18 @@ impl<'a> Reader<'a> {
 pub(super) fn cell(array: &ArrayRef, field: &RecordField, row: usize) -> Result<Datum, String> {
     let item = field.value_type;
     Ok(match field.container {
-        None => single(array, item, row),
+        None => Datum::at(array, item, row),
         Some(_) if array.is_null(row) => Datum::NULL,
         Some(Container::List) => {
             let items = array.as_list::<i32>().value(row);
-            Datum::list(Some(item), (0..items.len()).map(|index| single(&items, item, index)))
+            Datum::list(Some(item), (0..items.len()).map(|index| Datum::at(&items, item, index)))
         }
         Some(Container::Map) => {
             let (pairs, map) = (array.as_map().value(row), Map::new(MapKind::Map, Some(Type::String), Some(item)));
             for index in 0..pairs.len() {
                 map.set(
-                    single(pairs.column(0), Type::String, index),
-                    single(pairs.column(1), item, index),
+                    Datum::at(pairs.column(0), Type::String, index),
+                    Datum::at(pairs.column(1), item, index),
                     Syntax::Ctl2.into(),
                 )?;
             }
@@ -118,7 +103,7 @@ struct Stream {
 impl Emitted {
     pub fn new(schema: SchemaRef, records: Vec<&Arc<Record>>) -> Result<Self> {
         let default = |field: &RecordField| {
-            field.default.as_ref().map(|value| Ok(single(&value.to_array()?, field.value_type, 0))).transpose()
+            field.default.as_ref().map(|value| Ok(Datum::at(&value.to_array()?, field.value_type, 0))).transpose()
         };
         let stream = |record: &Arc<Record>| {
             let defaults = record.fields.iter().map(default).collect::<Result<_>>()?;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use datafusion::arrow::array::RecordBatch;
 
-use super::columns::{cell, single};
+use super::columns::cell;
 use super::tree::SequenceCall;
 use crate::error::{Error, Result};
 use crate::job::Sequence;
@@ -107,7 +107,7 @@ impl Shared {
         let value = match (stored, &entry.initial, entry.shape.single()) {
             (Some(stored), ..) => stored.thawed(style).map_err(Error::data)?,
             (_, Some(initial), _) => {
-                single(&initial.to_array()?, Type::holding(&initial.data_type()).unwrap_or(Type::Null), 0)
+                Datum::at(&initial.to_array()?, Type::holding(&initial.data_type()).unwrap_or(Type::Null), 0)
             }
             (.., Some(single)) => Datum::Null(single),
             _ => Datum::fresh(&entry.shape),
