@@ -17,7 +17,7 @@ use datafusion::common::ScalarValue;
 use super::values;
 use crate::connect::flat::{FieldEnd, FieldLayout, Layout, Quoting, Spelling};
 use crate::error::{Error, Result, shown_value};
-use crate::text::{self, Charset, DatePattern, MICROS_PER_DAY, NumberStyle, decimal};
+use crate::text::{self, Charset, DatePattern, MICROS_PER_DAY, NumberStyle};
 
 /// Bytes after the last cell, so that any cell can be loaded as whole words.
 pub(super) const PADDING: usize = 16;
@@ -48,9 +48,14 @@ impl Cells<'_> {
 
     #[inline(always)]
     fn column(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
-        (0..self.rows()).map(
+        let rows = self.starts.chunks_exact(self.width).zip(self.starts[1..].chunks_exact(self.width));
+        let may_have_return = self.has_crlf && column + 1 == self.width;
+        rows.map(
             #[inline(always)]
-            move |row| self.range(row, column),
+            move |(starts, nexts)| {
+                let (start, end) = (starts[column] as usize, nexts[column] as usize - 1);
+                start..end - usize::from(may_have_return && end > start && self.text[end - 1] == b'\r')
+            },
         )
     }
 }
@@ -121,11 +126,12 @@ pub(super) fn parse_column(
             |text| values::float(text, spelling),
         )),
         (&DataType::Decimal128(precision, scale), _) => {
+            let whole_digits = usize::from(precision).saturating_sub(scale as usize);
             let array = column.values::<Decimal128Type>(
                 #[inline(always)]
                 |text, start, end| {
-                    values::quick_decimal(text, start, end, scale as usize)
-                        .filter(|&value| decimal::fits(value, precision) && is_number(text, start))
+                    values::quick_decimal(text, start, end, whole_digits, scale as usize)
+                        .filter(|_| is_number(text, start))
                 },
                 |text| values::decimal(text, spelling, precision, scale),
             );
@@ -232,9 +238,9 @@ impl<'c> Column<'c> {
             return value;
         }
         let Some(text) = self.content(row) else { return T::default() };
-        let text = String::from_utf8_lossy(&text);
-        thorough(&text).unwrap_or_else(|cause| {
-            self.fail(row, format!("{} {cause}", shown_value(&text)));
+        let text = str::from_utf8(&text).unwrap_or("\u{FFFD}");
+        thorough(text).unwrap_or_else(|cause| {
+            self.fail(row, format!("{} {cause}", shown_value(text)));
             T::default()
         })
     }
@@ -252,8 +258,8 @@ impl<'c> Column<'c> {
                 continue;
             }
             let text = self.content(row);
-            if let (Some(text), Spelling::Matching(pattern)) =
-                (text.as_deref().map(String::from_utf8_lossy), &field.spelling)
+            if let Spelling::Matching(pattern) = &field.spelling
+                && let Some(text) = text.as_deref().map(String::from_utf8_lossy)
                 && let Some(cause) = match pattern.is_match(&text) {
                     Ok(matches) => {
                         (!matches).then(|| format!("{} does not match the field's format", shown_value(&text)))
@@ -356,11 +362,13 @@ fn view(text: &[u8], length: usize, data: &mut Vec<u8>) -> u128 {
     }
 }
 
-fn undouble(text: &[u8], quote: u8) -> Vec<u8> {
-    let mut is_second = false;
-    let mut keeps = |byte: u8| {
-        is_second = byte == quote && !is_second;
-        byte != quote || is_second
-    };
-    text.iter().copied().filter(|&byte| keeps(byte)).collect()
+fn undouble(mut text: &[u8], quote: u8) -> Vec<u8> {
+    let mut single = Vec::with_capacity(text.len());
+    while let Some(at) = memchr::memchr(quote, text) {
+        single.extend_from_slice(&text[..=at]);
+        text = &text[at + 1..];
+        text = text.strip_prefix(&[quote]).unwrap_or(text);
+    }
+    single.extend_from_slice(text);
+    single
 }

@@ -80,8 +80,8 @@ proptest! {
         if let Some(value) = values::quick_integer(&padded, 0, text.len()) {
             prop_assert_eq!(Ok(value), values::integer(&text, &Spelling::Plain));
         }
-        if let Some(value) = values::quick_decimal(&padded, 0, text.len(), scale as usize) {
-            prop_assert_eq!(Ok(value), values::decimal(&text, &Spelling::Plain, 38, scale));
+        if let Some(value) = values::quick_decimal(&padded, 0, text.len(), 9 - scale as usize, scale as usize) {
+            prop_assert_eq!(Ok(value), values::decimal(&text, &Spelling::Plain, 9, scale));
         }
         if let Some(value) = values::quick_float(&padded, 0, text.len()) {
             prop_assert_eq!(Ok(value), values::float(&text, &Spelling::Plain));

@@ -40,9 +40,9 @@ pub(super) fn quick_integer(text: &[u8], start: usize, end: usize) -> Option<i64
     Some(if negative { -value } else { value })
 }
 
-/// A number with no fraction, or with exactly `scale` fraction digits.
+/// A number with at most `whole_digits` before the point, and with no fraction or exactly `scale` digits after it.
 #[inline(always)]
-pub(super) fn quick_decimal(text: &[u8], start: usize, end: usize, scale: usize) -> Option<i128> {
+pub(super) fn quick_decimal(text: &[u8], start: usize, end: usize, whole_digits: usize, scale: usize) -> Option<i128> {
     let negative = *text.get(start)? == b'-';
     let start = start + usize::from(negative);
     let has_fraction = end > start + scale && *text.get(end - scale - 1)? == b'.';
@@ -50,7 +50,7 @@ pub(super) fn quick_decimal(text: &[u8], start: usize, end: usize, scale: usize)
         if has_fraction { (end - scale - 1, eight_digits(text, end - scale, scale)?) } else { (end, 0) };
     let unit = u64::try_from(*decimal::POWERS.get(scale)?).ok()?;
     let value = i128::from(sixteen_digits(text, start, whole_end)? as u64) * i128::from(unit) + i128::from(fraction);
-    Some(if negative { -value } else { value })
+    (whole_end - start <= whole_digits).then_some(if negative { -value } else { value })
 }
 
 /// A number of at most 15 digits, which one exact division turns into the nearest float.
@@ -59,7 +59,7 @@ pub(super) fn quick_float(text: &[u8], start: usize, end: usize) -> Option<f64> 
     let cell = text.get(start..end).filter(|cell| cell.len() <= 15)?;
     let scale = cell.iter().rev().position(|&byte| byte == b'.').unwrap_or(0);
     let magnitude =
-        (quick_decimal(text, start, end, scale)? as i64).abs() as f64 / decimal::POWERS[scale] as i64 as f64;
+        (quick_decimal(text, start, end, 15, scale)? as i64).abs() as f64 / decimal::POWERS[scale] as i64 as f64;
     Some(if cell[0] == b'-' { -magnitude } else { magnitude })
 }
 

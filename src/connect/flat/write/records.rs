@@ -24,6 +24,16 @@ struct FieldFrame {
     end: Vec<u8>,
 }
 
+impl FieldFrame {
+    #[inline(always)]
+    fn write_end(&self, out: &mut Vec<u8>) {
+        match self.end.as_slice() {
+            [byte] => out.push(*byte),
+            end => out.extend_from_slice(end),
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Frame {
     Bare,
@@ -76,22 +86,24 @@ impl RecordEncoder {
             columns.map(|(array, field)| CellWriter::new(array, field, self.layout.charset)).collect::<Result<_>>()?;
         let rows = batch.num_rows();
         let mut harmed = vec![0; columns.len()];
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(rows * columns.len() * 16);
         let is_optional = |field: &FieldFrame| matches!(field.frame, Frame::Bare | Frame::QuotedIfNeeded(_));
         if !(self.fields.iter().all(is_optional) && self.encode_bare(batch, &columns, &mut bytes)) {
             bytes.clear();
             for row in 0..rows {
                 for (index, (column, field)) in columns.iter().zip(&self.fields).enumerate() {
-                    let start = bytes.len();
-                    column.write(row, &mut bytes);
-                    harmed[index] += u64::from(self.frame(
-                        field.frame,
-                        &self.layout.fields[index],
-                        start,
-                        column.is_null(row),
-                        &mut bytes,
-                    ));
-                    bytes.extend_from_slice(&field.end);
+                    if let Frame::Quoted(quote) = field.frame {
+                        bytes.push(quote);
+                        let start = bytes.len();
+                        column.write(row, &mut bytes);
+                        close_quotes(&mut bytes, start, quote);
+                    } else {
+                        let (start, layout) = (bytes.len(), &self.layout.fields[index]);
+                        column.write(row, &mut bytes);
+                        harmed[index] +=
+                            u64::from(self.frame(field.frame, layout, start, column.is_null(row), &mut bytes));
+                    }
+                    field.write_end(&mut bytes);
                 }
             }
         }
@@ -103,14 +115,10 @@ impl RecordEncoder {
     /// Writes the values as they are, and tells whether that was right. Counting the delimiters in the whole batch
     /// afterwards is far cheaper than looking for them in each value.
     fn encode_bare(&self, batch: &RecordBatch, columns: &[CellWriter<'_>], out: &mut Vec<u8>) -> bool {
-        out.reserve(batch.num_rows() * columns.len() * 12);
         for row in 0..batch.num_rows() {
             for (column, field) in columns.iter().zip(&self.fields) {
                 column.write(row, out);
-                match field.end.as_slice() {
-                    [byte] => out.push(*byte),
-                    end => out.extend_from_slice(end),
-                }
+                field.write_end(out);
             }
         }
         let per_row = |needle: &[u8]| self.fields.iter().map(|field| count(&field.end, needle)).sum::<usize>();
@@ -189,11 +197,18 @@ fn has_text_like_null(batch: &RecordBatch, layout: &Layout) -> bool {
 }
 
 fn put_in_quotes(out: &mut Vec<u8>, start: usize, quote: u8) {
-    if out[start..].contains(&quote) {
-        for byte in out.split_off(start) {
-            out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == quote)));
+    out.insert(start, quote);
+    close_quotes(out, start + 1, quote);
+}
+
+/// Doubles the quotes in the value at `out[start..]`, and ends it.
+#[inline(always)]
+fn close_quotes(out: &mut Vec<u8>, start: usize, quote: u8) {
+    if let Some(first) = memchr::memchr(quote, &out[start..]) {
+        for piece in out.split_off(start + first).split_inclusive(|&byte| byte == quote) {
+            out.extend_from_slice(piece);
+            out.extend(piece.last().filter(|&&last| last == quote));
         }
     }
-    out.insert(start, quote);
     out.push(quote);
 }

@@ -1,12 +1,13 @@
 //! A stable sort that spills. DataFusion's own is not stable, and its result would differ with the memory limit.
 
+mod gather;
 mod permutation;
 
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, RecordBatch};
-use datafusion::arrow::compute::{BatchCoalescer, SortColumn, interleave};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::{BatchCoalescer, SortColumn};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
@@ -33,7 +34,7 @@ const MAX_FAN_IN: usize = 128;
 const MAX_RUN_ROWS: usize = 1 << 30;
 
 #[derive(Debug)]
-pub(super) struct StableSort {
+pub(in crate::exec) struct StableSort {
     pub keys: LexOrdering,
 }
 
@@ -131,7 +132,7 @@ impl Sorter {
         let keys: Vec<_> = batches.iter().map(keys_of).collect::<Result<_, _>>()?;
         let order = permutation::sorting(keys, self.threads)?;
 
-        let (schema, step) = (Arc::clone(&self.schema), self.batch_rows);
+        let step = self.batch_rows;
         let gather = move |start: usize| {
             let place = |&row: &u32| (row as usize / CHUNK_ROWS, row as usize % CHUNK_ROWS);
             let Some(order) = &order else {
@@ -139,16 +140,7 @@ impl Sorter {
                 return compact(batches[chunk].slice(row, step.min(rows - start)));
             };
             let places: Vec<_> = order[start..rows.min(start + step)].iter().map(place).collect();
-            let column = |index| {
-                interleave(
-                    &batches.iter().map(|chunk| chunk.column(index).as_ref()).collect::<Vec<&dyn Array>>(),
-                    &places,
-                )
-            };
-            compact(RecordBatch::try_new(
-                Arc::clone(&schema),
-                (0..schema.fields().len()).map(column).collect::<Result<_, _>>()?,
-            )?)
+            gather::gather(&batches, &places)
         };
         Ok(self.threads.map(stream::iter((0..rows).step_by(step)).map(Ok), gather))
     }

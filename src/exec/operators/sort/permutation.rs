@@ -3,7 +3,7 @@
 
 use std::ops::{BitOr, Shl};
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewArray};
 use datafusion::arrow::compute::{SortColumn, SortOptions, cast, max, min};
 use datafusion::arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use datafusion::arrow::row::{RowConverter, Rows, SortField};
@@ -53,10 +53,20 @@ fn integers(array: &ArrayRef) -> Option<ArrayRef> {
         DataType::Decimal128(..) => Some(std::sync::Arc::new(
             array.as_primitive::<Decimal128Type>().try_unary::<_, Int64Type, _>(i64::try_from).ok()?,
         )),
+        DataType::Utf8View => short_texts(array.as_string_view()),
         DataType::Boolean | DataType::Date32 | DataType::Timestamp(..) => cast(array, &DataType::Int64).ok(),
         other if other.is_signed_integer() => cast(array, &DataType::Int64).ok(),
         _ => None,
     }
+}
+
+/// Texts of up to seven bytes, as codes are: their bytes, padded with zeros, and then their length.
+fn short_texts(texts: &StringViewArray) -> Option<ArrayRef> {
+    let code = |&view: &u128| ((((view >> 32) as u64).swap_bytes() >> 5) | (view as u64 & 7)) as i64;
+    let are_short = texts.views().iter().all(|&view| view as u32 <= 7);
+    are_short.then(|| {
+        std::sync::Arc::new(Int64Array::new(texts.views().iter().map(code).collect(), texts.nulls().cloned())) as _
+    })
 }
 
 impl KeyRange {
@@ -194,7 +204,7 @@ fn break_ties(entries: &mut [u128], rows: &Rows, threads: usize) {
 mod tests {
     use std::sync::Arc;
 
-    use datafusion::arrow::array::{Int64Array, StringViewArray, TimestampMillisecondArray};
+    use datafusion::arrow::array::TimestampMillisecondArray;
     use datafusion::arrow::compute::LexicographicalComparator;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
@@ -209,6 +219,12 @@ mod tests {
             1 => Arc::new(scaled(1 << 50).collect::<Int64Array>()),
             2 => Arc::new(scaled(i64::MAX / 3).collect::<Int64Array>()),
             3 => Arc::new(scaled(KeyRange::MILLIS_PER_DAY).collect::<TimestampMillisecondArray>()),
+            4 => {
+                let codes = ["", "\0", "a", "a\0", "ab", "яя!", "zzzzzzz"];
+                Arc::new(
+                    scaled(1).map(|value| value.map(|value| codes[(value + 3) as usize])).collect::<StringViewArray>(),
+                )
+            }
             _ => Arc::new(
                 scaled(7)
                     .map(|value| {
@@ -225,7 +241,7 @@ mod tests {
 
         #[test]
         fn agrees_with_a_stable_comparison_sort(
-            kinds in prop::collection::vec((0_u8..5, any::<bool>(), any::<bool>()), 1..4),
+            kinds in prop::collection::vec((0_u8..6, any::<bool>(), any::<bool>()), 1..4),
             values in prop::collection::vec(prop::array::uniform3(prop::option::weighted(0.9, -3_i8..4)), 2..60),
         ) {
             let keys: Vec<SortColumn> = kinds.iter().enumerate().map(|(key, &(kind, descending, nulls_first))| SortColumn {
