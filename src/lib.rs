@@ -26,10 +26,12 @@ mod text;
 pub use access::Role;
 pub use datafusion::{self, arrow};
 pub use engine::{
-    Answer, Changes, Engine, Findings, FlowOptions, GraphReport, Lineage, Options, Replacement, Rows, Scheduler,
-    Storage, Stored, Ticks, Verification,
+    Answer, Changes, ConnectionReport, Engine, Findings, FlowOptions, GraphReport, Lineage, Options, Replacement, Rows,
+    Scheduler, Storage, Stored, Ticks, Verification,
 };
 pub use error::{Error, ErrorKind, Result, Span};
+#[cfg(feature = "cluster")]
+pub use exec::{ClusterScheduler, ClusterWorker};
 pub use exec::{Progress, RunReport, Status, StepReport};
 pub use job::{Job, RunMode};
 pub use lineage::{Focus, LineageFormat};

@@ -31,6 +31,10 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "N", value_parser = thread_count)]
     pub threads: Option<NonZeroUsize>,
 
+    /// Send plans to the cluster whose scheduler is at grpc://HOST:PORT
+    #[arg(long, global = true, env = "LINEAL_CLUSTER", value_name = "URL")]
+    pub cluster: Option<String>,
+
     #[command(flatten)]
     pub connection: Connection,
 }
@@ -65,6 +69,9 @@ impl Arguments {
             )
         );
         match &self.connection {
+            Connection { connect: Some(_), .. } if self.cluster.is_some() => {
+                Some("with --connect the server runs the plans, so give --cluster to `lineal serve`")
+            }
             Connection { connect: Some(_), .. } => (!is_sql)
                 .then_some("--connect goes with the shell, sql, runs, schedules, cancel, diagnostics and vacuum"),
             Connection { user: None, tls_ca: None, .. } => None,
@@ -167,6 +174,9 @@ pub enum Command {
     Vault(super::vault::VaultArguments),
     /// Serve the project over HTTP and Arrow Flight SQL, and run its schedules
     Serve(ServeArguments),
+    /// Start a part of a cluster. Its ports need a trusted network
+    #[command(subcommand)]
+    Cluster(super::cluster::ClusterCommand),
     /// Manage who may use the project over the network
     #[command(subcommand)]
     User(UserCommand),

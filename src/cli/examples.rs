@@ -31,6 +31,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("vault set WAREHOUSE_PASSWORD", "Ask for a secret, and store it"),
     ("serve", "Serve on loopback"),
     ("serve --http 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem", "Serve other machines"),
+    ("cluster scheduler", "Start a scheduler on loopback"),
+    ("cluster worker --cluster grpc://10.0.0.1:50050 --listen 10.0.0.2:50052", "Join one on another machine"),
     ("user add ada --role admin --password", "Add an administrator, who logs in with a password"),
     ("demo", "Make the sample in lineal-demo"),
     ("init shop", "Start a project in the folder shop"),

@@ -63,13 +63,13 @@ fn check_folder(engine: &Engine, folder: &str, arguments: &JobArguments) -> Outc
 
 pub async fn check_connections(engine: &Engine) -> Outcome {
     let answers = engine.check_connections().await?;
-    for (name, answer) in &answers {
+    for lineal::ConnectionReport { name, answer, .. } in &answers {
         match answer {
             Ok(server) => terminal::say(format_args!("{name}: ok, {server}")),
             Err(error) => terminal::show_error(error),
         }
     }
-    let failed = answers.iter().filter(|(_, answer)| answer.is_err()).count();
+    let failed = answers.iter().filter(|report| report.answer.is_err()).count();
     terminal::say(format_args!("{} of {} connection(s) work", answers.len() - failed, answers.len()));
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }

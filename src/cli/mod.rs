@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout; progress and messages go to stderr.
 
 mod arguments;
+mod cluster;
 mod examples;
 mod flow;
 mod jobs;
@@ -54,6 +55,9 @@ pub fn main() -> ExitCode {
     if let Some(conflict) = arguments.conflict() {
         Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
     }
+    if matches!(arguments.command, Some(Command::Lineage(_) | Command::Impact { .. } | Command::Check { .. })) {
+        use_small_pages();
+    }
     let threads = arguments.threads.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     // One statement can hold `threads` workers without a pause, and a server's other clients must go on.
     let is_server = matches!(arguments.command, Some(Command::Serve(_)));
@@ -84,8 +88,18 @@ pub fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// A command that only plans ends before huge pages repay what it costs to clear them.
+fn use_small_pages() {
+    // SAFETY: the call takes no memory. It is only advice, so its result does not matter.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1_usize, 0_usize, 0_usize, 0_usize);
+    }
+}
+
 async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
     let options = arguments.memory_limit.into_iter().fold(Options::default().threads(threads), Options::memory_limit);
+    let options = arguments.cluster.iter().fold(options, Options::cluster);
     let open = |target: Option<&str>| {
         Engine::open(arguments.project.clone().unwrap_or_else(|| default_project(target)), &options)
     };
@@ -142,6 +156,7 @@ async fn dispatch(arguments: Arguments, threads: NonZeroUsize) -> Outcome {
         }
         Command::Replace(arguments) => lineage::replace(&open(None)?, arguments).await,
         Command::Serve(arguments) => serve::run(&open(None)?, arguments).await,
+        Command::Cluster(command) => cluster::run(command, arguments.cluster.as_deref(), open).await,
         Command::Storage(command) => storage::run(&open(None)?, command).await,
         Command::Vault(arguments) => vault::run(&open(None)?, arguments),
         Command::User(command) => users::run(&open(None)?.users(), command).await,

@@ -94,7 +94,7 @@ pub async fn run(engine: &Engine, arguments: &ServeArguments) -> Outcome {
     let signals = network.spawn(async { Signals::listen().and_then(|first| Ok((first, Signals::listen()?))) });
     let (mut first, mut second) = signals.await.map_err(lineal::Error::from)??;
     let server = Server::bind(engine, &admin_key.iter().fold(arguments.options(), ServerOptions::admin_key)).await?;
-    let (flight, http) = (Some(server.flight_address()).filter(|address| address.port() != 0), server.http_address());
+    let (flight, http) = (server.flight_address(), server.http_address());
     let has_tls = arguments.tls_cert.is_some();
     if admin_key.is_some_and(|key| key.len() < LEAST_KEY_LENGTH) {
         terminal::warn(&format!("LINEAL_ADMIN_KEY has fewer than {LEAST_KEY_LENGTH} characters, and may be guessed"));

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use datafusion::arrow::ipc::reader::FileReader;
 use datafusion::arrow::ipc::writer::FileWriter;
@@ -22,7 +21,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::files::{FilePattern, FoundFile};
 use super::parquet::reads_as;
 use crate::error::{At, Error, Result, Span, shown_path};
-use crate::operator::{Batches, Monitor, Operator, Plan, batch_of};
+use crate::operator::{Batches, Monitor, Operator, Plan, batch_of, cast_strictly};
 
 pub(crate) async fn write(
     mut batches: Batches,
@@ -84,7 +83,7 @@ impl Operator for ArrowTable {
     }
 
     fn open(self: Arc<Self>, _: &[Plan], context: Arc<TaskContext>) -> Result<Batches> {
-        let files = self.files.iter().map(FilePattern::find).collect::<Result<Vec<_>>>().at(&self.span)?.concat();
+        let files = FilePattern::find_all(&self.files).at(&self.span)?;
         let (monitor, span) = (Monitor::of(&context), self.span.clone());
         let batches = stream::iter(files)
             .map(move |file| batches(file, Arc::clone(&self.schema)).map(stream::iter))
@@ -117,14 +116,11 @@ fn batches(file: FoundFile, schema: SchemaRef) -> Result<impl Iterator<Item = Re
     };
     let positions: Vec<usize> = schema.fields().iter().map(position).collect::<Result<_>>()?;
     Ok(reader.map(move |batch| {
-        let (batch, exactly) = (
-            batch.map_err(|cause| Error::io("read", &file, cause))?,
-            CastOptions { safe: false, ..CastOptions::default() },
-        );
+        let batch = batch.map_err(|cause| Error::io("read", &file, cause))?;
         let columns = positions
             .iter()
             .zip(schema.fields())
-            .map(|(&position, field)| cast_with_options(batch.column(position), field.data_type(), &exactly));
+            .map(|(&position, field)| cast_strictly(batch.column(position), field.data_type()));
         batch_of(
             &schema,
             columns.collect::<Result<_, _>>().map_err(|cause| Error::io("read", &file, cause))?,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -17,7 +17,7 @@ use object_store::{ClientOptions, ObjectMeta, ObjectStore, ObjectStoreExt, Retry
 
 use super::network;
 use super::peer::Peer;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::project::{Options, S3_SCHEME};
 
 /// Of an upload. S3 takes 10,000 parts, so a larger file has larger ones.
@@ -91,7 +91,7 @@ impl Endpoint {
         {
             return Err(Error::invalid(format!("`{name}` is not the name of a bucket")));
         }
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         if !open.contains_key(name) {
             let store =
                 self.builder.clone().with_bucket_name(name).build().map_err(|cause| self.peer.failure(&cause))?;

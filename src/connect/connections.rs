@@ -1,14 +1,14 @@
 //! The `connections:` of `lineal.yaml`. Nothing is opened before it is used.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value};
 
 use super::bucket::{Bucket, Endpoint};
 use super::database::{self, Database};
 use super::peer::Peer;
-use crate::error::{Error, Result, Secrets};
+use crate::error::{Error, Result, Secrets, locked};
 use crate::project::{OWN_CATALOG, Options, Project, STORAGE_CATALOG, with_variables};
 
 type Secret = dyn Fn(&str) -> Result<String> + Send + Sync;
@@ -69,7 +69,7 @@ impl Connections {
             };
             filled.insert(setting.clone(), text.into());
         }
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         if let Some((_, connection)) = open.get(&name).filter(|(known, _)| *known == filled) {
             return Ok(connection.clone());
         }

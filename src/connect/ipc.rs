@@ -20,3 +20,20 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<RecordBatch> {
     let mut reader = StreamReader::try_new(bytes, None)?;
     Ok(reader.next().transpose()?.unwrap_or_else(|| RecordBatch::new_empty(reader.schema())))
 }
+
+/// Serde's form of a schema.
+pub(crate) mod schema {
+    use datafusion::arrow::datatypes::SchemaRef;
+    use serde::{Deserializer, Serializer, de, ser};
+
+    use super::{RecordBatch, decode, encode};
+    use crate::text::portable::bytes;
+
+    pub fn serialize<S: Serializer>(schema: &SchemaRef, out: S) -> Result<S::Ok, S::Error> {
+        bytes::serialize(&encode(&RecordBatch::new_empty(schema.clone())).map_err(ser::Error::custom)?, out)
+    }
+
+    pub fn deserialize<'d, D: Deserializer<'d>>(input: D) -> Result<SchemaRef, D::Error> {
+        decode(&bytes::deserialize::<Vec<u8>, _>(input)?).map(|batch| batch.schema()).map_err(de::Error::custom)
+    }
+}

@@ -8,7 +8,7 @@ pub(crate) mod files;
 pub(crate) mod flat;
 pub(crate) mod ipc;
 pub(crate) mod json;
-mod network;
+pub(crate) mod network;
 pub(crate) mod parquet;
 mod peer;
 pub(crate) mod sheets;

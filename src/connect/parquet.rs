@@ -2,15 +2,19 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
+use datafusion::common::{ScalarValue, Statistics};
 use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::CachedParquetFileReaderFactory;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result as DataFusionResult;
@@ -18,6 +22,7 @@ use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::object_store::{ObjectMeta, ObjectStoreExt};
 use datafusion::parquet::arrow::ArrowWriter;
+use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use datafusion::parquet::basic::Compression;
 use datafusion::parquet::errors::ParquetError;
@@ -33,6 +38,7 @@ use crate::operator::{Batches, Monitor, Plan};
 const MAX_ROW_GROUP_BYTES: usize = 32 << 20;
 /// Enough for most footers, which then take one request.
 const FOOTER_BYTES: u64 = 64 << 10;
+pub(crate) const SAMPLED_FILES: usize = 8;
 
 /// Parquet files as a table. They are looked for when a scan is planned, and their columns match by name.
 #[derive(Debug)]
@@ -63,7 +69,7 @@ impl ParquetTable {
 
     /// DataFusion would read a missing column as nulls, and cut a value to fit its type.
     fn checked_files(&self) -> Result<(Vec<FoundFile>, usize)> {
-        let (files, mut rows) = (self.files.iter().map(FilePattern::find).collect::<Result<Vec<_>>>()?.concat(), 0);
+        let (files, mut rows) = (FilePattern::find_all(&self.files)?, 0);
         for path in &files {
             let footer = footer(path)?;
             rows += footer.metadata().file_metadata().num_rows() as usize;
@@ -141,6 +147,30 @@ impl TableProvider for ParquetTable {
         TableType::Base
     }
 
+    /// From the footers of a few files, the first and the last among them.
+    fn statistics(&self) -> Option<Statistics> {
+        let files = FilePattern::find_all(&self.files).ok()?;
+        let sample: Vec<_> = files
+            .iter()
+            .step_by(files.len().div_ceil(SAMPLED_FILES).max(1))
+            .chain(files.iter().skip(1).next_back())
+            .collect();
+        let footers: Vec<_> = sample.iter().map(|file| footer(file).ok()).collect::<Option<_>>()?;
+        let rows: i64 = footers.iter().map(|footer| footer.metadata().file_metadata().num_rows()).sum();
+        let scale = files.iter().map(FoundFile::bytes).sum::<u64>() as f64
+            / sample.iter().map(|file| file.bytes()).sum::<u64>() as f64;
+        let bounds = |field: &Field| {
+            let of_file = |footer: &ArrowReaderMetadata| {
+                let converter =
+                    StatisticsConverter::try_new(field.name(), footer.schema(), footer.parquet_schema()).ok()?;
+                let groups = footer.metadata().row_groups();
+                Some([converter.row_group_mins(groups).ok()?, converter.row_group_maxes(groups).ok()?])
+            };
+            footers.iter().filter_map(of_file).flatten().collect()
+        };
+        Some(estimates(&self.schema, (rows as f64 * scale) as usize, bounds))
+    }
+
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
         Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
     }
@@ -168,8 +198,15 @@ impl TableProvider for ParquetTable {
         }
         let store =
             buckets[0].map_or_else(|| Ok(ObjectStoreUrl::local_filesystem()), |bucket| bucket.registered(session))?;
-        let source =
+        let mut source =
             ParquetSource::new(self.schema()).with_table_parquet_options(session.default_table_options().parquet);
+        // The cache goes by a file's size and time, and S3 gives the time only to the second.
+        if buckets[0].is_none() {
+            let runtime = session.runtime_env();
+            let footers = runtime.cache_manager.get_file_metadata_cache();
+            let readers = CachedParquetFileReaderFactory::new(runtime.object_store(&store)?, footers);
+            source = source.with_parquet_file_reader_factory(Arc::new(readers));
+        }
         // The optimiser hands the scan the filters above it, to skip row groups with.
         let config = FileScanConfigBuilder::new(store, Arc::new(source))
             .with_file_group(FileGroup::new(files))
@@ -180,14 +217,32 @@ impl TableProvider for ParquetTable {
     }
 }
 
+/// What the order of joins goes by: a table's rows, and the range of each number and date. `bounds` gives some values of a
+/// column, with its least and its greatest among them.
+pub(crate) fn estimates(schema: &Schema, rows: usize, bounds: impl Fn(&Field) -> Vec<ArrayRef>) -> Statistics {
+    let mut known = Statistics::new_unknown(schema).with_num_rows(Precision::Inexact(rows));
+    for (field, column) in schema.fields().iter().zip(&mut known.column_statistics) {
+        let arrays = if field.data_type().is_primitive() { bounds(field) } else { Vec::new() };
+        let values = arrays.iter().filter_map(|values| cast(values, field.data_type()).ok());
+        let values: Vec<_> = values
+            .flat_map(|values| (0..values.len()).filter_map(move |row| ScalarValue::try_from_array(&values, row).ok()))
+            .filter(|value| !value.is_null())
+            .collect();
+        let order = |a: &&ScalarValue, b: &&ScalarValue| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal);
+        let estimate = |value: Option<&ScalarValue>| value.cloned().map_or(Precision::Absent, Precision::Inexact);
+        (column.min_value, column.max_value) =
+            (estimate(values.iter().min_by(order)), estimate(values.iter().max_by(order)));
+    }
+    known
+}
+
 fn local_file(path: &Path) -> Result<PartitionedFile> {
-    let found = path
-        .metadata()
-        .and_then(|found| Ok((found.len(), found.modified()?)))
-        .map_err(|cause| Error::io("read", path, cause))?;
+    let found = path.metadata().map_err(|cause| Error::io("read", path, cause))?;
+    // For the cache of footers. A copy can keep the time of modification, but not that of the last change.
+    let last_modified = chrono::DateTime::from_timestamp(found.ctime(), found.ctime_nsec() as u32).unwrap_or_default();
     let location = datafusion::object_store::path::Path::from_filesystem_path(path)
         .map_err(|cause| Error::io("read", path, cause))?;
-    Ok(ObjectMeta { location, last_modified: found.1.into(), size: found.0, e_tag: None, version: None }.into())
+    Ok(ObjectMeta { location, last_modified, size: found.len(), e_tag: None, version: None }.into())
 }
 
 fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> Result<ArrowWriter<W>> {

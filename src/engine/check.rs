@@ -42,6 +42,16 @@ impl Findings {
     }
 }
 
+/// The outcome of trying one connection.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ConnectionReport {
+    /// As `lineal.yaml` has it.
+    pub name: String,
+    /// What answered, or why nothing did.
+    pub answer: Result<String>,
+}
+
 impl Engine {
     /// Type-checks what [`Engine::compile_all`] would compile. No target stands for the whole project.
     pub fn check(&self, targets: &[&str], parameters: &BTreeMap<String, String>) -> Result<Findings> {
@@ -77,12 +87,12 @@ impl Engine {
         Ok(Findings { definitions: 1, errors, warnings: job.warnings })
     }
 
-    /// Tries each connection of `lineal.yaml`. Gives its name, and what answered or why nothing did.
-    pub async fn check_connections(&self) -> Result<Vec<(String, Result<String>)>> {
+    /// Tries each connection of `lineal.yaml`.
+    pub async fn check_connections(&self) -> Result<Vec<ConnectionReport>> {
         let connections = &self.0.connections;
         let probe = |name: String| async move {
             let answer = async { connections.get(&name)?.probe().await }.await;
-            (name, answer)
+            ConnectionReport { name, answer }
         };
         Ok(futures::future::join_all(connections.names()?.into_iter().map(probe)).await)
     }

@@ -34,6 +34,7 @@ const FILES: &[(&str, &str)] = &embedded![
 
 impl Engine {
     /// Makes a sample shop in a folder that is new or empty, runs its flow and then its pipeline, and gives the report of that.
+    #[doc(hidden)]
     pub async fn demo(folder: impl AsRef<Path>, options: &Options, progress: &Progress) -> Result<RunReport> {
         let folder = folder.as_ref();
         if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {

@@ -1,6 +1,6 @@
 //! A stream of rows into a table, in one commit.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::streaming::StreamingTable;
@@ -13,7 +13,7 @@ use datafusion::physical_plan::streaming::PartitionStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{Engine, Rows, polled_deeply};
-use crate::error::{Error, Excerpt, Result};
+use crate::error::{Error, Excerpt, Result, locked};
 use crate::exec::{self, Environment, Progress};
 use crate::operator::Batches;
 use crate::planner::sql::{Alteration, Content, IfExists, Insert, Query, TableCommand};
@@ -77,7 +77,7 @@ impl PartitionStream for Incoming {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let batches = self.batches.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let batches = locked(&self.batches).take();
         let batches =
             batches.unwrap_or_else(|| stream::iter([Err(Error::internal("the rows were read twice"))]).boxed());
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), batches.map_err(DataFusionError::from)))

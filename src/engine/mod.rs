@@ -30,7 +30,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use check::Findings;
+pub use check::{ConnectionReport, Findings};
 pub(crate) use definitions::Definition;
 pub(crate) use describe::Description;
 pub(crate) use editing::{Draft, Saved, write_file};
@@ -77,7 +77,14 @@ impl Engine {
     }
 
     fn of(catalog: Catalog, project: Arc<Project>, options: &Options) -> Result<Self> {
-        Ok(Self(Arc::new(Environment::new(project, catalog, options.thread_count(), options.memory_bytes())?)))
+        let (threads, memory) = (options.thread_count(), options.memory_bytes());
+        Ok(Self(Arc::new(Environment::new(project, catalog, threads, memory, options.cluster.as_deref())?)))
+    }
+
+    /// A worker for the cluster whose scheduler is at `grpc://HOST:PORT`.
+    #[cfg(feature = "cluster")]
+    pub fn cluster_worker(&self, url: &str) -> Result<exec::ClusterWorker> {
+        exec::ClusterWorker::new(Arc::clone(&self.0), url)
     }
 
     /// Writes a small sample project into a folder that holds none, and gives the paths of its files.

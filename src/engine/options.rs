@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 pub struct Options {
     threads: Option<NonZeroUsize>,
     memory_limit: Option<usize>,
+    pub(super) cluster: Option<String>,
 }
 
 impl Options {
@@ -20,6 +21,11 @@ impl Options {
     /// The bytes that sorts, joins and groups may hold before they spill. The default is 80% of the memory.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Sends plans to the cluster whose scheduler is at `grpc://HOST:PORT`. It needs the feature `cluster`.
+    pub fn cluster(self, url: impl Into<String>) -> Self {
+        Self { cluster: Some(url.into()), ..self }
     }
 
     pub(super) fn thread_count(&self) -> usize {

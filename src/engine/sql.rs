@@ -94,6 +94,7 @@ impl Engine {
             Prepared::Constant(batch) => Ok(Answer::Rows(Rows::of(batch))),
             Prepared::Job(job) => {
                 let report = exec::write_files(&job, &self.0, progress, None).await?;
+                progress.warn(report.steps.iter().flat_map(|step| step.warnings.clone()));
                 report
                     .steps
                     .iter()

@@ -1,6 +1,7 @@
 //! Errors are data until a front end renders them.
 
 mod excerpt;
+mod poison;
 mod secrets;
 mod span;
 
@@ -13,9 +14,10 @@ use datafusion::error::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
 
 pub(crate) use excerpt::Excerpt;
+pub(crate) use poison::locked;
 pub(crate) use secrets::{Secrets, without_url_passwords};
-pub(crate) use span::Source;
 pub use span::Span;
+pub(crate) use span::{Place, Source};
 
 /// The result of anything in Lineal that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -203,7 +205,13 @@ impl From<Error> for DataFusionError {
 
 impl From<DataFusionError> for Error {
     fn from(error: DataFusionError) -> Self {
-        let outermost: &(dyn std::error::Error + 'static) = &error;
+        Self::of_datafusion(&error)
+    }
+}
+
+impl Error {
+    pub(crate) fn of_datafusion(error: &DataFusionError) -> Self {
+        let outermost: &(dyn std::error::Error + 'static) = error;
         if let Some(ours) =
             std::iter::successors(Some(outermost), |e| e.source()).find_map(|e| e.downcast_ref::<Error>())
         {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::{Error, Result, shown_path};
 
 /// The text of a definition file or of a statement.
@@ -97,7 +99,20 @@ impl Span {
     }
 
     fn before(&self) -> &str {
-        &self.source.text[..self.range.start]
+        self.source.text.get(..self.range.start).unwrap_or_default()
+    }
+}
+
+/// Serde's form of a span. It leaves out the file's text, which may hold passwords, so what is read back can only be compared.
+pub(crate) struct Place;
+
+impl Place {
+    pub fn serialize<S: Serializer>(span: &Span, out: S) -> Result<S::Ok, S::Error> {
+        (span.file(), &span.range).serialize(out)
+    }
+
+    pub fn deserialize<'d, D: Deserializer<'d>>(input: D) -> Result<Span, D::Error> {
+        <(String, _)>::deserialize(input).map(|(name, range)| Span { source: Source::new(name, ""), range })
     }
 }
 

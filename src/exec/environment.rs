@@ -3,6 +3,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use datafusion::logical_expr::LogicalPlan;
 
+use super::cluster::Cluster;
 use super::session::Sessions;
 use crate::access::Caller;
 use crate::connect::connections::Connections;
@@ -31,16 +32,24 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
-    pub fn new(project: Arc<Project>, catalog: Catalog, threads: usize, memory_limit: usize) -> Result<Self> {
+    pub fn new(
+        project: Arc<Project>,
+        catalog: Catalog,
+        threads: usize,
+        memory_limit: usize,
+        cluster: Option<&str>,
+    ) -> Result<Self> {
         let dialect = Arc::new(Dialect::new());
-        let sessions = Arc::new(Sessions::new(Arc::clone(&dialect), threads, memory_limit)?);
+        let mut sessions = Sessions::new(Arc::clone(&dialect), threads, memory_limit)?;
         let connections = Arc::new(catalog.connections(Arc::clone(&project)));
+        let cluster = cluster.map(|url| Cluster::new(url, Arc::clone(&dialect), Arc::clone(&connections)));
+        sessions.cluster = cluster.transpose()?.map(Arc::new);
         Ok(Self {
             project,
             connections,
             catalog,
             dialect,
-            sessions,
+            sessions: Arc::new(sessions),
             caller: None,
             inputs: Vec::new(),
             address: Arc::default(),

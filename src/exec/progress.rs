@@ -1,9 +1,9 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::operator::{Batches, Monitor, RowCounts};
 
 /// Watches and stops a run or a query from another task. Clones share one state.
@@ -66,7 +66,7 @@ impl Progress {
     }
 
     fn steps(&self) -> MutexGuard<'_, Steps> {
-        self.0.steps.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.steps)
     }
 
     pub(super) fn start(&self, name: &str) -> Arc<Monitor> {

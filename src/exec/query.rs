@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::LogicalPlan;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Progress;
+use super::route::{Request, Route, SMALL_ROWS, Staging, route, stored_rows};
 use super::session::{Mode, Sessions};
 use super::sink::{has_join, rows_from_parquet};
 use crate::error::{ErrorKind, Result};
 use crate::operator::{self, Batches, Monitor};
 use crate::planner::sql::keeps_input_order;
-use crate::storage::StoredTable;
 
 /// Waits for the first batch. Until then nothing has been given out, so the query can start again.
 pub(crate) async fn query(
@@ -26,49 +24,51 @@ pub(crate) async fn query(
         let first = batches.try_next().await?;
         Ok((schema, stream::iter(first.map(Ok)).chain(batches.fuse()).boxed()))
     };
-    let (schema, batches) = progress.unless_cancelled(consume(plan, sessions, &progress.start("query"), start)).await?;
+    let monitor = progress.start("query");
+    let started = progress.unless_cancelled(consume(plan, sessions, &monitor, start)).await;
+    progress.warn(monitor.observed().warnings.clone());
+    let (schema, batches) = started?;
     Ok((schema, progress.cancellable(batches)))
 }
 
-/// Gives the rows of a plan to `take`. If a hash join runs out of memory, does so again with joins that spill.
+/// Gives the rows of a plan to `take`.
 pub(super) async fn consume<T, F: Future<Output = Result<T>>>(
     plan: &LogicalPlan,
     sessions: &Sessions,
     monitor: &Arc<Monitor>,
     take: impl Fn(SchemaRef, Batches) -> F,
 ) -> Result<T> {
+    consume_or_stage(plan, sessions, monitor, None, |schema, batches, _| take(schema, batches)).await
+}
+
+/// `take` is also told whether the cluster ran the plan. If a hash join runs out of memory, starts again with joins that spill.
+pub(super) async fn consume_or_stage<T, F: Future<Output = Result<T>>>(
+    plan: &LogicalPlan,
+    sessions: &Sessions,
+    monitor: &Arc<Monitor>,
+    staging: Option<Staging>,
+    take: impl Fn(SchemaRef, Batches, bool) -> F,
+) -> Result<T> {
     let (before, mut joins_spill) = (monitor.observed().clone(), false);
+    let is_small = stored_rows(plan).is_some_and(|rows| (1..=SMALL_ROWS).contains(&rows));
     loop {
-        let session = sessions.session(
-            Mode::new(sessions.is_ordered || keeps_input_order(plan) || is_small(plan), joins_spill),
-            monitor,
-            &Arc::default(),
+        let mode = Mode::new(sessions.is_ordered || keeps_input_order(plan) || is_small, joins_spill);
+        let (session, request) = (
+            sessions.session(mode, monitor, &Arc::default()),
+            Request { mode, is_sink: false, staging: staging.clone() },
         );
-        let physical = session.create_physical_plan(plan).await?;
-        match take(physical.schema(), operator::open(&physical, &session.task_ctx())?).await {
+        let attempt = async {
+            let route = route(sessions.cluster.as_deref(), &session.optimize(plan)?, &session, &request).await?;
+            let (is_remote, physical) = (matches!(route, Route::Cluster(_)), route.into_plan());
+            let outcome = take(physical.schema(), operator::open(&physical, &session.task_ctx())?, is_remote).await;
+            monitor.observed().rows.read += rows_from_parquet(&physical);
+            outcome
+        };
+        match attempt.await {
             Err(error) if error.kind() == ErrorKind::Resources && has_join(plan) && !joins_spill => {
                 (*monitor.observed(), joins_spill) = (before.clone(), true);
             }
-            outcome => {
-                monitor.observed().rows.read += rows_from_parquet(&physical);
-                return outcome;
-            }
+            outcome => return outcome,
         }
     }
-}
-
-/// Whether it reads only a batch or so of stored rows, which cost more to share out among threads than to work on.
-fn is_small(plan: &LogicalPlan) -> bool {
-    const MOST_ROWS: usize = 8192;
-    let mut rows = 0_usize;
-    let count = |node: &LogicalPlan| {
-        if let LogicalPlan::TableScan(scan) = node {
-            let stored = source_as_provider(&scan.source)
-                .ok()
-                .and_then(|source| Some(source.downcast_ref::<StoredTable>()?.table.rows()));
-            rows = rows.saturating_add(stored.unwrap_or(usize::MAX));
-        }
-        Ok(TreeNodeRecursion::Continue)
-    };
-    plan.apply_with_subqueries(count).is_ok() && (1..=MOST_ROWS).contains(&rows)
 }

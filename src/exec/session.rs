@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use datafusion::execution::SessionState;
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::session_state::SessionStateBuilder;
 
+use super::cluster::Cluster;
 use super::operators::rules::{Planner, physical_rules};
 use super::operators::spool::Spools;
+use super::pool::Pool;
 use crate::error::Result;
 use crate::operator::{Monitor, Threads};
 use crate::planner::sql::Dialect;
@@ -19,7 +20,8 @@ const BYTES_PER_THREAD: usize = 16 << 20;
 #[derive(Debug)]
 pub(crate) struct Sessions {
     dialect: Arc<Dialect>,
-    runtime: Arc<RuntimeEnv>,
+    pub(super) runtime: Arc<RuntimeEnv>,
+    pub(super) cluster: Option<Arc<Cluster>>,
     pub threads: usize,
     pub(super) memory_limit: usize,
     /// Whether every plan runs as one stream.
@@ -49,8 +51,7 @@ impl Mode {
 impl Sessions {
     pub fn new(dialect: Arc<Dialect>, threads: usize, memory_limit: usize) -> Result<Self> {
         let runtime = RuntimeEnvBuilder::new()
-            // The rest is for what reserves nothing: batches in flight, and copies made along the way.
-            .with_memory_pool(Arc::new(FairSpillPool::new(memory_limit / 4 * 3)))
+            .with_memory_pool(Arc::new(Pool::new(memory_limit)))
             .with_max_spill_merge_fan_in(64)
             .with_max_temp_directory_size(u64::MAX)
             // A cached listing would hide new files.
@@ -59,6 +60,7 @@ impl Sessions {
         Ok(Self {
             dialect,
             runtime,
+            cluster: None,
             threads: threads.min(memory_limit / BYTES_PER_THREAD).max(1),
             memory_limit,
             is_ordered: false,
@@ -68,7 +70,14 @@ impl Sessions {
 
     pub(super) fn ordered(&self) -> Self {
         let (dialect, runtime) = (Arc::clone(&self.dialect), Arc::clone(&self.runtime));
-        Self { dialect, runtime, is_ordered: true, prepared: Default::default(), ..*self }
+        Self {
+            dialect,
+            runtime,
+            cluster: self.cluster.clone(),
+            is_ordered: true,
+            prepared: Default::default(),
+            ..*self
+        }
     }
 
     pub(super) fn session(&self, mode: Mode, monitor: &Arc<Monitor>, spools: &Arc<Spools>) -> SessionState {
@@ -95,6 +104,9 @@ impl Sessions {
         // Each partition's sort holds this back for its merge, which must leave it something to sort with.
         let reserve = &mut options.execution.sort_spill_reservation_bytes;
         *reserve = (self.memory_limit / self.threads / 16).min(*reserve);
+        // A join whose keys are integers in so small a range finds its rows in an array, at four bytes for each value.
+        options.execution.perfect_hash_join_small_build_threshold =
+            (self.memory_limit / self.threads / 128).min(1 << 23);
         if mode.keeps_order {
             options.optimizer.join_reordering = false;
             options.optimizer.enable_dynamic_filter_pushdown = false;
@@ -106,7 +118,7 @@ impl Sessions {
             .with_config(config)
             .with_runtime_env(Arc::clone(&self.runtime))
             .with_query_planner(Arc::new(Planner))
-            .with_physical_optimizer_rules(physical_rules(mode.keeps_order, mode.joins_spill))
+            .with_physical_optimizer_rules(physical_rules(mode))
             .build()
     }
 }

@@ -11,6 +11,7 @@ use super::database_sink::{Transactions, look_up};
 use super::operators::spool::Spools;
 use super::outputs::Output;
 use super::print;
+use super::route::{Request, route};
 use super::session::{Mode, Sessions};
 use crate::error::{ErrorKind, Result};
 use crate::job::{Action, DatabaseTarget, Sink, Target};
@@ -59,9 +60,11 @@ impl SinkRunner<'_> {
         file: Option<&mut Output>,
         joins_spill: bool,
     ) -> Result<()> {
-        let mut session = self.sessions.session(Mode::new(sink.keeps_order, joins_spill), self.monitor, self.spools);
+        let request =
+            Request { mode: Mode::new(sink.keeps_order, joins_spill), is_sink: sink.keeps_order, staging: None };
+        let mut session = self.sessions.session(request.mode, self.monitor, self.spools);
         session.config_mut().set_extension(Arc::clone(self.shared));
-        let plan = session.query_planner().create_physical_plan(plan, &session).await?;
+        let plan = route(self.sessions.cluster.as_deref(), plan, &session, &request).await?.into_plan();
         let context = session.task_ctx();
         match (&sink.target, file) {
             (Target::Spool(id), _) => {
@@ -91,7 +94,7 @@ impl SinkRunner<'_> {
 }
 
 /// A join whose slave is empty never asks for its master's rows. What would fail on the way to it must still fail.
-async fn run_skipped_masters(plan: &Plan, context: &Arc<TaskContext>) -> Result<()> {
+pub(super) async fn run_skipped_masters(plan: &Plan, context: &Arc<TaskContext>) -> Result<()> {
     let mut pending = vec![plan];
     while let Some(plan) = pending.pop() {
         let count = |name: &str| plan.metrics()?.sum_by_name(name).map(|value| value.as_usize());

@@ -6,6 +6,7 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::{DFSchema, DFSchemaRef};
 use datafusion::error::Result as DataFusionResult;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, Span};
 
@@ -26,7 +27,7 @@ pub(crate) struct Runs {
     schema: DFSchemaRef,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Hash, Serialize, Deserialize)]
 pub(crate) struct RunRules {
     /// For each key, its name in messages and the order that it must be in. Null is the smallest value.
     pub keys: Vec<(String, Direction)>,
@@ -35,10 +36,11 @@ pub(crate) struct RunRules {
     pub look_ahead: usize,
     /// Names the input in messages.
     pub input: String,
+    #[serde(with = "crate::error::Place")]
     pub span: Span,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Hash, Serialize, Deserialize)]
 pub(crate) enum Direction {
     Ascending,
     Descending,

@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::execution::TaskContext;
 use tokio::sync::watch;
+
+use crate::error::locked;
 
 /// How many rows a run or a step has moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -79,7 +81,7 @@ impl Monitor {
     }
 
     pub fn observed(&self) -> MutexGuard<'_, Observed> {
-        self.observed.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.observed)
     }
 
     pub fn warn(&self, warning: String) {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use chrono::{DateTime, Utc};
 use regex::Regex;
@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::models::{self, model_name};
 use super::transforms::{RunTrigger, Transform, name_of};
 use super::{Project, Schedule};
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result, Source, locked};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -158,7 +158,7 @@ impl Project {
 
     pub fn cards(&self, kind: Kind) -> Result<Vec<Arc<Card>>> {
         let files = self.files_of(kind)?;
-        let mut cache = self.cards.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = locked(&self.cards.0);
         let (mut earlier, mut cards) = (cache.remove(&kind).unwrap_or_default(), Vec::new());
         let kept = cache.entry(kind).or_default();
         for path in files {

@@ -25,7 +25,7 @@ pub(crate) use schedule::Schedule;
 pub(crate) use settings::{Notifications, OpenLineage, Settings, Smtp, with_variables};
 pub(crate) use splice::with_entry;
 pub(crate) use table_name::{
-    DEFAULT_SCHEMA, OWN_CATALOG, STORAGE_CATALOG, SYSTEM_SCHEMA, TableName, quoted, quoted_list,
+    DEFAULT_SCHEMA, OWN_CATALOG, STORAGE_CATALOG, SYSTEM_SCHEMA, TableName, quoted, quoted_list, single_quoted,
 };
 
 use crate::error::{Error, Result};

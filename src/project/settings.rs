@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::Project;
 use super::transforms::Names;
 use super::yaml::from_yaml;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result, Source, locked};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -146,7 +146,7 @@ impl Project {
             return Ok(Arc::default());
         }
         let source = Source::read(&path, |_| encoding_rs::UTF_8)?;
-        let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = locked(&self.settings.0);
         if last.source.as_ref().is_none_or(|parsed| parsed.text != source.text) {
             *last = Arc::new(Settings::parse(source)?);
         }

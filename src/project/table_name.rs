@@ -114,6 +114,11 @@ pub(crate) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+/// A text as SQL's literal.
+pub(crate) fn single_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 /// Columns as SQL text, parted by commas. `table` may be empty.
 pub(crate) fn quoted_list(table: &str, columns: &[String]) -> String {
     let column = |name: &String| if table.is_empty() { quoted(name) } else { format!("{table}.{}", quoted(name)) };

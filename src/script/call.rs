@@ -10,6 +10,7 @@ use datafusion::error::Result as DataFusionResult;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 use super::library::{Arguments, Effect, Function, Patterns};
 use super::syntax::{Arithmetic, Comparison, Style, Syntax};
@@ -25,9 +26,12 @@ pub(super) const SKIP: i32 = -1;
 pub(super) const STOP: i32 = -2;
 pub(super) const RETURN_CODES: [(&str, i32); 4] = [("ALL", ALL), ("OK", 0), ("SKIP", SKIP), ("STOP", STOP)];
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+/// Serde would take a field that is written as a reference for a borrowed one.
+type Declared = &'static Function;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Operation {
-    Library(&'static Function),
+    Library(#[serde(with = "super::library::by_name")] Declared),
     Arithmetic(Arithmetic),
     /// Arrow orders NaN and tells the zeros apart; scripts do neither.
     CompareFloats(Comparison),
@@ -49,11 +53,11 @@ pub(super) enum Operation {
 }
 
 /// An order of texts that follows a language.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Collation(pub Locale, pub Sensitivity);
 
 /// Of the texts of a list's items, one after the other.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Checksum {
     Crc32,
     Md5Base64,
@@ -62,12 +66,13 @@ pub(crate) enum Checksum {
     Sha256,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Call {
-    pub operation: Operation,
-    pub arguments: Vec<Type>,
-    pub result: Type,
-    pub style: Style,
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub(super) operation: Operation,
+    pub(super) arguments: Vec<Type>,
+    pub(super) result: Type,
+    pub(super) style: Style,
+    #[serde(with = "crate::error::Place")]
     pub span: Span,
 }
 

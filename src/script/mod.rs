@@ -21,6 +21,8 @@ mod syntax;
 mod types;
 mod value;
 
+#[cfg(feature = "cluster")]
+pub(crate) use call::Call;
 pub(crate) use call::{
     Checksum, Collation, can_fail, checksum, collation_key, distinct_count, hash_port, median, most_frequent,
     passes_on, required,

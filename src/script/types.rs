@@ -3,11 +3,12 @@
 use std::fmt;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use serde::{Deserialize, Serialize};
 
 use super::syntax::{Arithmetic, Syntax};
 use crate::text::decimal::MAX_PRECISION;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Type {
     /// The type of `null` itself.
     Null,

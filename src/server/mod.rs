@@ -116,9 +116,9 @@ impl Server {
         })
     }
 
-    /// With the port that the system chose, if 0 was asked for. It is `0.0.0.0:0` for a server without Flight SQL.
-    pub fn flight_address(&self) -> SocketAddr {
-        self.flight.as_ref().map_or(([0; 4], 0).into(), |(_, socket, _)| socket.address)
+    /// With the port that the system chose, if 0 was asked for.
+    pub fn flight_address(&self) -> Option<SocketAddr> {
+        self.flight.as_ref().map(|(_, socket, _)| socket.address)
     }
 
     /// With the port that the system chose, if 0 was asked for.
@@ -191,4 +191,9 @@ fn server_fault(cause: &(dyn std::error::Error + 'static)) -> Error {
 /// The transport's own errors say only "transport error".
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |outer| outer.source()).last().unwrap_or(error).to_string()
+}
+
+fn cut(text: &str, most_bytes: usize) -> String {
+    let end = text.floor_char_boundary(most_bytes);
+    if end < text.len() { format!("{}…", &text[..end]) } else { text.to_owned() }
 }

@@ -8,7 +8,7 @@ use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::Schema;
 use datafusion::catalog::Session;
 use datafusion::common::pruning::PruningStatistics;
-use datafusion::common::{Column, DFSchema, ScalarValue};
+use datafusion::common::{Column, DFSchema, ScalarValue, Statistics};
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
@@ -16,6 +16,7 @@ use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 
 use super::{Table, ipc};
+use crate::connect::parquet::{SAMPLED_FILES, estimates};
 use crate::error::Result;
 use crate::operator::batch_of;
 
@@ -35,6 +36,15 @@ pub(super) fn of_file(footer: &ParquetMetaData, schema: &Schema) -> Result<Arc<[
         columns.push(bounds);
     }
     Ok(ipc::encode(&batch_of(&Arc::new(Schema::new(fields)), columns, 2)?)?.into())
+}
+
+/// From the bounds of a few files, the first and the last among them.
+pub(super) fn of_table(table: &Table, schema: &Schema) -> Result<Statistics> {
+    let sample = table.files.iter().step_by(table.files.len().div_ceil(SAMPLED_FILES).max(1)).chain(table.files.last());
+    let files: Vec<RecordBatch> = sample.map(|file| ipc::decode(&file.bounds)).collect::<Result<_>>()?;
+    Ok(estimates(schema, table.rows(), |field| {
+        files.iter().filter_map(|file| file.column_by_name(field.name()).cloned()).collect()
+    }))
 }
 
 /// For each file of the table, whether it may hold a row that passes all the filters.

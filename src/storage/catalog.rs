@@ -3,14 +3,14 @@
 use std::fs::{File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::connect::bucket::Bucket;
-use crate::error::{Error, Result, shown_path};
+use crate::error::{Error, Result, locked, shown_path};
 use crate::project::{Project, Settings};
 
 /// Each takes the catalog from one format version to the next. A released one never changes.
@@ -137,8 +137,7 @@ impl Catalog {
         settings: &Settings,
         open: impl FnOnce() -> Result<Bucket>,
     ) -> Result<Bucket> {
-        let (mut cached, key) =
-            (self.0.bucket.lock().unwrap_or_else(PoisonError::into_inner), json!([name, settings.connections]));
+        let (mut cached, key) = (locked(&self.0.bucket), json!([name, settings.connections]));
         match cached.as_ref().filter(|(known, _)| *known == key) {
             Some((_, bucket)) => Ok(bucket.clone()),
             None => Ok(cached.insert((key, open()?)).1.clone()),
@@ -176,7 +175,7 @@ impl Catalog {
         behavior: TransactionBehavior,
         work: impl FnOnce(&Transaction<'_>) -> Outcome<T>,
     ) -> Result<T> {
-        let idle = || self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || locked(&self.0.idle);
         let attempt = || -> Outcome<T> {
             let inode = || self.path().metadata().map(|found| found.ino());
             // The user may have deleted the folder, to start afresh.

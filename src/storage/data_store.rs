@@ -14,6 +14,7 @@ use object_store::path::Path as Location;
 use super::{Catalog, Vault};
 use crate::connect::bucket::Bucket;
 use crate::connect::connections::Connections;
+use crate::connect::files::sync_folder;
 use crate::error::{Error, Result, shown_path};
 use crate::project::{Project, s3_location, with_variables};
 
@@ -165,7 +166,7 @@ impl DataStore {
     /// Makes the names of new files durable.
     pub fn sync(&self) -> Result<()> {
         let Self::Folder(folder) = self else { return Ok(()) };
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(|cause| Error::io("sync", folder, cause))
+        sync_folder(folder)
     }
 
     pub fn text(&self, file: &str) -> Result<String> {

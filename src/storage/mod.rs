@@ -4,6 +4,8 @@ mod bounds;
 mod catalog;
 mod data_store;
 mod definitions;
+mod depot;
+mod encode;
 mod flows;
 mod history;
 mod locks;
@@ -21,6 +23,7 @@ mod writer;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use definitions::{Archive, EditLock, Entry};
+pub(crate) use depot::DepotAddress;
 pub(crate) use flows::{Checkpoint, FlowLock, PartitionRecord, StateChange, flow_subject};
 pub(crate) use history::{
     NewRun, NodeCounts, OpenRun, Page, PhaseCounts, PlannedStep, RunFilter, RunRow, StepNews, StepRecord, StepRow,

@@ -69,6 +69,10 @@ impl TableProvider for StoredTable {
         TableType::Base
     }
 
+    fn statistics(&self) -> Option<Statistics> {
+        bounds::of_table(&self.table, self.schema.table_schema()).ok()
+    }
+
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
         Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
     }

@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::connect::files::sync_folder;
 use crate::error::{Error, Result};
 
 /// Starting the disk on each stretch as it is written leaves little for the final sync to wait for.
@@ -123,9 +124,7 @@ impl StagedFile {
             fs::rename(staging, &staged.target).map_err(|cause| Error::io("replace", &staged.target, cause))?;
             staged.staging = None;
             let folder = staged.target.parent().unwrap_or(Path::new("/"));
-            File::open(folder)
-                .and_then(|folder| folder.sync_all())
-                .map_err(|cause| Error::io("sync", folder, cause))?;
+            sync_folder(folder)?;
         }
         Ok(())
     }

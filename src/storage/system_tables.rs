@@ -9,6 +9,7 @@ use self::Kind::{Instant, Number, Text};
 use super::Snapshot;
 use super::snapshot::VISIBLE;
 use crate::error::Result;
+use crate::project::single_quoted;
 
 pub(crate) struct SystemTable {
     pub name: &'static str,
@@ -167,9 +168,7 @@ impl Snapshot {
         let expressions: Vec<&str> = table.columns.iter().map(|column| column.2).collect();
         let query = format!("SELECT {}, ?1 FROM {}", expressions.join(", "), table.from.replace("VISIBLE", VISIBLE));
         let query = match query.contains("DATA_FOLDER") {
-            true => {
-                query.replace("DATA_FOLDER", &format!("'{}'", self.catalog.store()?.folder_name().replace('\'', "''")))
-            }
+            true => query.replace("DATA_FOLDER", &single_quoted(&self.catalog.store()?.folder_name())),
             false => query,
         };
         let values = |row: &rusqlite::Row<'_>| (0..table.columns.len()).map(|column| row.get(column)).collect();

@@ -48,12 +48,13 @@ pub(crate) struct Definition {
 }
 
 /// A Parquet file, or that of a JSON object, which never changes.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct DataFile {
     /// Starts with the commit that its writer saw.
     pub(super) name: String,
     pub rows: usize,
     pub bytes: u64,
+    #[serde(with = "crate::text::portable::bytes")]
     pub(super) bounds: Arc<[u8]>,
 }
 

@@ -1,6 +1,6 @@
 //! Secrets, encrypted in the catalog.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use argon2::Argon2;
 use chacha20poly1305::XChaCha20Poly1305;
@@ -10,7 +10,7 @@ use rusqlite::{OptionalExtension, Transaction, params};
 use super::Catalog;
 use super::catalog::Outcome;
 use super::vault_key::{self, random};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 
 const MAX_NAME_CHARACTERS: usize = 255;
 const MAX_VALUE_BYTES: usize = 1 << 20;
@@ -133,7 +133,7 @@ impl Vault {
     }
 
     fn cipher(&self, salt: Salt, may_make_key: bool) -> Result<XChaCha20Poly1305> {
-        let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut derived = locked(&self.derived);
         let key = match *derived {
             Some((known, key)) if known == salt => key,
             _ => {

@@ -1,22 +1,21 @@
 //! Stages files, and makes them part of tables in one commit.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::util::display::array_value_to_string;
-use datafusion::parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
-use datafusion::parquet::basic::{Compression, LogicalType, Type};
-use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use rusqlite::{Transaction, params};
 
 use super::catalog::{Outcome, now};
 use super::data_store::DataStore;
+use super::depot::DepotAddress;
+use super::encode::encode;
 use super::history::record_steps;
 use super::locks::LockFile;
-use super::{Catalog, Checkpoint, DataFile, Snapshot, StepRecord, Table, bounds, ipc};
-use crate::error::{Error, Result};
+use super::{Catalog, Checkpoint, DataFile, Snapshot, StepRecord, Table, ipc};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::project::TableName;
 
 pub(crate) enum Change {
@@ -67,20 +66,42 @@ impl Writer {
 
     /// Lets other writers in, while what this one has staged may still be read.
     pub fn unlock(&self) {
-        self.locks.lock().unwrap_or_else(PoisonError::into_inner).take();
+        locked(&self.locks).take();
     }
 
     fn staged(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.staged)
     }
 
     /// Writes and syncs one file.
     pub async fn stage(&self, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<DataFile> {
-        let (mut bytes, rows) = (Vec::new(), batches.iter().map(RecordBatch::num_rows).sum());
-        let mut encoder = ArrowWriter::try_new(&mut bytes, Arc::clone(&schema), Some(properties(&schema)?))?;
-        batches.into_iter().try_for_each(|batch| encoder.write(&batch))?;
-        let bounds = bounds::of_file(&encoder.close()?, &schema)?;
+        let (bytes, rows, bounds) = encode(&schema, batches)?;
         self.stage_bytes("parquet", bytes, rows, bounds).await
+    }
+
+    fn store(&self) -> Result<DataStore> {
+        self.store.get_or_init(|| self.snapshot.catalog.store_for_writing()).clone()
+    }
+
+    /// Where other processes may stage files for this writer.
+    pub fn depot(&self) -> Result<DepotAddress> {
+        Ok(DepotAddress::new(&self.store()?, self.snapshot.commit()?))
+    }
+
+    /// Takes over all that was staged there, so that the files of failed attempts go with this writer. Fails unless
+    /// the files that the workers have reported are there, and whole.
+    pub fn adopt(&self, depot: &DepotAddress, reported: Result<Vec<DataFile>>) -> Result<Vec<DataFile>> {
+        let found: HashMap<String, u64> =
+            self.store()?.list()?.into_iter().filter(|(name, _)| depot.holds(name)).collect();
+        self.staged().extend(found.keys().cloned());
+        let files = reported?;
+        match files.iter().find(|file| found.get(&file.name) != Some(&file.bytes)) {
+            Some(lost) => {
+                Err(Error::new(ErrorKind::Io, format!("a worker wrote {}, which is not seen here", lost.name))
+                    .with_hint("the workers must share the project's folder, or its storage in S3"))
+            }
+            None => Ok(files),
+        }
     }
 
     pub(super) async fn stage_bytes(
@@ -91,7 +112,7 @@ impl Writer {
         bounds: Arc<[u8]>,
     ) -> Result<DataFile> {
         let name = format!("{}-{}.{ending}", self.snapshot.commit()?, uuid::Uuid::new_v4().simple());
-        let store = self.store.get_or_init(|| self.snapshot.catalog.store_for_writing()).clone()?;
+        let store = self.store()?;
         let file = DataFile { name: name.clone(), rows, bytes: bytes.len() as u64, bounds };
         self.staged().insert(name);
         store.put(&file.name, bytes).await?;
@@ -146,20 +167,6 @@ impl Drop for Writer {
             self.staged().iter().try_for_each(|name| store.remove(name).map(drop)).ok();
         }
     }
-}
-
-fn properties(schema: &SchemaRef) -> Result<WriterProperties> {
-    let mut properties =
-        WriterProperties::builder().set_compression(Compression::SNAPPY).set_max_row_group_row_count(None);
-    // Parquet's bounds leave NaN out, while a filter takes it for the greatest number.
-    for column in ArrowSchemaConverter::new().convert(schema)?.columns() {
-        if matches!(column.physical_type(), Type::FLOAT | Type::DOUBLE)
-            || column.logical_type_ref() == Some(&LogicalType::Float16)
-        {
-            properties = properties.set_column_statistics_enabled(column.path().clone(), EnabledStatistics::None);
-        }
-    }
-    Ok(properties.build())
 }
 
 struct Commit<'c> {

@@ -109,6 +109,14 @@ impl Zone {
         first.parse().map(Self::Named).map_err(|_| format!("unknown time zone `{name}`"))
     }
 
+    pub(super) fn name(self) -> String {
+        match self {
+            Self::Utc => "UTC".to_owned(),
+            Self::Fixed(offset) => offset.to_string(),
+            Self::Named(zone) => zone.name().to_owned(),
+        }
+    }
+
     /// Seconds east of UTC at an instant.
     #[inline]
     pub fn offset_at(self, micros: i64) -> i32 {

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::Locale;
 
 const MONTHS: &str = "January February March April May June July August September October November December";
 const WEEKDAYS: &str = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday";
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct DateNames {
     /// Short and full, as in a date; then short and full as on their own. Many languages inflect the first kind.
     pub months: [Vec<String>; 4],

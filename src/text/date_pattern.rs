@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Locale;
 use super::calendar::{Civil, MICROS_PER_DAY, Zone, leading_number, parse_offset, week_of};
 use super::date_names::{DateNames, leading_name};
-
-/// The letter of a fraction of a second. No pattern spells it so.
-const FRACTION: u8 = b'.';
+use super::date_template::Template;
+use super::date_tokens::{FRACTION, Token, tokenize, tokenize_joda};
 
 /// The abbreviations that are read and written, with their hours east of UTC.
 const ZONE_NAMES: [(&str, i32); 18] = [
@@ -31,18 +32,7 @@ const ZONE_NAMES: [(&str, i32); 18] = [
     ("HST", -10),
 ];
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-enum Token {
-    Literal(u8),
-    /// A pattern letter that stands for a number, and how often it is repeated.
-    Number(u8, usize),
-    /// A pattern letter that stands for a name or a zone.
-    Name(u8, usize),
-    /// A time of day in any everyday spelling, or none. Written only as finely as it needs.
-    AnyTime,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct DatePattern {
     pattern: String,
     tokens: Vec<Token>,
@@ -50,6 +40,7 @@ pub(crate) struct DatePattern {
     /// Java stops reading at the end of the pattern.
     ignores_trailing_text: bool,
     template: Option<Template>,
+    #[serde(with = "super::portable::shared")]
     names: Arc<DateNames>,
     starts_weeks_on_monday: bool,
 }
@@ -263,53 +254,6 @@ fn write_padded(value: i64, width: usize, out: &mut Vec<u8>) {
     out.extend_from_slice(digits.as_bytes());
 }
 
-/// Joda's `Y` is the year, its `S` a fraction of a second, and its `ZZ` an offset with a colon.
-fn tokenize_joda(pattern: &str) -> Result<Vec<Token>, String> {
-    let respelled =
-        |(index, part): (usize, &str)| if index % 2 == 0 { part.replace('Y', "y") } else { part.to_owned() };
-    let own = |token| match token {
-        Token::Number(b'S', width) => Ok(Token::Number(FRACTION, width)),
-        Token::Name(b'Z', 2) => Ok(Token::Name(b':', 2)),
-        Token::Name(b'Z', 3..) => Err("a zone's id, `ZZZ`, is not supported".to_owned()),
-        other => Ok(other),
-    };
-    tokenize(&pattern.split('\'').enumerate().map(respelled).collect::<Vec<_>>().join("'"))?
-        .into_iter()
-        .map(own)
-        .collect()
-}
-
-fn tokenize(pattern: &str) -> Result<Vec<Token>, String> {
-    let (mut tokens, mut rest, mut quoted) = (Vec::new(), pattern.as_bytes(), false);
-    while let Some(&byte) = rest.first() {
-        let mut width = 1;
-        if rest.starts_with(b"''") {
-            tokens.push(Token::Literal(byte));
-            width = 2;
-        } else if byte == b'\'' {
-            quoted = !quoted;
-        } else if quoted || !byte.is_ascii_alphabetic() {
-            tokens.push(Token::Literal(byte));
-        } else {
-            width = rest.iter().take_while(|&&next| next == byte).count();
-            tokens.push(match byte {
-                b'M' | b'L' if width > 2 => Token::Name(byte, width),
-                b'L' => Token::Number(b'M', width),
-                b'w' | b'u' => Token::Number(byte, width),
-                // Beside a month, these are nearly always slips.
-                b'D' if !pattern.contains('M') => Token::Number(byte, width),
-                b'Y' if pattern.contains('w') => Token::Number(byte, width),
-                b'E' | b'a' | b'z' | b'Z' | b'X' => Token::Name(byte, width),
-                b'y' | b'M' | b'd' | b'H' | b'h' | b'K' | b'k' | b'm' | b's' | b'S' => Token::Number(byte, width),
-                b'Y' | b'D' => return Err("the year is `yyyy` and the day of the month is `dd`".to_owned()),
-                _ => return Err(format!("the letter `{}` is not supported", char::from(byte))),
-            });
-        }
-        rest = &rest[width..];
-    }
-    if quoted { Err("a quote is not closed".to_owned()) } else { Ok(tokens) }
-}
-
 /// What has been read of a date so far. Each method gives the text that it left.
 struct Reading<'n> {
     names: &'n DateNames,
@@ -398,108 +342,6 @@ impl Reading<'_> {
         }
         Some(self.name(b'X', text.trim_ascii_start()).unwrap_or(text))
     }
-}
-
-/// A pattern made only of full-width numbers and punctuation, so that every part has a fixed place.
-#[derive(Debug, Clone, PartialEq, Eq)]
-struct Template {
-    /// The text with `0` for every digit.
-    text: [u8; Self::LONGEST],
-    length: usize,
-    /// Three words that cover the text: offset, bytes, and what to add to push a wrong byte past 127.
-    words: [(usize, u64, u64); 3],
-    /// Where year, month and day start.
-    date: [usize; 3],
-    /// Where hour, minute and second start.
-    time: Option<[usize; 3]>,
-}
-
-impl Template {
-    const LONGEST: usize = 24;
-
-    fn of(tokens: &[Token]) -> Option<Self> {
-        let (mut text, mut slack, mut starts) = (Vec::new(), Vec::new(), [None; 6]);
-        for token in tokens {
-            match *token {
-                Token::Literal(byte) => {
-                    text.push(byte);
-                    slack.push(127);
-                }
-                Token::Number(letter, width) if width == if letter == b'y' { 4 } else { 2 } => {
-                    if starts[b"yMdHms".iter().position(|&known| known == letter)?].replace(text.len()).is_some() {
-                        return None;
-                    }
-                    text.resize(text.len() + width, b'0');
-                    slack.resize(text.len(), 127 - 9);
-                }
-                _ => return None,
-            }
-        }
-        let length = Some(text.len()).filter(|length| (8..=Self::LONGEST).contains(length))?;
-        let words = [0, (length - 8) / 2, length - 8].map(|at| (at, word(&text, at), word(&slack, at)));
-        let time = if starts[3..] == [None; 3] { None } else { Some([starts[3]?, starts[4]?, starts[5]?]) };
-        text.resize(Self::LONGEST, 0);
-        Some(Self { text: text.try_into().ok()?, length, words, date: [starts[0]?, starts[1]?, starts[2]?], time })
-    }
-
-    #[inline(always)]
-    fn read(&self, text: &[u8]) -> Option<Civil> {
-        if text.len() != self.length {
-            return None;
-        }
-        let wrong = |(at, expected, slack): (usize, u64, u64)| {
-            let difference = word(text, at) ^ expected;
-            difference | difference.wrapping_add(slack)
-        };
-        let [first, middle, last] = self.words;
-        if (wrong(first) | wrong(last) | if self.length > 16 { wrong(middle) } else { 0 }) & 0x8080_8080_8080_8080 != 0
-        {
-            return None;
-        }
-        // One multiplication adds ten times the first digit to the second.
-        let pair = |at: usize| {
-            text[at..]
-                .first_chunk()
-                .map_or(0, |&digits| u32::from((u16::from_le_bytes(digits) & 0x0F0F).wrapping_mul(2561) >> 8))
-        };
-        let [year, month, day] = self.date;
-        let [hour, minute, second] = self.time.map_or([0; 3], |[h, m, s]| [pair(h), pair(m), pair(s)]);
-        Some(Civil {
-            year: (pair(year) * 100 + pair(year + 2)) as i32,
-            month: pair(month),
-            day: pair(day),
-            hour,
-            minute,
-            second,
-            micro: 0,
-        })
-    }
-
-    #[inline]
-    fn write(&self, civil: &Civil, out: &mut Vec<u8>) {
-        let start = out.len();
-        out.extend_from_slice(&self.text);
-        let text = &mut out[start..];
-        let mut pair = |at: usize, value: u32| {
-            text[at..at + 2].copy_from_slice(&[b'0' + (value / 10) as u8, b'0' + (value % 10) as u8])
-        };
-        let [year, month, day] = self.date;
-        pair(year, civil.year as u32 / 100);
-        pair(year + 2, civil.year as u32 % 100);
-        pair(month, civil.month);
-        pair(day, civil.day);
-        if let Some([hour, minute, second]) = self.time {
-            pair(hour, civil.hour);
-            pair(minute, civil.minute);
-            pair(second, civil.second);
-        }
-        out.truncate(start + self.length);
-    }
-}
-
-#[inline(always)]
-fn word(bytes: &[u8], at: usize) -> u64 {
-    bytes[at..].first_chunk().map_or(u64::MAX, |word| u64::from_le_bytes(*word))
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use icu_datetime::input::{DateTime, Time};
 use icu_datetime::pattern::{DateTimePattern, FixedCalendarDateTimeNames};
 use icu_decimal::DecimalFormatter;
 use icu_locale_core::subtags::{Language, Region, language};
+use serde::{Deserialize, Serialize};
 use writeable::TryWriteable;
 
 use super::Zone;
@@ -21,7 +22,7 @@ pub(crate) struct Locale {
 }
 
 /// What a field or a function goes by unless it names a zone or a locale itself.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
 pub(crate) struct Regional {
     pub zone: Zone,
     pub locale: Locale,
@@ -47,6 +48,10 @@ impl Locale {
         let locale = language.map(|language| Self { language, country }).filter(is_known);
         locale
             .ok_or_else(|| format!("unknown locale `{name}`; write a language and a country, as in `en.US` or `cs.CZ`"))
+    }
+
+    pub(super) fn name(self) -> String {
+        self.icu().to_string()
     }
 
     pub fn is_english(self) -> bool {
@@ -95,7 +100,7 @@ impl Locale {
 }
 
 /// The finest difference that tells two texts apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Sensitivity {
     Letters,
     Accents,

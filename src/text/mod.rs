@@ -4,12 +4,15 @@ mod calendar;
 mod charset;
 mod date_names;
 mod date_pattern;
+mod date_template;
+mod date_tokens;
 pub(crate) mod decimal;
 pub(crate) mod float;
 pub(crate) mod interval;
 mod locale;
 mod number_pattern;
 mod number_style;
+pub(crate) mod portable;
 mod regex;
 
 pub(crate) use calendar::{Civil, MICROS_PER_DAY, Zone, week_of};

@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 /// How a file of unknown origin spells numbers. Either way, a blank may group the thousands too.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum NumberStyle {
     /// `1,234.5`
     Point,

@@ -23,6 +23,14 @@ impl Regex {
         Self::compile(text, &regex::escape(text))
     }
 
+    pub(super) fn into_translated(self) -> String {
+        self.0.as_str().to_owned()
+    }
+
+    pub(super) fn of_translated(pattern: &str) -> Result<Self, String> {
+        Self::compile(pattern, pattern)
+    }
+
     fn compile(written: &str, pattern: &str) -> Result<Self, String> {
         fancy_regex::Regex::new(pattern)
             .map(Self)

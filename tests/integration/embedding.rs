@@ -171,7 +171,8 @@ fn a_server_gives_out_what_is_registered() {
         }
         engine.users().add_with_password("ann", Role::Reader, &["open"], "a long password").unwrap();
         let server = Server::bind(&engine, &ServerOptions::default().flight("127.0.0.1:0")).await.unwrap();
-        let (url, (stop, stopped)) = (format!("grpc://{}", server.flight_address()), tokio::sync::oneshot::channel());
+        let (url, (stop, stopped)) =
+            (format!("grpc://{}", server.flight_address().unwrap()), tokio::sync::oneshot::channel());
         let serving = tokio::spawn(server.run(async { stopped.await.unwrap() }));
 
         let client = Client::connect(&url, Some("ann"), "a long password", None).await.unwrap();
@@ -195,6 +196,10 @@ fn a_model_has_storage_and_trial_runs() {
         assert!(
             matches!(storage.read("state").await.unwrap(), Stored::Json(text) if text.contains("12345678901234567890123"))
         );
+        let rows = RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from(vec![7, 8, 9])) as ArrayRef)]).unwrap();
+        let (schema, batches) = (rows.schema(), futures::stream::iter([Ok(rows)]));
+        assert_eq!(storage.save_rows("streamed", schema, batches, &progress).await.unwrap(), 3);
+        assert_eq!(storage.save_query("kept", "FROM storage.m.streamed", &progress).await.unwrap(), 3);
         assert_eq!(storage.save_query("kept", "VALUES (1), (2)", &progress).await.unwrap(), 2);
         storage.save_query("kept", "SELECT column1 * 10 AS n FROM storage.m.kept", &progress).await.unwrap();
         assert_eq!(storage.get_meta("kept").unwrap().unwrap().kind, "parquet");

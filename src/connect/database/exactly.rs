@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListArray, RecordBatch};
 use datafusion::arrow::compute::kernels::cmp::distinct;
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef, TimeUnit};
 use datafusion::arrow::util::display::array_value_to_string;
 
 use super::unfit;
 use crate::error::{Error, Result};
-use crate::operator::batch_of;
+use crate::operator::{batch_of, cast_strictly};
 
 /// The columns match by position.
 pub(crate) fn conformed(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
@@ -20,18 +19,14 @@ pub(crate) fn conformed(batch: &RecordBatch, schema: &SchemaRef) -> Result<Recor
     batch_of(schema, batch.columns().iter().zip(schema.fields()).map(column).collect::<Result<_>>()?, batch.num_rows())
 }
 
-fn strictly(values: &dyn Array, to: &DataType) -> Result<ArrayRef> {
-    Ok(cast_with_options(values, to, &CastOptions { safe: false, ..CastOptions::default() })?)
-}
-
 fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::{Decimal128, Decimal256, Dictionary, FixedSizeList, LargeList, List, Time64, Timestamp};
     let from = values.data_type();
     match (from, to) {
         _ if from == to => return Ok(Arc::clone(values)),
-        (Dictionary(_, inner), _) => return exactly(&strictly(values, inner)?, to),
+        (Dictionary(_, inner), _) => return exactly(&cast_strictly(values, inner)?, to),
         (List(inner) | LargeList(inner) | FixedSizeList(inner, _), List(item)) => {
-            let lists = strictly(values, &List(Arc::clone(inner)))?;
+            let lists = cast_strictly(values, &List(Arc::clone(inner)))?;
             let (_, offsets, items, nulls) = lists.as_list::<i32>().clone().into_parts();
             return Ok(Arc::new(ListArray::try_new(
                 Arc::clone(item),
@@ -41,7 +36,7 @@ fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             )?));
         }
         // Reading text as a decimal rounds.
-        (text, Decimal128(..)) if text.is_string() => return exactly(&strictly(values, &Decimal256(76, 38))?, to),
+        (text, Decimal128(..)) if text.is_string() => return exactly(&cast_strictly(values, &Decimal256(76, 38))?, to),
         _ if (from.is_numeric() && to.is_temporal())
             || (from.is_temporal() && to.is_numeric())
             || (to.is_nested() && !from.is_null()) =>
@@ -50,7 +45,7 @@ fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         }
         _ => {}
     }
-    let cast = strictly(values, to)?;
+    let cast = cast_strictly(values, to)?;
     if let (Some(wide), Some(narrow)) =
         (values.as_primitive_opt::<Float64Type>(), cast.as_primitive_opt::<Float32Type>())
         && let Some((Some(value), _)) = wide
@@ -68,7 +63,7 @@ fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (from.is_numeric() && !to.is_floating() && !to.is_string()) || (from.is_temporal() && to.is_temporal());
     if may_lose
         && !drops_nanoseconds
-        && let Some(row) = distinct(&strictly(&cast, from)?, values)?.values().set_indices().next()
+        && let Some(row) = distinct(&cast_strictly(&cast, from)?, values)?.values().set_indices().next()
     {
         let [before, after] = [values, &cast].map(|side| array_value_to_string(side, row).unwrap_or_default());
         return Err(Error::data(format!("{before} would become {after}")));

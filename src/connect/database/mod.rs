@@ -21,8 +21,9 @@ pub(crate) use self::exactly::conformed;
 pub(crate) use self::filter::condition;
 #[cfg(feature = "odbc")]
 pub(super) use self::odbc::configure as odbc;
+pub(crate) use self::postgres::calls::{Answer, Statements};
 pub(super) use self::postgres::configure as postgres;
-pub(crate) use self::postgres::prepared::{Answer, Argument, Prepared, Statements};
+pub(crate) use self::postgres::prepared::{Argument, Prepared};
 pub(crate) use self::session::{Held, Load, Loaded, Manner, Rows, Session, Sieve};
 pub(crate) use self::statements::{Template, split_statements};
 pub(crate) use self::table::RemoteTable;
@@ -244,4 +245,14 @@ fn unwritable(field: &Field, system: &str) -> Error {
 #[cfg(not(feature = "odbc"))]
 pub(super) fn odbc(peer: Peer, _: &mut crate::project::Options) -> Result<Arc<dyn Database>> {
     Err(peer.invalid("this build of Lineal has no ODBC").with_hint("install it with `--features odbc`"))
+}
+
+/// A transform's key is checked here or on its server, and the user is told the same.
+pub(crate) fn null_key(key: &[String], row: &str) -> String {
+    format!("the key ({}) is null in a row: {row}", key.join(", "))
+}
+
+pub(crate) fn tied_key(key: &str, cursor: Option<&String>) -> String {
+    let tie = cursor.map_or_else(String::new, |cursor| format!(" and the same `{cursor}`"));
+    format!("different rows have the key {key}{tie}, so none is the latest")
 }

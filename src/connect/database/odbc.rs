@@ -18,7 +18,7 @@ use crate::connect::network;
 use crate::connect::peer::Peer;
 use crate::error::{Error, Result};
 use crate::operator::{Batches, Threads};
-use crate::project::{Options, TableName};
+use crate::project::{Options, TableName, single_quoted};
 
 const DEFAULT_VALUE_BYTES: usize = 64 << 10;
 /// The driver fills buffers in which each value has the room of the longest.
@@ -131,9 +131,7 @@ impl Database for Odbc {
         match data_type {
             _ if data_type.is_numeric() => Some(text).filter(|text| text.ends_with(|last: char| last.is_ascii_digit())),
             // Databases differ on what a backslash means.
-            _ if data_type.is_string() && !text.contains(['\\', '\0']) => {
-                Some(format!("'{}'", text.replace('\'', "''")))
-            }
+            _ if data_type.is_string() && !text.contains(['\\', '\0']) => Some(single_quoted(&text)),
             DataType::Date32 => Some(format!("{{d '{text}'}}")),
             DataType::Timestamp(_, None) => Some(format!("{{ts '{}'}}", text.replace('T', " "))),
             _ => None,

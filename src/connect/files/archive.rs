@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use super::found::{FoundFile, Origin};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 
 #[derive(Debug)]
 pub(super) struct Archive {
@@ -48,7 +48,7 @@ pub(super) fn entries(archive: &FoundFile, is_wanted: impl Fn(usize, &str) -> Re
 impl Archive {
     /// Fails at the end if the checksum is wrong.
     pub fn extract(&self, position: usize, out: &mut dyn Write) -> io::Result<()> {
-        io::copy(&mut self.content.lock().unwrap_or_else(PoisonError::into_inner).by_index(position)?, out).map(drop)
+        io::copy(&mut locked(&self.content).by_index(position)?, out).map(drop)
     }
 }
 

@@ -55,6 +55,19 @@ impl FoundFile {
         }
     }
 
+    /// Its path or URL, if that alone lets another process read the same content.
+    #[cfg(feature = "cluster")]
+    pub fn shared_location(&self) -> Option<String> {
+        let is_own = ["/dev", "/proc"].iter().any(|folder| self.path.starts_with(folder));
+        let path = match self.origin {
+            _ if self.is_gzip != is_gzip(&self.path) => return None,
+            Origin::Disk if !self.is_pipe() && !is_own => std::path::absolute(&self.path).ok()?,
+            Origin::Object(..) => self.path.clone(),
+            _ => return None,
+        };
+        path.into_os_string().into_string().ok()
+    }
+
     /// It cannot be read a second time.
     pub fn is_pipe(&self) -> bool {
         matches!(self.origin, Origin::Disk) && !self.path.is_file()

@@ -1,6 +1,7 @@
 //! Finding files: on the disk, in S3, on FTP and SFTP servers, and inside ZIP archives.
 
 mod archive;
+mod disk;
 mod found;
 mod ftp;
 mod server;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use object_store::{ObjectMeta, ObjectStoreExt};
 
 pub(crate) use self::archive::replace_entry;
+pub(crate) use self::disk::{start_write_back, sync_folder};
 pub(crate) use self::found::FoundFile;
 use self::found::Origin;
 use self::server::Server;
@@ -150,6 +152,11 @@ impl FilePattern {
             return Err(Error::invalid(format!("{self} names no object")).with_hint("add its key, or a wildcard"));
         }
         Ok(Some((bucket.clone(), bucket.key(&self.pattern)?)))
+    }
+
+    /// Those of each pattern in turn.
+    pub fn find_all(patterns: &[Self]) -> Result<Vec<FoundFile>> {
+        Ok(patterns.iter().map(Self::find).collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The files, in the order of their names. No match is an error: it would look like no rows.
@@ -296,15 +303,6 @@ fn unwrapped(text: &str) -> Option<(&str, &str)> {
 impl std::fmt::Display for FilePattern {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&shown_path(&self.path()))
-    }
-}
-
-/// Lets the disk work while more is written, so that the final sync is short.
-pub(crate) fn start_write_back(_file: &File) {
-    // SAFETY: the call takes an open descriptor and no memory. It is only advice, so its result does not matter.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 

@@ -1,10 +1,11 @@
 //! How records and values are spelled in a file. The reader and the writer share one description.
 
 use datafusion::arrow::datatypes::{DataType, Field};
+use serde::{Deserialize, Serialize};
 
 use crate::text::{Charset, DatePattern, NumberPattern, NumberStyle, Regex};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub fields: Vec<FieldLayout>,
     /// Finding this in the last field means that the record has too many.
@@ -15,11 +16,12 @@ pub(crate) struct Layout {
     pub charset: Charset,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct FieldLayout {
     pub name: String,
     /// The text in the header line.
     pub label: String,
+    #[serde(with = "crate::text::portable::as_text")]
     pub data_type: DataType,
     /// The delimiter of the last field includes the record's.
     pub end: FieldEnd,
@@ -62,14 +64,14 @@ impl FieldLayout {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum FieldEnd {
     Delimiter(Delimiter),
     /// A number of characters.
     Width(usize),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Spelling {
     Plain,
     Date(DatePattern),
@@ -80,7 +82,7 @@ pub(crate) enum Spelling {
     Matching(Regex),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Quoting {
     /// Quote characters are data.
     Off,
@@ -110,7 +112,7 @@ impl Quoting {
 }
 
 /// What ends a field or a record. A reader takes any of the alternatives; a writer uses the first.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Delimiter {
     written: String,
     /// Longest first.

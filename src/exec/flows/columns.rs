@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StringArray, StringBuilder};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Float64Type};
 
-use super::message::Message;
-use crate::error::{Result, shown_value};
+use super::message::{Failure, Message};
+use crate::error::{Error, Result, shown_value};
 use crate::planner::sql::type_name;
 use crate::script::item::{Extracted, Paths, json, number};
 use crate::text::decimal::without_zero_fraction;
@@ -23,6 +23,12 @@ pub(super) struct Columns {
 
 /// The first cause for each row that is at fault.
 pub(super) type Faults = BTreeMap<usize, String>;
+
+/// Which rows are good, and the failures of the others.
+pub(super) fn sifted(faults: Faults, messages: &[Message]) -> (BooleanArray, Vec<Failure>) {
+    let is_good = (0..messages.len()).map(|row| Some(!faults.contains_key(&row))).collect();
+    (is_good, faults.into_iter().map(|(row, cause)| messages[row].failed(Error::data(cause))).collect())
+}
 
 impl Columns {
     /// In a declared name, a dot goes into an object.

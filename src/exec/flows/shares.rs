@@ -1,8 +1,8 @@
 //! Shares a large batch out among the threads.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::planner::STACK_BYTES;
 
 /// Small, so that a share fits the processor's cache, and no thread waits long for another.
@@ -19,7 +19,7 @@ pub(super) fn share_out<T: Send, U: Send>(
     }
     let (count, waiting) = (items.len(), Mutex::new((0, items.into_iter())));
     let next = || {
-        let (number, rest) = &mut *waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let (number, rest) = &mut *locked(&waiting);
         *number += 1;
         (rest.len() > 0).then(|| (*number, Vec::from_iter(rest.take(SHARE))))
     };

@@ -1,7 +1,7 @@
 //! Destinations. Each first says which messages it cannot take, and is given the others only when their batch stands.
 
 use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use datafusion::arrow::array::RecordBatch;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::table::TableSink;
 use crate::connect::stream::Notify;
 use crate::connect::stream::file::FileSink;
 use crate::connect::stream::kafka::Producer;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::script::item::json;
 
 pub(super) enum Sink {
@@ -148,7 +148,7 @@ impl SampleSink {
             }
             lines.push(b'\n');
         }
-        match self.display.out.lock().unwrap_or_else(PoisonError::into_inner).write_all(&lines) {
+        match locked(&self.display.out).write_all(&lines) {
             Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => {
                 Err(Error::new(ErrorKind::Cancelled, "cancelled"))
             }

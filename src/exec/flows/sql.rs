@@ -5,23 +5,22 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use datafusion::arrow::array::{
-    ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, RecordBatch, StringViewArray, TimestampMillisecondArray,
-    make_array,
+    ArrayRef, AsArray, Int32Array, Int64Array, RecordBatch, StringViewArray, TimestampMillisecondArray, make_array,
 };
-use datafusion::arrow::compute::{CastOptions, cast, cast_with_options, filter_record_batch};
+use datafusion::arrow::compute::{cast, filter_record_batch};
 use datafusion::arrow::datatypes::{DataType, Float64Type, Schema};
 use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::LineDelimited;
 
 use super::chain::Chain;
-use super::columns::{Columns, Faults};
+use super::columns::{Columns, Faults, sifted};
 use super::message::{Message, Output, Route};
 use super::session;
 use crate::connect::stream::Content;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Environment;
 use crate::lineage::origins;
-use crate::operator::batch_of;
+use crate::operator::{batch_of, cast_strictly};
 use crate::planner::flows::{KEY, SqlPlan};
 
 pub(super) struct SqlStep<'p> {
@@ -63,10 +62,9 @@ impl<'p> SqlStep<'p> {
         let (mut columns, mut faults) = self.columns.read(messages)?;
         columns.extend(self.plan.implied.iter().map(|field| implied(field.name(), messages, &mut faults)));
         let schema = Arc::new(Schema::new([&self.plan.declared[..], &self.plan.implied].concat()));
-        let is_good = BooleanArray::from_iter((0..messages.len()).map(|row| Some(!faults.contains_key(&row))));
+        let (is_good, failures) = sifted(faults, messages);
         let batch = filter_record_batch(&batch_of(&schema, columns, messages.len())?, &is_good)?;
         let good: Vec<&Message> = is_good.values().set_indices().map(|row| &messages[row]).collect();
-        let failures = faults.into_iter().map(|(row, cause)| messages[row].failed(Error::data(cause))).collect();
         let mut output = Output { messages: Vec::new(), failures };
         self.run(&batch, &good, 0..good.len(), &mut output)?;
         output.failures.sort_by_key(|failure| failure.turn);
@@ -143,8 +141,7 @@ fn check_spelling(column: &ArrayRef) -> Result<(), &'static str> {
             return Err("is infinite or not a number, which JSON cannot hold");
         }
     } else if column.data_type().is_temporal() {
-        let strict = CastOptions { safe: false, ..CastOptions::default() };
-        cast_with_options(column, &DataType::Utf8, &strict).map_err(|_| "is outside the calendar")?;
+        cast_strictly(column, &DataType::Utf8).map_err(|_| "is outside the calendar")?;
     }
     column.to_data().child_data().iter().try_for_each(|inner| check_spelling(&make_array(inner.clone())))
 }

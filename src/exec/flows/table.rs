@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, BooleanArray, RecordBatch, new_null_array};
+use datafusion::arrow::array::{Array, RecordBatch, new_null_array};
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::FieldRef;
 use futures::{StreamExt, stream};
 
-use super::columns::Columns;
+use super::columns::{Columns, sifted};
 use super::message::{Failure, Message};
 use crate::error::{Error, Result};
 use crate::exec::Environment;
@@ -75,8 +75,7 @@ impl TableSink {
                     .or_insert_with(|| format!("the column `{name}` is NOT NULL, but the event has no such field"));
             }
         }
-        let is_good = BooleanArray::from_iter((0..messages.len()).map(|row| Some(!faults.contains_key(&row))));
-        let failures = faults.into_iter().map(|(row, cause)| messages[row].failed(Error::data(cause))).collect();
+        let (is_good, failures) = sifted(faults, messages);
         Ok((filter_record_batch(&batch, &is_good)?, failures))
     }
 

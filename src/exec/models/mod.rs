@@ -9,14 +9,14 @@ mod sample;
 mod script;
 mod udf;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use self::process::Process;
 use self::run::{Outcome, Run};
 use super::tables::Workspace;
 use super::{Environment, Progress, StepReport};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::job::{RunMode, Secrets};
 use crate::lineage::Work;
 use crate::lineage::openlineage::Emitter;
@@ -39,7 +39,7 @@ struct Shared(Arc<Mutex<Gathered>>);
 
 impl Shared {
     fn get(&self) -> MutexGuard<'_, Gathered> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 
@@ -130,8 +130,8 @@ async fn watched(
     shared: &Shared,
 ) -> Result<(Outcome, Arc<Writer>)> {
     // Its snapshot also keeps `vacuum` from the files of every object that the script reads.
-    let locked = (mode == RunMode::Full).then(|| model.table());
-    let writer = progress.unless_cancelled(Writer::of(&environment.catalog, &locked)).await?;
+    let target = (mode == RunMode::Full).then(|| model.table());
+    let writer = progress.unless_cancelled(Writer::of(&environment.catalog, &target)).await?;
     stop.1 = model
         .script
         .as_ref()

@@ -9,14 +9,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Shared, channel};
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result, Source, locked};
 
 /// For the interpreter's own clean-up at the end, and for its last output.
 const GRACE: Duration = Duration::from_secs(5);
@@ -44,10 +44,6 @@ pub(super) struct Process {
 /// Holds the lines instead of showing them, once Python has been asked where it is.
 #[derive(Default)]
 struct Output(Mutex<Option<String>>);
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn unpacked() -> io::Result<TempDir> {
     let folder = tempfile::Builder::new()

@@ -12,7 +12,7 @@ use crate::operator::{self, Batches, Operator, Plan};
 
 /// All rows of the first input, then all of the second, and so on. DataFusion's union gives them as they come.
 #[derive(Debug)]
-pub(super) struct Concatenate {
+pub(in crate::exec) struct Concatenate {
     pub schema: SchemaRef,
 }
 

@@ -37,7 +37,7 @@ pub(super) fn with_watched_conditions(plan: LogicalPlan, monitor: &Arc<Monitor>)
 }
 
 #[derive(Debug)]
-struct Watched(Arc<Monitor>);
+pub(in crate::exec) struct Watched(pub Arc<Monitor>);
 
 impl PartialEq for Watched {
     fn eq(&self, other: &Self) -> bool {

@@ -1,11 +1,12 @@
 //! Lineal's physical operators, and the rules that put them into DataFusion's plans.
 
-mod concatenate;
+pub(super) mod concatenate;
 mod interpret;
-mod interrupt;
-mod per_row;
+pub(super) mod interrupt;
+mod namesakes;
+pub(super) mod per_row;
 pub(super) mod rules;
-mod runs;
-mod sort;
+pub(super) mod runs;
+pub(super) mod sort;
 pub(super) mod spill;
 pub(super) mod spool;

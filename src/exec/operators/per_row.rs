@@ -17,14 +17,14 @@ use crate::operator::{self, Batches, Operator, Plan, Threads};
 /// A chain of filters and projections. Each thread takes one batch through all of them, and the order is kept.
 /// With no stages it is a fence: DataFusion moves nothing through an operator that it does not know.
 #[derive(Debug, Clone, Default)]
-pub(super) struct PerRow {
+pub(in crate::exec) struct PerRow {
     pub stages: Vec<Stage>,
     /// What the chain's last operator promised, if there is one.
     pub output: Option<EquivalenceProperties>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Stage {
+pub(in crate::exec) enum Stage {
     /// With the columns to keep.
     Filter(Arc<dyn PhysicalExpr>, Option<Vec<usize>>),
     Project(Vec<ProjectionExpr>, SchemaRef),

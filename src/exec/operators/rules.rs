@@ -26,11 +26,14 @@ use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, Phy
 use super::concatenate::Concatenate;
 use super::interpret::Interpreter;
 use super::interrupt::{pausing, with_watched_conditions};
+use super::namesakes::BelowNamesakes;
 use super::per_row::{PerRow, Stage};
 use super::runs::FindRuns;
 use super::sort::StableSort;
 use super::spool::SpoolScan;
 use crate::error::Result;
+use crate::exec::joins::{self, Estimated, RowEstimate, UseEstimates, filter_before_groups};
+use crate::exec::session::Mode;
 use crate::job::{Fence, Runs, SpoolSource};
 use crate::operator::{Operator, OperatorExec, Plan};
 use crate::script::Interpret;
@@ -42,6 +45,9 @@ pub(in crate::exec) struct Planner;
 #[async_trait]
 impl QueryPlanner for Planner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, session: &dyn Session) -> DataFusionResult<Plan> {
+        // An ordered plan has one partition, and the order of its joins is part of its result.
+        let plan =
+            if session.config().options().optimizer.join_reordering { &joins::arranged(plan.clone())? } else { plan };
         let plan = match session.config().get_extension() {
             Some(monitor) if !matches!(plan, LogicalPlan::Explain(_)) => {
                 &with_watched_conditions(plan.clone(), &monitor)?
@@ -76,6 +82,9 @@ impl ExtensionPlanner for Planner {
         if let Some(Interpret { name, script, .. }) = node.as_any().downcast_ref() {
             return Ok(Some(Interpreter { name: name.clone(), script: Arc::clone(script) }.plan(inputs.to_vec())?));
         }
+        if let Some(Estimated { rows, .. }) = node.as_any().downcast_ref() {
+            return Ok(Some(RowEstimate(*rows).plan(inputs.to_vec())?));
+        }
         Ok(node.as_any().is::<Fence>().then(|| PerRow::default().plan(inputs.to_vec())).transpose()?)
     }
 
@@ -109,30 +118,45 @@ impl PhysicalOptimizerRule for Replace {
     }
 }
 
+type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+
+fn replacing(wanted: bool, name: &'static str, replace: fn(&Plan) -> Result<Option<Plan>>) -> Option<Rule> {
+    wanted.then(|| Arc::new(Replace(name, replace)) as Rule)
+}
+
 /// DataFusion's rules, with ours among them.
-pub(in crate::exec) fn physical_rules(
-    keeps_order: bool,
-    joins_spill: bool,
-) -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
-    let mut rules: Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> = Vec::new();
-    let add = |wanted: bool, name, replace| {
-        wanted.then(|| Arc::new(Replace(name, replace)) as Arc<dyn PhysicalOptimizerRule + Send + Sync>)
-    };
+pub(in crate::exec) fn physical_rules(mode: Mode) -> Vec<Rule> {
+    let mut rules = portable_rules(mode);
+    rules.extend(replacing(mode.keeps_order, "FusePerRow", fuse_per_row));
+    rules.extend(replacing(!mode.keeps_order, "FilterBeforeGroups", filter_before_groups));
+    rules
+}
+
+/// Those whose result a cluster can be sent.
+pub(in crate::exec) fn portable_rules(Mode { keeps_order, joins_spill }: Mode) -> Vec<Rule> {
+    let mut rules = Vec::new();
     // First, because DataFusion drops the sorts whose order it sees no use for.
-    rules.extend(add(joins_spill, "SpillingJoin", spilling_join));
-    rules.extend(add(keeps_order, "KeepOrder", keep_order));
+    rules.extend(replacing(joins_spill, "SpillingJoin", spilling_join));
+    rules.extend(replacing(keeps_order, "KeepOrder", keep_order));
     for rule in PhysicalOptimizer::new().rules {
+        let chooses_joins = rule.name() == "join_selection";
         // This rule leaves a sort-merge join's filter pointing at the wrong columns, and rows are lost
         // (apache/datafusion#24414).
         if !(joins_spill && rule.name() == "ProjectionPushdown") {
-            rules.push(rule);
+            rules.push(if rule.name().starts_with("FilterPushdown") { Arc::new(BelowNamesakes(rule)) } else { rule });
         }
+        rules.extend((chooses_joins && !keeps_order).then(|| Arc::new(UseEstimates) as Rule));
     }
     // Again, for the sorts that DataFusion has added.
-    rules.extend(add(keeps_order, "KeepOrder", keep_order));
-    rules.extend(add(keeps_order, "FusePerRow", fuse_per_row));
-    rules.extend(add(true, "PauseJoins", pausing));
+    rules.extend(replacing(keeps_order, "KeepOrder", keep_order));
+    rules.extend(replacing(true, "PauseJoins", pausing));
     rules
+}
+
+/// What a worker does to an ordered plan that it has been sent.
+#[cfg(feature = "cluster")]
+pub(in crate::exec) fn fused(plan: Plan) -> Result<Plan> {
+    Ok(Replace("FusePerRow", fuse_per_row).optimize(plan, &ConfigOptions::default())?)
 }
 
 /// A hash join cannot spill. DataFusion's own switch for the join that can needs several partitions.

@@ -19,7 +19,7 @@ use crate::job::{Direction, POSITION, RUN, RunRules, Runs};
 use crate::operator::{self, Batches, Monitor, Operator, Plan};
 
 #[derive(Debug)]
-pub(super) struct FindRuns {
+pub(in crate::exec) struct FindRuns {
     pub keys: Vec<Arc<dyn PhysicalExpr>>,
     pub rules: RunRules,
 }

@@ -16,9 +16,9 @@ use crate::operator::{Batches, compact};
 
 /// A file with no name, so that not even a killed process leaves it behind. It lies in `TMPDIR`.
 #[derive(Debug, Clone)]
-pub(super) struct SpillFile(Arc<File>);
+pub(in crate::exec) struct SpillFile(Arc<File>);
 
-pub(super) struct SpillWriter {
+pub(in crate::exec) struct SpillWriter {
     file: Arc<File>,
     writer: StreamWriter<BufWriter<Arc<File>>>,
 }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::record_batch::RecordBatch;
@@ -13,7 +13,7 @@ use datafusion::physical_expr::EquivalenceProperties;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::spill::{SpillFile, SpillWriter};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::job::SpoolId;
 use crate::operator::{self, Batches, Operator, Plan};
 use crate::operator::{compact, weight};
@@ -34,7 +34,7 @@ struct Spool {
 
 impl Spools {
     fn all(&self) -> MutexGuard<'_, HashMap<SpoolId, Arc<Spool>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     pub async fn fill(
@@ -74,7 +74,7 @@ impl Spools {
 }
 
 #[derive(Debug)]
-pub(super) struct SpoolScan {
+pub(in crate::exec) struct SpoolScan {
     pub id: SpoolId,
     /// Some of the spool's columns, by name.
     pub schema: SchemaRef,

@@ -14,6 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Mutex;
 
 use super::content::Writing;
+use crate::connect::files::sync_folder;
 use crate::error::{Error, Result, shown_path};
 use crate::job::{OutputFile, Parts};
 use crate::operator::Batches;
@@ -142,9 +143,7 @@ impl StagedParts {
                 .map_err(|cause| Error::io("replace", path, cause))?;
             folders.insert(path.parent().unwrap_or(Path::new("/")));
         }
-        folders.into_iter().try_for_each(|folder| {
-            File::open(folder).and_then(|own| own.sync_all()).map_err(|cause| Error::io("sync", folder, cause))
-        })
+        folders.into_iter().try_for_each(sync_folder)
     }
 }
 

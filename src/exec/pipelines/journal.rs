@@ -1,9 +1,9 @@
 //! Keeps the history of a running pipeline current. It writes in batches, since each write waits for the disk.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
-use crate::error::Result;
+use crate::error::{Result, locked};
 use crate::exec::StepReport;
 use crate::storage::{Catalog, StepNews};
 
@@ -25,7 +25,7 @@ impl Journal {
     }
 
     fn unwritten(&self) -> MutexGuard<'_, Unwritten> {
-        self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.unwritten)
     }
 
     pub fn note(&self, position: usize, news: &StepNews, end: Option<&StepReport>) {

@@ -18,6 +18,7 @@ use tokio::time::MissedTickBehavior;
 use self::attempts::{Ended, Shared};
 use self::journal::Journal;
 pub(super) use self::resume::earlier_steps;
+use super::readiness::Readiness;
 use super::{Environment, Progress, Status, StepReport, transforms};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::{Job, Pipeline, Task};
@@ -56,9 +57,9 @@ pub(super) async fn run(
         // A step on a server or in a script waits more than it works.
         places: Semaphore::new(definition.parallel.unwrap_or(environment.sessions.threads.max(2))).into(),
     });
-    let mut flow = Flow::of(&shared, done, job.retry.map(|retry| retry.of));
-    flow.follow(progress).await?;
-    let Flow { mut reports, .. } = flow;
+    let mut schedule = Schedule::of(&shared, done, job.retry.map(|retry| retry.of));
+    schedule.follow(progress).await?;
+    let Schedule { mut reports, .. } = schedule;
     shared.transforms.finish(&mut reports);
     Ok(reports)
 }
@@ -75,12 +76,10 @@ fn late(what: &str, limit: Duration) -> Error {
     Error::new(ErrorKind::Resources, format!("the {what} took longer than its timeout of {} s", limit.as_secs_f64()))
 }
 
-struct Flow<'f> {
+struct Schedule<'f> {
     shared: &'f Arc<Shared>,
     reports: Vec<StepReport>,
-    followers: Vec<Vec<usize>>,
-    /// For each step, how many edges it still waits for.
-    awaited: Vec<usize>,
+    readiness: Readiness,
     ready: Vec<usize>,
     running: JoinSet<Ended>,
     fields: Fields,
@@ -91,20 +90,16 @@ struct Flow<'f> {
     is_late: bool,
 }
 
-impl<'f> Flow<'f> {
+impl<'f> Schedule<'f> {
     fn of(shared: &'f Arc<Shared>, done: HashMap<String, StepRow>, earlier_run: Option<i64>) -> Self {
         let Pipeline { steps, definition, .. } = &*shared.pipeline;
-        let mut followers = vec![Vec::new(); steps.len()];
-        for (position, step) in steps.iter().enumerate() {
-            step.after.iter().for_each(|edge| followers[edge.from].push(position));
-        }
+        let readiness = Readiness::new(steps.iter().map(|step| step.after.iter().map(|edge| edge.from)));
         let pending = |written: usize| StepReport::new(&definition.steps[written].name, Status::Pending, None);
         Self {
             shared,
             reports: steps.iter().map(|step| pending(step.written)).collect(),
-            followers,
-            awaited: steps.iter().map(|step| step.after.len()).collect(),
-            ready: (0..steps.len()).filter(|&position| steps[position].after.is_empty()).collect(),
+            ready: readiness.first_steps(),
+            readiness,
             running: JoinSet::new(),
             fields: Fields::default(),
             done,
@@ -193,10 +188,7 @@ impl<'f> Flow<'f> {
         let is_final = report.status != Status::Success || !self.shared.transforms.is_atomic();
         self.shared.journal.note(position, &news, is_final.then_some(&report));
         self.reports[position] = report;
-        for &follower in &self.followers[position] {
-            self.awaited[follower] -= 1;
-            self.ready.extend((self.awaited[follower] == 0).then_some(follower));
-        }
+        self.readiness.release(position, &mut self.ready);
         match &pipeline.steps[position].task {
             Ok(Task::Graph(_) | Task::Model(_)) => true,
             Ok(Task::Transform { planned, .. }) => planned.target.connection.is_some(),

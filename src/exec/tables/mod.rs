@@ -7,4 +7,6 @@ mod statements;
 mod workspace;
 
 pub(crate) use statements::change_tables;
+#[cfg(feature = "cluster")]
+pub(super) use workspace::in_files;
 pub(super) use workspace::{Workspace, shown_row};

@@ -45,6 +45,7 @@ pub(crate) async fn change_tables(
     };
     let outcome = progress.unless_cancelled(work).await;
     progress.end(&monitor);
+    progress.warn(monitor.observed().warnings.clone());
     outcome
 }
 

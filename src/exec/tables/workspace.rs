@@ -2,24 +2,25 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, RecordBatch};
-use datafusion::arrow::compute::{CastOptions, cast_with_options, concat_batches};
+use datafusion::arrow::array::{Array, AsArray, RecordBatch};
+use datafusion::arrow::compute::concat_batches;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::ScalarValue;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident, lit};
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::error::{Error, Excerpt, Result, shown_value};
 use crate::exec::Environment;
-use crate::exec::query::consume;
-use crate::operator::{Batches, Monitor, batch_of};
+use crate::exec::query::{consume, consume_or_stage};
+use crate::exec::route::Staging;
+use crate::operator::{Batches, Monitor, batch_of, cast_strictly};
 use crate::operator::{compact, weight};
 use crate::planner::sql::{Names, Query, Staged};
 use crate::project::quoted;
-use crate::storage::{DataFile, StoredTable, Table, Writer};
+use crate::storage::{DataFile, DepotAddress, StoredTable, Table, Writer};
 
 /// What a file's rows take in memory. A change to one row rewrites its file, so files are kept small.
 const FILE_BYTES: usize = 16 << 20;
@@ -88,11 +89,36 @@ impl Workspace {
 
     /// Stages the rows of the user's query.
     pub async fn stage_result(&self, plan: &LogicalPlan, schema: &SchemaRef) -> Result<Vec<DataFile>> {
-        let stage = |_, batches: Batches| {
-            let count = |batch: &RecordBatch| self.monitor.observed().rows.written += batch.num_rows() as u64;
-            self.stage_batches(batches.inspect_ok(count).boxed(), schema)
+        let sessions = &self.environment.sessions;
+        let depot = sessions.cluster.as_ref().map(|_| self.writer.depot()).transpose()?;
+        let staging = depot.map(|depot| Staging { depot, schema: Arc::clone(schema), file_bytes: self.file_bytes() });
+        let stage = async |batches: Batches, is_remote: bool| match staging.as_ref().filter(|_| is_remote) {
+            Some(staging) => self.adopt(&staging.depot, batches).await,
+            None => {
+                let count = |batch: &RecordBatch| self.monitor.observed().rows.written += batch.num_rows() as u64;
+                self.stage_batches(batches.inspect_ok(count).boxed(), schema).await
+            }
         };
-        consume(plan, &self.environment.sessions, &self.monitor, stage).await
+        consume_or_stage(plan, sessions, &self.monitor, staging.clone(), |_, batches, is_remote| {
+            stage(batches, is_remote)
+        })
+        .await
+    }
+
+    /// Takes over the files that workers have staged.
+    async fn adopt(&self, depot: &DepotAddress, described: Batches) -> Result<Vec<DataFile>> {
+        let files = described.try_collect::<Vec<_>>().await.and_then(|batches| {
+            let rows = batches.iter().flat_map(|batch| batch.column(0).as_string::<i32>()).flatten();
+            rows.map(|json| serde_json::from_str(json).map_err(|cause| Error::internal(cause.to_string()))).collect()
+        });
+        let files: Vec<DataFile> = self.writer.adopt(depot, files)?;
+        self.monitor.observed().rows.written += files.iter().map(|file| file.rows as u64).sum::<u64>();
+        Ok(files)
+    }
+
+    fn file_bytes(&self) -> usize {
+        let sessions = &self.environment.sessions;
+        FILE_BYTES.min(sessions.memory_limit / 8 / (sessions.threads + 1))
     }
 
     pub async fn stage(&self, plan: &LogicalPlan, schema: &SchemaRef) -> Result<Vec<DataFile>> {
@@ -105,22 +131,7 @@ impl Workspace {
         batches: BoxStream<'_, Result<RecordBatch>>,
         schema: &SchemaRef,
     ) -> Result<Vec<DataFile>> {
-        let sessions = &self.environment.sessions;
-        let most_bytes = FILE_BYTES.min(sessions.memory_limit / 8 / (sessions.threads + 1));
-        let files = stream::try_unfold(batches.fuse(), |mut batches| async move {
-            let (mut file, mut bytes) = (Vec::new(), 0);
-            while bytes < most_bytes
-                && let Some(batch) = batches.try_next().await?
-            {
-                if batch.num_rows() > 0 {
-                    let batch = compact(conformed(&batch, schema)?)?;
-                    bytes += weight(&batch);
-                    file.push(batch);
-                }
-            }
-            Ok((!file.is_empty()).then_some((file, batches)))
-        });
-        self.stage_files(files.boxed(), schema).await
+        self.stage_files(in_files(batches, Arc::clone(schema), self.file_bytes()).boxed(), schema).await
     }
 
     /// Encodes several files at once.
@@ -138,13 +149,30 @@ impl Workspace {
     }
 }
 
+/// The rows of each file, in the table's types.
+pub(crate) fn in_files<E: From<Error>>(
+    batches: impl Stream<Item = Result<RecordBatch, E>> + Unpin,
+    schema: SchemaRef,
+    most_bytes: usize,
+) -> impl Stream<Item = Result<Vec<RecordBatch>, E>> {
+    stream::try_unfold((batches.fuse(), schema), move |(mut batches, schema)| async move {
+        let (mut file, mut bytes) = (Vec::new(), 0);
+        while bytes < most_bytes
+            && let Some(batch) = batches.try_next().await?
+        {
+            if batch.num_rows() > 0 {
+                let batch = compact(conformed(&batch, &schema)?)?;
+                bytes += weight(&batch);
+                file.push(batch);
+            }
+        }
+        Ok((!file.is_empty()).then_some((file, (batches, schema))))
+    })
+}
+
 pub(super) fn conformed(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let strict = CastOptions { safe: false, ..CastOptions::default() };
-    let columns = batch
-        .columns()
-        .iter()
-        .zip(schema.fields())
-        .map(|(column, field)| cast_with_options(column, field.data_type(), &strict));
+    let columns =
+        batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast_strictly(column, field.data_type()));
     batch_of(schema, columns.collect::<Result<_, _>>()?, batch.num_rows())
 }
 

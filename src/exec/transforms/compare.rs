@@ -1,5 +1,6 @@
 //! Rows that repeat a key, and rows that another table lacks.
 
+use crate::connect::database::{null_key, tied_key};
 use crate::error::{Error, Result};
 use crate::exec::tables::Workspace;
 use crate::lineage::{Origin, origins};
@@ -43,7 +44,7 @@ impl Workspace {
         let fail = |message: String| Error::data(message).at(&transform.place_of("key"));
         let absent: Vec<String> = key.iter().map(|column| format!("{} IS NULL", quoted(column))).collect();
         if let Some(row) = self.example(&format!("SELECT * FROM t WHERE {}", absent.join(" OR ")), &input).await? {
-            return Err(fail(format!("the key ({}) is null in a row: {row}", key.join(", "))));
+            return Err(fail(null_key(key, &row)));
         }
         let list = quoted_list("", key);
         if self.example(&format!("SELECT {list} FROM t GROUP BY {list} HAVING count(*) > 1"), &input).await?.is_none() {
@@ -59,8 +60,7 @@ impl Workspace {
             r##"SELECT {list} FROM ({ranked}) WHERE "#rank" = 1 GROUP BY {list} HAVING min("#print") <> max("#print")"##
         );
         if let Some(key) = self.example(&tied, &input).await? {
-            let tie = cursor.as_ref().map_or_else(String::new, |cursor| format!(" and the same `{cursor}`"));
-            return Err(fail(format!("different rows have the key {key}{tie}, so none is the latest")));
+            return Err(fail(tied_key(&key, cursor.as_ref())));
         }
         let numbered =
             format!(r##"SELECT "{ROW}", row_number() OVER (PARTITION BY {list} {latest_first}) AS place FROM t"##);

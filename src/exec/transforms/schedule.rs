@@ -7,6 +7,7 @@ use datafusion::common::runtime::JoinSet;
 
 use super::step::{Built, Run};
 use crate::error::Result;
+use crate::exec::readiness::Readiness;
 use crate::exec::{Environment, Progress, Status, StepReport};
 use crate::job::Job;
 use crate::lineage::openlineage::Emitter;
@@ -46,23 +47,25 @@ struct Schedule<'s> {
     environment: &'s Arc<Environment>,
     progress: &'s Progress,
     reports: Vec<StepReport>,
-    followers: Vec<Vec<usize>>,
-    /// For each step, how many it still waits for.
-    awaited: Vec<usize>,
+    readiness: Readiness,
     ready: BTreeSet<usize>,
     running: JoinSet<Built>,
 }
 
 impl<'s> Schedule<'s> {
     fn of(job: &'s Job, run: &'s Arc<Run>, environment: &'s Arc<Environment>, progress: &'s Progress) -> Self {
-        let mut followers = vec![Vec::new(); job.steps.len()];
-        for (position, step) in job.steps.iter().enumerate() {
-            step.after.iter().for_each(|&earlier| followers[earlier].push(position));
-        }
+        let readiness = Readiness::new(job.steps.iter().map(|step| step.after.iter().copied()));
         let reports = job.steps.iter().map(|step| StepReport::new(&step.name, Status::Pending, None)).collect();
-        let awaited: Vec<usize> = job.steps.iter().map(|step| step.after.len()).collect();
-        let ready = (0..awaited.len()).filter(|&position| awaited[position] == 0).collect();
-        Self { job, run, environment, progress, reports, followers, awaited, ready, running: JoinSet::new() }
+        Self {
+            job,
+            run,
+            environment,
+            progress,
+            reports,
+            ready: readiness.first_steps(),
+            readiness,
+            running: JoinSet::new(),
+        }
     }
 
     fn start_ready(&mut self, most_running: usize) {
@@ -86,10 +89,7 @@ impl<'s> Schedule<'s> {
     }
 
     fn release_followers(&mut self, position: usize) {
-        for &follower in &self.followers[position] {
-            self.awaited[follower] -= 1;
-            self.ready.extend((self.awaited[follower] == 0).then_some(follower));
-        }
+        self.readiness.release(position, &mut self.ready);
     }
 
     fn blocked(&self, position: usize) -> Option<StepReport> {

@@ -1,11 +1,11 @@
 //! One transform's way from its lock to its commit.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use crate::connect::database::Session;
-use crate::error::{At, Result};
+use crate::error::{At, Result, locked};
 use crate::exec::tables::Workspace;
 use crate::exec::{Environment, Progress, Status, StepReport};
 use crate::job::Job;
@@ -76,7 +76,7 @@ impl Run {
     }
 
     fn uncommitted(&self) -> MutexGuard<'_, BTreeMap<usize, Version>> {
-        self.uncommitted.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.uncommitted)
     }
 
     pub fn is_atomic(&self) -> bool {

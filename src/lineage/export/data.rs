@@ -112,7 +112,15 @@ impl Part<'_> {
         });
         let (nodes, edges): (Vec<_>, Vec<_>) = (self.nodes.iter().map(node).collect(), edges.collect());
         let mut hash = Hashing(fnv::FnvHasher::default());
-        serde_json::to_writer(&mut hash, &(&nodes, &edges)).map_err(failed)?;
+        serde_json::to_writer(&mut hash, &nodes).map_err(failed)?;
+        for &Edge { source, source_column, target, target_column, r#type, subtype, masking, job } in &edges {
+            for text in [Some(source), source_column, Some(target), target_column, r#type, subtype, job] {
+                // No text has these bytes.
+                hash.0.write(text.map_or(b"\xFE", str::as_bytes));
+                hash.0.write(b"\xFF");
+            }
+            hash.0.write(&[masking.into()]);
+        }
         let roots = self.roots.iter().map(|&root| graph.spot_name(root)).collect();
         Ok(Export {
             version: format!("{:016x}", hash.0.finish()),

@@ -4,7 +4,7 @@ mod events;
 mod sender;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -13,7 +13,7 @@ use self::events::{Describer, facet, stamped};
 use self::sender::Sender;
 use super::work::{Kind, Work};
 use crate::connect::connections::Connections;
-use crate::error::Result;
+use crate::error::{Result, locked};
 use crate::project::Project;
 use crate::storage::Vault;
 
@@ -65,12 +65,12 @@ impl Emitter {
         let (mut event, sinks) = self.describer.job(work);
         event["run"] = json!({"runId": Uuid::new_v4().to_string()});
         self.send("START", event.clone());
-        self.open.lock().unwrap_or_else(PoisonError::into_inner).insert(step, (event, sinks));
+        locked(&self.open).insert(step, (event, sinks));
     }
 
     /// For the last event, where only the run could tell what a step reads and writes.
     pub fn amend(&self, step: usize, work: &Work) {
-        if let Some(open) = self.open.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&step) {
+        if let Some(open) = locked(&self.open).get_mut(&step) {
             let run = open.0["run"].take();
             *open = self.describer.job(work);
             open.0["run"] = run;
@@ -79,7 +79,7 @@ impl Emitter {
 
     /// `outcome` has the rows that each sink wrote, or why the step failed. A step that never started has no event.
     pub fn end(&self, step: usize, outcome: Result<&[u64], String>) {
-        let Some((mut event, sinks)) = self.open.lock().unwrap_or_else(PoisonError::into_inner).remove(&step) else {
+        let Some((mut event, sinks)) = locked(&self.open).remove(&step) else {
             return;
         };
         match outcome {

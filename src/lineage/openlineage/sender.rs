@@ -3,14 +3,14 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Mutex, MutexGuard, mpsc};
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 use ureq::Agent;
 use ureq::http::Uri;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::job::Secrets;
 use crate::project::{OpenLineage, with_variables};
 use crate::storage::Vault;
@@ -65,7 +65,7 @@ impl Sender {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     pub fn send(&self, event: String) {

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::keywords::{
 use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use crate::planner::sql::{Query, checked_tokens, identifier, range_of};
-use crate::project::{Dataset, TableName, quoted};
+use crate::project::{Dataset, TableName, quoted, single_quoted};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Style {
@@ -59,7 +59,7 @@ impl Renaming<'_> {
                     name.connection.iter().chain([&name.schema, &name.name]).map(|part| spelled(part)).collect();
                 (parts.join("."), Some(spelled(&name.name)))
             }
-            Dataset::File(path) => (format!("'{}'", path.replace('\'', "''")), None),
+            Dataset::File(path) => (single_quoted(path), None),
             named => (spelled(&named.to_string()), Some(spelled(&named.to_string()))),
         }
     }

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Sort, SortExpr, cast, ident};
 
 use super::types::{INTERVAL, of_arrow};
@@ -12,7 +11,7 @@ use super::unsupported;
 use super::value::Value;
 use crate::error::{Error, Result};
 use crate::job::project;
-use crate::planner::sql::MAX_PLAN_NODES;
+use crate::planner::sql::check_plan_size;
 
 /// Each is carried through every projection, until the optimiser prunes it.
 const MOST_DROPPED: usize = 128;
@@ -189,16 +188,7 @@ impl Relation {
         if let Some(column) = self.columns.iter().find(|column| column.of == INTERVAL) {
             return Err(unsupported(format!("an interval as the column `{}`", column.name)));
         }
-        let mut nodes = 0;
-        let count = |_: &LogicalPlan| {
-            nodes += 1;
-            Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-        };
-        if self.plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
-            return Err(Error::invalid(format!(
-                "the frame expands to more than {MAX_PLAN_NODES} operators, the limit"
-            )));
-        }
+        check_plan_size(&self.plan, "frame")?;
         project(self.sorted(), self.columns.iter().zip(names).map(|(column, name)| ident(&column.column).alias(name)))
     }
 

@@ -17,10 +17,10 @@ use super::errors::from_planner;
 use super::registered::Registered;
 use super::statement::{parse_whole, quoted_names};
 use super::{Query, exact, fingerprint};
-use crate::error::{Excerpt, Result};
+use crate::error::{Error, Excerpt, Result};
 
 /// A chain of CTEs that each read the one before twice doubles the plan with every step.
-pub(crate) const MAX_PLAN_NODES: usize = 20_000;
+const MAX_PLAN_NODES: usize = 20_000;
 
 /// The functions, options and corrections that every plan is made with.
 #[derive(Debug)]
@@ -69,7 +69,11 @@ impl Dialect {
 
     /// As [`Self::plan`], without a copy of the syntax tree.
     pub fn plan_text(&self, text: &Excerpt, tables: &dyn Tables) -> Result<LogicalPlan> {
-        let Query { ast, text } = Query::parse(text)?;
+        self.plan_once(Query::parse(text)?, tables)
+    }
+
+    /// Likewise.
+    pub fn plan_once(&self, Query { ast, text }: Query, tables: &dyn Tables) -> Result<LogicalPlan> {
         self.plan_with(&text, tables, |context| context.plan_rewritten(ast))
             .or_else(|_| self.plan(&Query::parse(&text)?, tables))
     }
@@ -106,14 +110,7 @@ impl Dialect {
                 .filter(|name| name.starts_with('`') && error.hint().is_none());
             unknown.map_or_else(|| error.clone(), |name| tables.advise(error.clone(), name.trim_matches('`')))
         })?;
-        let mut nodes = 0;
-        let count = |_: &LogicalPlan| {
-            nodes += 1;
-            Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-        };
-        if plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
-            return Err(text.error(format!("the query expands to more than {MAX_PLAN_NODES} operators, the limit")));
-        }
+        check_plan_size(&plan, "query").map_err(|error| text.error(error.message()))?;
         if matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Dml(_)) {
             return Err(text.error("a query cannot change a table"));
         }
@@ -141,6 +138,20 @@ impl Dialect {
             .chain(self.state.window_functions().keys())
             .cloned()
             .chain([scalars.names(), aggregates.names(), windows.names()].concat())
+    }
+}
+
+pub(crate) fn check_plan_size(plan: &LogicalPlan, what: &str) -> Result<()> {
+    let mut nodes = 0;
+    let count = |_: &LogicalPlan| {
+        nodes += 1;
+        Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    };
+    match plan.apply_with_subqueries(count)? {
+        TreeNodeRecursion::Stop => {
+            Err(Error::invalid(format!("the {what} expands to more than {MAX_PLAN_NODES} operators, the limit")))
+        }
+        _ => Ok(()),
     }
 }
 

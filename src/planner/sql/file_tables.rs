@@ -81,7 +81,7 @@ pub(super) fn file_table(
     let format = format.map_or_else(|| FileFormat::settle(&mut options, &paths[0]), Ok)?;
     let patterns: Vec<FilePattern> =
         paths.iter().map(|path| FilePattern::of(path, &project.root, connections)).collect::<Result<_>>()?;
-    let files = patterns.iter().map(FilePattern::find).collect::<Result<Vec<_>>>()?.concat();
+    let files = FilePattern::find_all(&patterns)?;
     if let Some(pipe) = files.iter().find(|file| file.is_pipe()) {
         return Err(Error::io(
             "read",

@@ -26,8 +26,10 @@ mod types;
 
 pub(crate) use context::Tables;
 pub(crate) use copy::{copy_job, csv_layout};
-pub(crate) use dialect::{Dialect, MAX_PLAN_NODES, as_view};
+pub(crate) use dialect::{Dialect, as_view, check_plan_size};
 pub(crate) use errors::from_parser;
+#[cfg(feature = "cluster")]
+pub(crate) use exact::{Exact, Fit, Total};
 pub(crate) use exact::{as_written, checked_total, fit, float_extreme};
 pub(crate) use file_tables::{has_typed_columns, is_text_file};
 pub(crate) use fingerprint::fingerprint;

@@ -1,13 +1,13 @@
 //! Planning that stops at each named dataset, where a plan that is to run would show a view's query or a file's reader.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::logical_expr::TableSource;
 
 use crate::connect::files::covers;
-use crate::error::Result;
+use crate::error::{Result, locked};
 use crate::job::{Job, Target};
 use crate::project::{Dataset, Project, Settings};
 use crate::storage::declared_schema;
@@ -57,7 +57,7 @@ impl Outline {
     }
 
     pub(super) fn remembered(&self, key: String, find: impl FnOnce() -> Result<SchemaRef>) -> Result<SchemaRef> {
-        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || locked(&self.known);
         let remembered = known().get(&key).cloned();
         remembered.unwrap_or_else(|| {
             let found = find();

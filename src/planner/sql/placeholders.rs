@@ -14,7 +14,7 @@ use super::script::{MAX_STATEMENT_BYTES, Offsets, check_size, span};
 use crate::connect::database::Database;
 use crate::error::{At, Error, Excerpt, Result};
 use crate::project::params::{Placeholder, Values, placeholders, substituted};
-use crate::project::quoted;
+use crate::project::{quoted, single_quoted};
 
 /// `database` is the server whose dialect the text is in, if it is not in Lineal's.
 pub(crate) fn fill(text: &Excerpt, values: &Values, database: Option<&dyn Database>) -> Result<Excerpt> {
@@ -241,10 +241,6 @@ impl Filler<'_> {
 fn as_key() -> Error {
     Error::invalid("a value cannot choose the column to sort, group or join by")
         .with_hint("put the placeholder in double quotes to make it a name, or declare the parameter `raw: true`")
-}
-
-fn single_quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }
 
 fn typed(value: &ScalarValue) -> Result<String> {

@@ -9,7 +9,7 @@ use super::declare::{VALID_TO, column_named};
 use crate::error::{At, Error, Excerpt, Result};
 use crate::planner::sql::{Names, Query, is_path};
 use crate::project::transforms::{Check, Materialize, Transform};
-use crate::project::{TableName, quoted, quoted_list};
+use crate::project::{TableName, quoted, quoted_list, single_quoted};
 
 pub(super) fn tables_of_check(transform: &Transform, check: &Check) -> Result<BTreeSet<TableName>> {
     Ok(match check {
@@ -54,9 +54,7 @@ pub(crate) fn plan_check(transform: &Transform, check: &Check, names: &Names<'_>
             let is_text = column_named(transform, table.schema.fields(), column)?.data_type().is_string();
             let literal = |value: &Value| match value {
                 Value::Number(_) | Value::Bool(_) if !is_text => value.to_string(),
-                _ => {
-                    format!("'{}'", value.as_str().map_or_else(|| value.to_string(), str::to_owned).replace('\'', "''"))
-                }
+                _ => single_quoted(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
             };
             let accepted: Vec<String> = values.iter().filter(|value| !value.is_null()).map(literal).collect();
             let condition = if accepted.is_empty() {

@@ -9,7 +9,7 @@ use super::{Node, Transforms, window};
 use crate::connect::database::{Source, held_schema};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::planner::in_parallel;
-use crate::planner::sql::{Names, Staged};
+use crate::planner::sql::{Names, Query, Staged};
 use crate::project::transforms::{Materialize, Transform};
 use crate::storage::{Definition, Table, stored_schema};
 
@@ -28,6 +28,10 @@ pub(crate) struct Declared {
 
 impl Declared {
     pub fn of(transform: &Arc<Transform>, names: &Names<'_>) -> Result<Self> {
+        Self::of_parsed(transform, None, names)
+    }
+
+    fn of_parsed(transform: &Arc<Transform>, parsed: Option<Query>, names: &Names<'_>) -> Result<Self> {
         let Transform { name, target, header, query, .. } = &**transform;
         names.check_table(target).and_then(|()| names.check_free(target)).at(&transform.place_of("target"))?;
         let (database, mut native) = (names.database_of(target).at(&transform.place_of("target"))?, None);
@@ -35,7 +39,7 @@ impl Declared {
             names.declare_view(target, query, &[]).at(&transform.span())?
         } else {
             let plan = match header.connection.as_ref().map(|name| (name, names.native_query(name, query))) {
-                None => names.dialect.plan_text(query, names)?,
+                None => names.dialect.plan_once(parsed.map_or_else(|| Query::parse(query), Ok)?, names)?,
                 Some((_, Ok(table))) => {
                     native.clone_from(&table.source);
                     table.into_plan()?
@@ -117,7 +121,7 @@ impl Transforms {
                 // The others only give their columns, which takes no grant for what they read.
                 let caller = names.caller.filter(|_| is_chosen);
                 let (transform, names) = (node.transform.clone()?, Names { staged: &staged, caller, ..names.clone() });
-                let declared = Declared::of(&transform, &names)?;
+                let declared = Declared::of_parsed(&transform, node.take_parsed(&transform), &names)?;
                 Ok((Arc::new(declared.table.clone()), keep(node, declared)))
             };
             let declared = in_parallel(level, |&((node, is_needed), &is_chosen)| {

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::checks::tables_of_check;
 use super::template::{Template, Uses};
 use crate::connect::connections::Connections;
-use crate::error::{Error, Excerpt, Result, Source, shown_path};
+use crate::error::{Error, Excerpt, Result, Source, locked, shown_path};
 use crate::planner::in_parallel;
 use crate::planner::sql::{Names, Query, native_tables, tables_in};
 use crate::project::TableName;
@@ -34,6 +34,8 @@ pub(crate) struct Node {
     pub after: Vec<usize>,
     /// The length of the longest chain before it.
     pub depth: usize,
+    /// The tree in which `reads` were found, with the transform that it is of.
+    parsed: Mutex<Option<(Arc<Transform>, Query)>>,
 }
 
 impl Node {
@@ -51,18 +53,18 @@ impl Node {
     pub fn new(path: PathBuf, transform: Result<Transform>) -> Self {
         let name = name_of(&path);
         let target = transform.as_ref().map_or_else(|_| target_of(&path), |transform| transform.target.clone());
-        let parsed = transform.and_then(|transform| {
-            // Parsed again for planning: that costs less than the memory of a large project's syntax trees.
+        let mut parsed = None;
+        let read = transform.map(Arc::new).and_then(|transform| {
             let mut reads = match &transform.header.connection {
                 Some(connection) => native_tables(connection, &transform.query),
-                None => Query::parse(&transform.query)?.tables(),
+                None => parsed.insert((Arc::clone(&transform), Query::parse(&transform.query)?)).1.tables(),
             };
             for check in &transform.header.checks {
                 reads.extend(tables_of_check(&transform, check)?);
             }
-            Ok((Arc::new(transform), reads))
+            Ok((transform, reads))
         });
-        let (transform, reads) = match parsed {
+        let (transform, reads) = match read {
             Ok((transform, reads)) => (Ok(transform), reads),
             Err(error) => {
                 let text = Source::read(&path, |_| encoding_rs::UTF_8).map(|source| Excerpt::whole(&source));
@@ -70,7 +72,22 @@ impl Node {
                 (Err(error), text.as_ref().map(tables_in).unwrap_or_default())
             }
         };
-        Self { name, path, target, transform, template: None, reads, after: Vec::new(), depth: 0 }
+        Self {
+            name,
+            path,
+            target,
+            transform,
+            template: None,
+            reads,
+            after: Vec::new(),
+            depth: 0,
+            parsed: parsed.into(),
+        }
+    }
+
+    /// Planning uses the tree up, so only the first to ask gets it.
+    pub(super) fn take_parsed(&self, transform: &Arc<Transform>) -> Option<Query> {
+        locked(&self.parsed).take().filter(|(own, _)| Arc::ptr_eq(own, transform)).map(|(_, query)| query)
     }
 
     fn fail(&mut self, error: Error) {

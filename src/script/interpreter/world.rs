@@ -1,13 +1,13 @@
 //! What the machines of a run have in common: lookup tables, sequences and the dictionary.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use datafusion::arrow::array::RecordBatch;
 
 use super::columns::cell;
 use super::tree::SequenceCall;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::job::Sequence;
 use crate::script::datum::{Datum, Key, Map, MapKind, deeper};
 use crate::script::surroundings::{Entry, Lookup};
@@ -77,7 +77,7 @@ enum Stored {
 
 impl Shared {
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     pub fn next_of(&self, sequence: &Sequence) -> i64 {

@@ -79,6 +79,22 @@ pub(super) fn named(name: &str) -> Option<Overloads> {
         .filter(|found| found.on_values.or(found.on_data).is_some())
 }
 
+/// Serde's form of a function on single values.
+pub(super) mod by_name {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    use super::{Function, named};
+
+    pub fn serialize<S: Serializer>(function: &Function, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(function.name)
+    }
+
+    pub fn deserialize<'d, D: Deserializer<'d>>(input: D) -> Result<&'static Function, D::Error> {
+        let name = String::deserialize(input)?;
+        named(&name).and_then(|found| found.on_values).ok_or_else(|| de::Error::custom(format!("no function `{name}`")))
+    }
+}
+
 /// `others` are the script's own functions.
 pub(super) fn unknown<'n>(name: &str, others: impl Iterator<Item = &'n str>, span: &Span) -> Error {
     let is_method = name.starts_with('.');

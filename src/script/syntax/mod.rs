@@ -11,6 +11,8 @@ mod style;
 use std::cmp::Ordering;
 
 pub(crate) use self::style::{Style, Syntax, java_class};
+use serde::{Deserialize, Serialize};
+
 use super::Type;
 use super::call::RETURN_CODES;
 use super::item::{Item, Step};
@@ -243,7 +245,7 @@ pub(crate) enum Binary {
     IfNull,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Arithmetic {
     Add,
     Subtract,
@@ -252,7 +254,7 @@ pub(crate) enum Arithmetic {
     Remainder,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Comparison {
     Equal,
     NotEqual,

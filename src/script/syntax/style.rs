@@ -1,17 +1,19 @@
 //! Tells which syntax a script has, and hands it to that parser.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Expression, MAX_SCRIPT_BYTES, Program, StatementKind, ctl2, javascript};
 use crate::error::{Error, Excerpt, Result};
 use crate::text::Regional;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Syntax {
     JavaScript,
     Ctl2,
 }
 
 /// All that a result depends on besides the script and its rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Style {
     pub syntax: Syntax,
     pub regional: Regional,

@@ -8,7 +8,7 @@ use tonic::{Code, Status};
 
 use crate::error::{Error, ErrorKind};
 use crate::planner::sql::Statement;
-use crate::server::{Refusal, root_cause};
+use crate::server::{Refusal, cut, root_cause};
 
 const PARTS_HEADER: &str = "lineal-error-bin";
 /// A status travels in headers, of which some clients take only 8 KB, and escaping may treble a text.
@@ -34,14 +34,6 @@ struct Parts {
     message: String,
     hint: Option<String>,
     in_statement: Option<Range<usize>>,
-}
-
-fn cut(text: &str, most_bytes: usize) -> String {
-    if text.len() <= most_bytes {
-        text.to_owned()
-    } else {
-        format!("{}…", &text[..text.floor_char_boundary(most_bytes)])
-    }
 }
 
 impl From<Refusal> for Status {

@@ -10,7 +10,6 @@ use arrow_flight::{FlightData, IpcMessage, SchemaAsIpc};
 use bytes::Bytes;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray, StringViewArray};
 use datafusion::arrow::buffer::OffsetBuffer;
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::ipc::root_as_message;
 use datafusion::arrow::ipc::writer::IpcWriteOptions;
@@ -19,7 +18,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::engine::Rows;
 use crate::error::{Error, ErrorKind, Result};
-use crate::operator::{Threads, batch_of};
+use crate::operator::{Threads, batch_of, cast_strictly};
 
 pub(super) type Messages = BoxStream<'static, Result<FlightData>>;
 
@@ -71,11 +70,7 @@ pub(super) fn plain(rows: Rows, threads: Threads) -> Rows {
     let convert = move |batch: RecordBatch| {
         let column = |(column, field): (&ArrayRef, &FieldRef)| match column.as_string_view_opt() {
             Some(texts) if *field.data_type() == DataType::Utf8 => unviewed(texts),
-            _ => Ok(cast_with_options(
-                column,
-                field.data_type(),
-                &CastOptions { safe: false, ..CastOptions::default() },
-            )?),
+            _ => Ok(cast_strictly(column, field.data_type())?),
         };
         batch_of(
             &wanted,

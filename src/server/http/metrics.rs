@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -11,7 +11,7 @@ use datafusion::arrow::datatypes::Int64Type;
 
 use super::Api;
 use super::route::Route;
-use crate::error::Result;
+use crate::error::{Result, locked};
 
 /// By their labels, how many there were and how long they took.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub(super) struct Requests(Mutex<BTreeMap<String, (u64, Duration)>>);
 impl Requests {
     pub fn count(&self, route: &Route, status: StatusCode, elapsed: Duration) {
         let labels = labels([("method", route.method.as_str()), ("route", &route.path), ("status", status.as_str())]);
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = locked(&self.0);
         let (count, time) = all.entry(labels).or_default();
         (*count, *time) = (*count + 1, *time + elapsed);
     }
@@ -37,7 +37,7 @@ pub(super) fn exposition(api: &Api) -> Result<String> {
         _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}");
         samples.iter().for_each(|(rest, value)| _ = writeln!(text, "{name}{rest} {value}"));
     };
-    let requests = api.metrics.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let requests = locked(&api.metrics.0).clone();
     let times = requests.iter().flat_map(|(labels, (count, time))| {
         [(format!("_count{labels}"), *count as f64), (format!("_sum{labels}"), time.as_secs_f64())]
     });

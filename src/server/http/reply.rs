@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind};
-use crate::server::Refusal;
+use crate::server::{Refusal, cut};
 
 /// A message may quote its request, which may be large.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
@@ -73,26 +73,25 @@ struct Detail {
     column: Option<usize>,
 }
 
-fn cut(text: &str) -> String {
-    let end = text.floor_char_boundary(MAX_MESSAGE_BYTES);
-    if end < text.len() { format!("{}…", &text[..end]) } else { text.to_owned() }
-}
-
 impl Problem {
     pub fn new(http_status: StatusCode, code: &'static str, message: &str) -> Self {
         let (errors, details, revision, run_id, status) = Default::default();
-        Self { http_status, code, message: cut(message), errors, details, revision, run_id, status }
+        Self { http_status, code, message: cut(message, MAX_MESSAGE_BYTES), errors, details, revision, run_id, status }
     }
 
     pub fn of_all(http_status: StatusCode, code: &'static str, errors: &[Error]) -> Self {
         let mut problem = Self::new(http_status, code, &errors.first().map(ToString::to_string).unwrap_or_default());
         for error in errors.iter().take(MAX_DETAILS) {
-            let (message, field, span) = (cut(error.message()), error.field().map(cut), error.span());
+            let (message, field, span) = (
+                cut(error.message(), MAX_MESSAGE_BYTES),
+                error.field().map(|text| cut(text, MAX_MESSAGE_BYTES)),
+                error.span(),
+            );
             field.iter().for_each(|field| problem.errors.entry(field.clone()).or_default().push(message.clone()));
             problem.details.push(Detail {
                 message,
                 field,
-                hint: error.hint().map(cut),
+                hint: error.hint().map(|text| cut(text, MAX_MESSAGE_BYTES)),
                 file: span.map(|span| span.file().to_owned()),
                 line: span.map(crate::Span::line),
                 column: span.map(crate::Span::column),

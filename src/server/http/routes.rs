@@ -2,7 +2,7 @@
 
 use super::api::{
     connections, definitions, diagrams, drafts, history, lineage, notifications, replacement, runs, schedules, schema,
-    service, sessions, sql, users, vault,
+    scripts, service, sessions, sql, users, vault,
 };
 use super::route::Route;
 use crate::access::Role;
@@ -130,9 +130,9 @@ fn of_editors() -> Vec<Route> {
 
 fn of_administration() -> Vec<Route> {
     vec![
-        Route::new("GET /models/{id}/script", ANALYST, "Read a model's script", definitions::read_script),
-        Route::new("PUT /models/{id}/script", ADMIN, "Write a model's script", definitions::write_script),
-        Route::new("DELETE /models/{id}/script", ADMIN, "Delete a model's script", definitions::delete_script),
+        Route::new("GET /models/{id}/script", ANALYST, "Read a model's script", scripts::read_script),
+        Route::new("PUT /models/{id}/script", ADMIN, "Write a model's script", scripts::write_script),
+        Route::new("DELETE /models/{id}/script", ADMIN, "Delete a model's script", scripts::delete_script),
         Route::new("GET /notification/{id}", ADMIN, "Who is told of a failed pipeline", notifications::read),
         Route::new("PUT /notification/{id}", ADMIN, "Change that, or turn it off", notifications::update),
         Route::new("GET /connections", ADMIN, "List the connections, without their secrets", connections::list),

@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use datafusion::arrow::array::ArrayRef;
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::ScalarValue;
@@ -26,7 +25,7 @@ use super::statements::without_terminator;
 use super::{Column, Database, Relation, Session, Source, Test, unfit};
 use crate::connect::peer::{Address, Peer, decoded};
 use crate::error::{Error, Result};
-use crate::operator::{Batches, Threads, batch_of};
+use crate::operator::{Batches, Threads, batch_of, cast_strictly};
 use crate::project::{Options, TableName};
 
 /// From this version on, a server has `Date32`, `DateTime64` and `Bool`.
@@ -212,8 +211,7 @@ impl Database for ClickHouse {
     async fn read(self: Arc<Self>, sql: String, schema: SchemaRef, _: Threads) -> Result<Batches> {
         let batch = move |columns: Vec<ArrayRef>| {
             let column = |(values, field): (&ArrayRef, &FieldRef)| {
-                let strict = CastOptions { safe: false, ..CastOptions::default() };
-                cast_with_options(values, field.data_type(), &strict).map_err(|cause| unfit(field.name(), cause))
+                cast_strictly(values, field.data_type()).map_err(|cause| unfit(field.name(), cause))
             };
             let rows = columns.first().map_or(0, |column| column.len());
             batch_of(&schema, columns.iter().zip(schema.fields()).map(column).collect::<Result<_>>()?, rows)

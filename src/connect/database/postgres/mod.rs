@@ -1,5 +1,6 @@
 //! PostgreSQL, with binary COPY both ways.
 
+pub(super) mod calls;
 mod client;
 mod decode;
 mod describe;
@@ -12,7 +13,7 @@ mod tls;
 mod types;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -29,7 +30,7 @@ use self::tls::Tls;
 use self::types::Typed;
 use super::{Column, Database, Relation, Session, Source, Test};
 use crate::connect::peer::{Address, Peer, decoded};
-use crate::error::Result;
+use crate::error::{Result, locked};
 use crate::operator::{Batches, Threads};
 use crate::project::{Options, TableName, quoted};
 
@@ -120,7 +121,7 @@ impl std::fmt::Debug for Postgres {
 impl Postgres {
     async fn client(self: &Arc<Self>) -> Result<Arc<Client>> {
         let idle = {
-            let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut idle = locked(&self.idle);
             idle.retain(|(client, since)| !client.inner.is_closed() && since.elapsed() < LONGEST_IDLE);
             idle.pop()
         };
@@ -131,7 +132,7 @@ impl Postgres {
     }
 
     fn give_back(&self, client: Arc<Client>) {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = locked(&self.idle);
         if idle.len() < MOST_IDLE {
             idle.push((client, Instant::now()));
         }
@@ -242,8 +243,8 @@ impl Database for Postgres {
         Ok(Box::new(Transaction::begin(self.client().await?, self).await?))
     }
 
-    fn statements(self: Arc<Self>) -> Option<prepared::Statements> {
-        Some(prepared::Statements::new(self))
+    fn statements(self: Arc<Self>) -> Option<calls::Statements> {
+        Some(calls::Statements::new(self))
     }
 
     async fn held_as(self: Arc<Self>, field: FieldRef) -> Result<FieldRef> {

@@ -2,7 +2,7 @@
 
 use super::load::{Shape, same_key};
 use super::session::Transaction;
-use crate::connect::database::{Database, Load, Loaded, Manner, Sieve};
+use crate::connect::database::{Database, Load, Loaded, Manner, Sieve, null_key, tied_key};
 use crate::error::{Error, Result, shown_value};
 use crate::project::transforms::NullCursor;
 use crate::project::{quoted, quoted_list};
@@ -53,7 +53,7 @@ impl Transaction {
             if let Some(row) =
                 example(format!("SELECT ROW(s.*)::text FROM {staging} s WHERE {}", absent.join(" OR "))).await?
             {
-                return Err(Error::data(format!("the key ({}) is null in a row: {row}", key.join(", "))));
+                return Err(Error::data(null_key(key, &row)));
             }
             let order = cursor.map_or_else(String::new, |cursor| {
                 format!("ORDER BY {} DESC NULLS FIRST", self.server.sort_key(cursor))
@@ -65,8 +65,7 @@ impl Transaction {
                 r##"SELECT ROW({list})::text FROM ({ranked}) r WHERE "#rank" = 1 GROUP BY {list} HAVING min("#print") <> max("#print")"##
             );
             if let Some(key) = example(tied).await? {
-                let tie = cursor.map_or_else(String::new, |cursor| format!(" and the same `{}`", cursor.name()));
-                return Err(Error::data(format!("different rows have the key {key}{tie}, so none is the latest")));
+                return Err(Error::data(tied_key(&key, cursor.map(|cursor| cursor.name()))));
             }
             let older = format!(
                 "SELECT id FROM (SELECT ctid AS id, row_number() {by_key} AS place FROM {staging}) r WHERE place > 1"

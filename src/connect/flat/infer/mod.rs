@@ -114,7 +114,7 @@ pub(crate) fn infer(files: &[FoundFile], options: &CsvOptions) -> Result<Inferre
                 let options = ReadOptions {
                     skip_per_file: sample.skipped as u64,
                     drops_empty_rows,
-                    hint: Some(HINT),
+                    hint: Some(HINT.to_owned()),
                     converted,
                     ..ReadOptions::default()
                 };

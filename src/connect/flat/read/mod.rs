@@ -3,6 +3,7 @@
 
 mod block_parser;
 mod blocks;
+mod chunk;
 mod columns;
 mod scan;
 mod simd;
@@ -21,6 +22,8 @@ use datafusion::logical_expr::{Expr, TableType};
 
 pub(crate) use block_parser::parse_records;
 pub(crate) use columns::parse_value;
+pub(crate) use scan::FlatScan;
+use serde::{Deserialize, Serialize};
 
 use super::Layout;
 use crate::connect::files::FilePattern;
@@ -46,7 +49,7 @@ pub(crate) const SOURCE_COLUMNS: [(&str, DataType); 5] = [
     ("#sheet_name", DataType::Utf8View),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub(crate) enum BadRows {
     #[default]
     Fail,
@@ -58,7 +61,7 @@ pub(crate) enum BadRows {
     Keep,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ReadOptions {
     pub bad_rows: BadRows,
     pub max_bad_rows: Option<u64>,
@@ -73,10 +76,12 @@ pub(crate) struct ReadOptions {
     /// Whether a row of nothing but delimiters, as spreadsheets save an empty one, is left out.
     pub drops_empty_rows: bool,
     /// What to try when a row is bad.
-    pub hint: Option<&'static str>,
+    pub hint: Option<String>,
     /// Text that stands for the content of the one file, which is in another format.
+    #[serde(skip)]
     pub converted: Option<bytes::Bytes>,
     /// Turns each file, which is a workbook, into text.
+    #[serde(skip)]
     pub sheets: Option<Arc<SheetReader>>,
     /// Whether several field delimiters in a row count as one.
     pub merges_delimiters: bool,
@@ -119,6 +124,6 @@ impl TableProvider for FlatTable {
         _: Option<usize>,
     ) -> DataFusionResult<Plan> {
         let columns = projection.cloned().unwrap_or_else(|| (0..self.schema().fields().len()).collect());
-        Ok(scan::FlatScan::new(self.clone(), columns)?.plan(Vec::new())?)
+        Ok(FlatScan::new(self.clone(), columns)?.plan(Vec::new())?)
     }
 }

@@ -24,12 +24,12 @@ use crate::operator::{Batches, Monitor, Operator, Plan, ReaderState, RowCounts, 
 const MOST_LOGGED: u64 = 10;
 
 #[derive(Debug)]
-pub(super) struct FlatScan {
-    table: FlatTable,
-    columns: Vec<usize>,
+pub(crate) struct FlatScan {
+    pub table: FlatTable,
+    pub columns: Vec<usize>,
     schema: SchemaRef,
-    pub parser: BlockParser,
-    pub block_bytes: usize,
+    pub(super) parser: BlockParser,
+    pub(super) block_bytes: usize,
 }
 
 impl FlatScan {
@@ -72,15 +72,9 @@ impl Operator for FlatScan {
     }
 
     fn open(self: Arc<Self>, _: &[Plan], context: Arc<TaskContext>) -> Result<Batches> {
-        let files: Vec<_> = self
-            .table
-            .files
-            .iter()
-            .map(FilePattern::find)
-            .collect::<Result<_>>()
-            .map_err(|error| self.placed(error))?;
-        let reads_pipe = files.iter().flatten().any(|file| file.is_pipe());
-        let blocks = Blocks::new(files.concat(), Arc::clone(&self.table.layout), &self.table.options, self.block_bytes);
+        let files = FilePattern::find_all(&self.table.files).map_err(|error| self.placed(error))?;
+        let reads_pipe = files.iter().any(|file| file.is_pipe());
+        let blocks = Blocks::new(files, Arc::clone(&self.table.layout), &self.table.options, self.block_bytes);
         let scan = Arc::clone(&self);
         let parsed = Threads::of(&context)
             .map(stream::iter(blocks), move |mut block| Ok((scan.parser.parse(&mut block)?, block)));
@@ -192,7 +186,7 @@ impl Reading {
         let FlatTable { name, options, .. } = &self.scan.table;
         self.place.bad_rows += 1;
         let described = || format!("{}: {}", self.line(file, bad.line), self.cause(bad));
-        let advice = options.hint.map(|hint| format!("\n{hint}")).unwrap_or_default();
+        let advice = options.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
         let failure =
             |message| Err(Error::data(message).with_hint(format!("the record is {}{advice}", shown_value(&bad.text))));
         match (options.bad_rows, options.max_bad_rows) {

@@ -1,8 +1,7 @@
 //! Splits a block into cells 64 bytes at a time. It handles one-byte delimiters and well-formed rows only, and gives up
 //! on the whole block otherwise, so the tokenizer alone decides what a bad row is.
 
-use wide::u8x16;
-
+use super::chunk::{Chunk, Portable};
 use crate::connect::flat::{FieldLayout, Layout};
 
 #[derive(Debug, Clone, Copy)]
@@ -42,19 +41,30 @@ impl Splitter {
     /// `text` must end with a record delimiter.
     pub fn split(&self, text: &[u8]) -> Option<Split> {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("popcnt") {
+        {
+            #[target_feature(enable = "avx512bw,avx512vbmi2,pclmulqdq,popcnt")]
+            fn with_avx512(splitter: &Splitter, text: &[u8]) -> Option<Split> {
+                splitter.split_with::<super::chunk::Avx512>(text)
+            }
             #[target_feature(enable = "avx2,bmi1,popcnt")]
             fn with_bit_instructions(splitter: &Splitter, text: &[u8]) -> Option<Split> {
-                splitter.split_anywhere(text)
+                splitter.split_with::<Portable>(text)
             }
-            // SAFETY: the processor has the three features.
-            return unsafe { with_bit_instructions(self, text) };
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx512bw") && has!("avx512vbmi2") && has!("pclmulqdq") && has!("popcnt") {
+                // SAFETY: the processor has those features.
+                return unsafe { with_avx512(self, text) };
+            }
+            if has!("avx2") && has!("bmi1") && has!("popcnt") {
+                // SAFETY: likewise.
+                return unsafe { with_bit_instructions(self, text) };
+            }
         }
-        self.split_anywhere(text)
+        self.split_with::<Portable>(text)
     }
 
     #[inline(always)]
-    fn split_anywhere(&self, text: &[u8]) -> Option<Split> {
+    fn split_with<C: Chunk>(&self, text: &[u8]) -> Option<Split> {
         let (whole, rest) = text.as_chunks::<64>();
         let mut last = [0xFF; 64];
         last[..rest.len()].copy_from_slice(rest);
@@ -66,14 +76,14 @@ impl Splitter {
         let (mut inside_carry, mut separator_carry, mut close_carry, mut return_carry, mut closed_return_carry) =
             (0, 1, 0, 0, 0);
         for (index, chunk) in whole.iter().chain([&last]).enumerate() {
-            let chunk = Chunk::new(chunk);
+            let chunk = C::new(chunk);
             let mut ends = chunk.equal(self.record_end);
             let mut separators = chunk.equal(self.field_end) | ends;
             let returns = if self.ends_records_with_lines() { chunk.equal(b'\r') } else { 0 };
             record_ends += ends.count_ones() as usize;
             if let Some([quote, other_quote]) = self.quotes {
                 let quotes = chunk.equal(quote);
-                let inside = prefix_xor(quotes) ^ 0_u64.wrapping_sub(inside_carry);
+                let inside = C::prefix_xor(quotes) ^ 0_u64.wrapping_sub(inside_carry);
                 inside_carry = inside >> 63;
                 separators &= !inside;
                 ends &= !inside;
@@ -94,18 +104,8 @@ impl Splitter {
             if starts.len() < cells + 72 {
                 starts.resize(starts.len() * 2, 0);
             }
-            let count = separators.count_ones() as usize;
-            // Writing a fixed number of positions, some of them junk, avoids a hard-to-predict branch for each.
-            for (group, slots) in starts[cells..cells + 72].as_chunks_mut::<12>().0.iter_mut().enumerate() {
-                for slot in slots {
-                    *slot = index as u32 * 64 + 1 + separators.trailing_zeros();
-                    separators &= separators.wrapping_sub(1);
-                }
-                if count <= (group + 1) * 12 {
-                    break;
-                }
-            }
-            cells += count;
+            C::write_positions(separators, index as u32 * 64 + 1, &mut starts[cells..cells + 72]);
+            cells += separators.count_ones() as usize;
         }
         starts.truncate(cells);
 
@@ -122,35 +122,30 @@ impl Splitter {
     }
 }
 
-struct Chunk([u8x16; 4]);
-
-impl Chunk {
-    #[inline(always)]
-    fn new(bytes: &[u8; 64]) -> Self {
-        let lanes = bytes.as_chunks::<16>().0;
-        Self([
-            u8x16::from_array(lanes[0]),
-            u8x16::from_array(lanes[1]),
-            u8x16::from_array(lanes[2]),
-            u8x16::from_array(lanes[3]),
-        ])
-    }
-
-    #[inline(always)]
-    fn equal(&self, byte: u8) -> u64 {
-        let mask = |lane: usize| u64::from(self.0[lane].simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * lane);
-        mask(0) | mask(1) | mask(2) | mask(3)
-    }
-}
-
 /// The bytes that come right after those in the mask.
 #[inline(always)]
 fn following(mask: u64, carry: &mut u64) -> u64 {
     mask << 1 | std::mem::replace(carry, mask >> 63)
 }
 
-/// Sets the bits from each odd set bit up to the next one: the bytes inside quotes.
-#[inline(always)]
-fn prefix_xor(mask: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32].into_iter().fold(mask, |mask, shift| mask ^ mask << shift)
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+        /// The reader's own tests see only the way that this processor takes.
+        #[test]
+        fn every_processor_splits_alike(text in "((|a|\"[a,\n]{0,70}\"|[a-z]{0,9}),(|b|\"\"\"\")\r?\n){1,60}") {
+            let splitter = Splitter { field_end: b',', record_end: b'\n', quotes: Some([b'"'; 2]), width: 2 };
+            let parts = |split: Split| (split.starts, split.has_crlf, split.has_doubled_quotes, split.record_ends);
+            let portable = splitter.split_with::<Portable>(text.as_bytes()).map(parts);
+            prop_assert!(portable.is_some());
+            prop_assert_eq!(splitter.split(text.as_bytes()).map(parts), portable);
+        }
+    }
 }

@@ -17,9 +17,9 @@ use rdkafka::topic_partition_list::TopicPartitionListElem;
 use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as NO_ERROR;
 use rdkafka::{Offset, TopicPartitionList, bindings};
 
-use super::{METADATA_TIME, Properties, Voice, locked};
+use super::{METADATA_TIME, Properties, Voice};
 use crate::connect::stream::{BATCH_BYTES, Content, Control, Event, Feed, News, Position, Positions, Source, spawn};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 
 const POLL_TIME: Duration = Duration::from_millis(100);
 const HANDOVER_TIME: Duration = Duration::from_secs(10);

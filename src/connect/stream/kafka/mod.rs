@@ -6,7 +6,7 @@ mod properties;
 mod stores;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 pub(crate) use producer::Producer;
@@ -16,16 +16,12 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 
 use super::Control;
-use crate::error::{Error, ErrorKind, Result, Secrets};
+use crate::error::{Error, ErrorKind, Result, Secrets, locked};
 
 const WARNING_INTERVAL: Duration = Duration::from_secs(30);
 /// For a flow that is to end by itself.
 const START_TIME: Duration = Duration::from_secs(15);
 const METADATA_TIME: Duration = Duration::from_secs(2);
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Tells the user what a client reports, without its secrets and without repeating itself.
 struct Voice {

@@ -13,9 +13,9 @@ use rdkafka::message::{Header, Message, OwnedHeaders};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer};
 
 use super::consumer::headers;
-use super::{Properties, Voice, locked};
+use super::{Properties, Voice};
 use crate::connect::stream::{Content, Control, Event, Refusal};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::project::flows::check_topic;
 
 /// The most that librdkafka reckons for the framing of a message, and of a header.

@@ -18,7 +18,7 @@ pub(crate) fn fit(value: Expr, column: &Field) -> Expr {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Fit(pub Field);
+pub(crate) struct Fit(pub Field);
 
 impl Fit {
     fn describe(&self) -> String {

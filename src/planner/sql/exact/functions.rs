@@ -13,6 +13,7 @@ use datafusion::logical_expr::{
     Signature, Volatility, binary_expr,
 };
 use datafusion::physical_expr_common::datum::apply;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::text::Zone;
@@ -22,12 +23,12 @@ use crate::text::decimal::{MAX_PRECISION, POWERS, fits};
 const QUOTIENT_SCALE: i8 = 16;
 const LEAST_QUOTIENT_SCALE: i8 = 12;
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) enum Exact {
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Exact {
     /// `+`, `-` and `*` of integers, from left to right. A chain is one call, since the time to plan nested calls grows
     /// with the cube of their number.
     Checked {
-        operators: Vec<Operator>,
+        operators: Vec<Link>,
         name: String,
     },
     Negate,
@@ -36,11 +37,24 @@ pub(super) enum Exact {
     /// Of decimals, rounded half away from zero.
     Divide,
     /// Reads a local time in a zone, also where its clocks skip or repeat an hour.
-    InZone(Arc<str>),
+    InZone(String),
     /// Of a list of all that a subquery gives.
     OnlyItem,
     /// Passes its argument on, and keeps the optimiser from looking into it.
     Sealed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Link {
+    Add,
+    Subtract,
+    Multiply,
+}
+
+impl Link {
+    fn operator(self) -> Operator {
+        [Operator::Plus, Operator::Minus, Operator::Multiply][self as usize]
+    }
 }
 
 impl Exact {
@@ -57,12 +71,12 @@ impl Exact {
             }
             _ => (Vec::new(), "checked".to_owned(), vec![left]),
         };
-        let verb = match operator {
-            Operator::Plus => "add",
-            Operator::Minus => "subtract",
-            _ => "multiply",
+        let (link, verb) = match operator {
+            Operator::Plus => (Link::Add, "add"),
+            Operator::Minus => (Link::Subtract, "subtract"),
+            _ => (Link::Multiply, "multiply"),
         };
-        operators.push(operator);
+        operators.push(link);
         operands.push(right);
         Self::Checked { operators, name: format!("{name}_{verb}") }.call(operands)
     }
@@ -85,7 +99,7 @@ pub(crate) fn as_written(expr: Expr) -> Expr {
         (Some(Exact::Checked { operators, .. }), [first, rest @ ..]) => operators
             .iter()
             .zip(rest)
-            .fold(first.clone(), |left, (operator, right)| binary_expr(left, *operator, right.clone())),
+            .fold(first.clone(), |left, (link, right)| binary_expr(left, link.operator(), right.clone())),
         (Some(Exact::Negate), [operand]) => -operand.clone(),
         (Some(Exact::Divide), [left, right]) => left.clone() / right.clone(),
         (Some(Exact::Within38Digits | Exact::Sealed | Exact::OnlyItem), [operand]) => operand.clone(),
@@ -131,7 +145,7 @@ impl ScalarUDFImpl for Exact {
             Self::Checked { .. } | Self::Negate | Self::Within38Digits | Self::OnlyItem | Self::Sealed => {
                 arguments[0].clone()
             }
-            Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(Arc::clone(zone))),
+            Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(zone.as_str().into())),
             Self::Divide => {
                 let ((precision, scale), (_, divisor_scale)) = (digits(&arguments[0]), digits(&arguments[1]));
                 let whole = precision as i8 - scale + divisor_scale;
@@ -154,14 +168,13 @@ impl ScalarUDFImpl for Exact {
         let arrays = || ColumnarValue::values_to_arrays(&call.args);
         let result: ArrayRef = match self {
             Self::Checked { operators, .. } => {
-                return operators.iter().zip(&call.args[1..]).try_fold(
-                    call.args[0].clone(),
-                    |left, (operator, right)| match operator {
-                        Operator::Plus => apply(&left, right, numeric::add),
-                        Operator::Minus => apply(&left, right, numeric::sub),
-                        _ => apply(&left, right, numeric::mul),
-                    },
-                );
+                return operators.iter().zip(&call.args[1..]).try_fold(call.args[0].clone(), |left, (link, right)| {
+                    match link {
+                        Link::Add => apply(&left, right, numeric::add),
+                        Link::Subtract => apply(&left, right, numeric::sub),
+                        Link::Multiply => apply(&left, right, numeric::mul),
+                    }
+                });
             }
             Self::Negate => numeric::neg(&arrays()?[0])?,
             Self::Within38Digits => {
@@ -181,7 +194,7 @@ impl ScalarUDFImpl for Exact {
                 let instants = arrays()?[0]
                     .as_primitive::<TimestampMicrosecondType>()
                     .try_unary::<_, TimestampMicrosecondType, _>(instant)?;
-                Arc::new(instants.with_timezone(Arc::clone(name)))
+                Arc::new(instants.with_timezone(name.as_str()))
             }
         };
         if call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {

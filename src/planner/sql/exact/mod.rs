@@ -23,11 +23,11 @@ use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
-use self::fit::Fit;
-pub(crate) use self::fit::fit;
-use self::functions::Exact;
-pub(crate) use self::functions::as_written;
+pub(crate) use self::fit::{Fit, fit};
+pub(crate) use self::functions::{Exact, as_written};
 pub(super) use self::subqueries::Subqueries;
+#[cfg(feature = "cluster")]
+pub(crate) use self::total::Total;
 pub(crate) use self::total::replacement as checked_total;
 use crate::text::decimal::MAX_PRECISION;
 
@@ -204,7 +204,7 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
             (DataType::Timestamp(_, None), DataType::Timestamp(unit, Some(zone))) if zone.contains('/') => {
                 let local = cast(*conversion.expr, DataType::Timestamp(TimeUnit::Microsecond, None));
                 cast(
-                    Exact::InZone(Arc::clone(zone)).call(vec![local]),
+                    Exact::InZone(zone.to_string()).call(vec![local]),
                     DataType::Timestamp(*unit, Some(Arc::clone(zone))),
                 )
             }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, Int64Array, ListArray};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Int64Type};
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
@@ -15,10 +14,9 @@ use datafusion::logical_expr::{
 
 use super::functions::rounded_quotient;
 use crate::error::Error;
+use crate::operator::cast_strictly;
 use crate::text::decimal::{MAX_PRECISION, fits};
 
-const STRICT: CastOptions<'static> =
-    CastOptions { safe: false, format_options: datafusion::arrow::util::display::FormatOptions::new() };
 /// Holds the bits of a running total, whatever its scale.
 const TOTAL: DataType = DataType::Decimal128(MAX_PRECISION, 0);
 
@@ -36,7 +34,7 @@ pub(crate) fn replacement(function: &Arc<AggregateUDF>, argument: Option<DataTyp
 
 /// It keeps the name, the arguments and the result type of DataFusion's function.
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Total(Arc<AggregateUDF>);
+pub(crate) struct Total(pub Arc<AggregateUDF>);
 
 impl Total {
     fn totals(&self, call: &AccumulatorArgs<'_>) -> Totals {
@@ -109,8 +107,7 @@ fn overflow(result: &DataType) -> Error {
 }
 
 fn unscaled(values: &ArrayRef) -> Result<Decimal128Array> {
-    let values =
-        if values.data_type().is_integer() { cast_with_options(values, &TOTAL, &STRICT)? } else { Arc::clone(values) };
+    let values = if values.data_type().is_integer() { cast_strictly(values, &TOTAL)? } else { Arc::clone(values) };
     Ok(values.as_primitive::<Decimal128Type>().clone().with_data_type(TOTAL))
 }
 
@@ -136,8 +133,7 @@ impl Totals {
         let values: Decimal128Array = groups.iter().map(value).collect::<Result<_, Error>>()?;
         match self.result {
             DataType::Decimal128(..) => Ok(Arc::new(values.with_data_type(self.result.clone()))),
-            _ => Ok(cast_with_options(&values.with_data_type(TOTAL), &self.result, &STRICT)
-                .map_err(|_| overflow(&self.result))?),
+            _ => Ok(cast_strictly(&values.with_data_type(TOTAL), &self.result).map_err(|_| overflow(&self.result))?),
         }
     }
 

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 use super::reader::{Parsed, Reader};
 use super::{Insert, InsertedRows, Modify, Query, has_subquery, identifier};
 use crate::error::Excerpt;
-use crate::project::TableName;
+use crate::project::{TableName, single_quoted};
 use crate::storage::{Definition, Moment};
 
 pub(crate) enum TableCommand {
@@ -240,7 +240,7 @@ fn as_sql(mut value: ast::Expr) -> String {
         if let ast::Expr::Value(literal) = expr
             && let ast::Value::SingleQuotedString(text) = &literal.value
         {
-            literal.value = ast::Value::Placeholder(format!("'{}'", text.replace('\'', "''")));
+            literal.value = ast::Value::Placeholder(single_quoted(text));
         }
         ControlFlow::<()>::Continue(())
     });

@@ -1,7 +1,7 @@
 //! The lineage graph, and its diagnostics.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::instant;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::lineage::{ExportRequest, Focus, Graph, LineageFormat};
 use crate::project::definitions::Kind;
 use crate::server::http::Api;
@@ -116,7 +116,7 @@ struct Snapshot {
 }
 
 fn state(api: &Api) -> MutexGuard<'_, State> {
-    api.diagnostics.0.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&api.diagnostics.0)
 }
 
 /// Changes with every definition and every run.

@@ -11,6 +11,7 @@ pub(super) mod replacement;
 pub(super) mod runs;
 pub(super) mod schedules;
 pub(super) mod schema;
+pub(super) mod scripts;
 pub(super) mod service;
 pub(super) mod sessions;
 pub(super) mod sql;

@@ -39,7 +39,7 @@ pub(crate) async fn replace(call: Call, _: Nothing, request: Replace) -> Result<
     let plan = call.engine.aside(move |engine| engine.replace_source(&old, &new, &columns.unwrap_or_default())).await?;
     let diff = plan.diff();
     let reply = Replacement {
-        fingerprint: Sha256::digest(&diff).iter().map(|byte| format!("{byte:02x}")).collect(),
+        fingerprint: hex::encode(Sha256::digest(&diff)),
         diff,
         files: plan.files(),
         skipped: plan.skipped().to_vec(),

@@ -1,0 +1,95 @@
+//! Gives each task on a worker a monitor, and puts its counts and its error into the forms that reach the coordinator.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use ballista_core::JobId;
+use ballista_core::error::BallistaError;
+use ballista_core::serde::protobuf::ShuffleWritePartition;
+use ballista_executor::execution_engine::{DefaultExecutionEngine, ExecutionEngine, QueryStageExecutor};
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::TaskContext;
+use datafusion::execution::config::SessionConfig;
+use datafusion::physical_plan::metrics::{Count, Metric, MetricValue, MetricsSet};
+
+use super::report;
+use crate::error::Error;
+use crate::exec::sink::rows_from_parquet;
+use crate::operator::{Monitor, Plan};
+
+#[derive(Default)]
+pub(super) struct Tasks(DefaultExecutionEngine);
+
+impl ExecutionEngine for Tasks {
+    fn create_query_stage_exec(
+        &self,
+        job: JobId,
+        stage: usize,
+        task: usize,
+        partitions: Vec<usize>,
+        plan: Plan,
+        folder: &str,
+        config: &SessionConfig,
+    ) -> Result<Arc<dyn QueryStageExecutor>> {
+        let inner = self.0.create_query_stage_exec(job, stage, task, partitions, Arc::clone(&plan), folder, config)?;
+        Ok(Arc::new(Task { inner, plan, monitor: Arc::default() }))
+    }
+}
+
+#[derive(Debug)]
+struct Task {
+    inner: Arc<dyn QueryStageExecutor>,
+    plan: Plan,
+    monitor: Arc<Monitor>,
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.inner, f)
+    }
+}
+
+#[async_trait]
+impl QueryStageExecutor for Task {
+    async fn execute_query_stage(&self, task: usize, context: Arc<TaskContext>) -> Result<Vec<ShuffleWritePartition>> {
+        let context = TaskContext::new(
+            context.task_id(),
+            context.session_id(),
+            context.session_config().clone().with_extension(Arc::clone(&self.monitor)),
+            context.scalar_functions().clone(),
+            context.higher_order_functions().clone(),
+            context.aggregate_functions().clone(),
+            context.window_functions().clone(),
+            context.runtime_env(),
+        );
+        self.inner.execute_query_stage(task, Arc::new(context)).await.map_err(|error| match own_fault(&error) {
+            Some(fault) => DataFusionError::Execution(report::text_of(&fault)),
+            None => error,
+        })
+    }
+
+    fn collect_plan_metrics(&self) -> Vec<MetricsSet> {
+        let mut metrics = self.inner.collect_plan_metrics();
+        if let (Some(first), Ok(name)) =
+            (metrics.first_mut(), report::counter_of(&self.monitor, rows_from_parquet(&self.plan)))
+        {
+            // Under a partition, so that the scheduler replaces it when the task is run again.
+            first.push(Arc::new(Metric::new(MetricValue::Count { name: name.into(), count: Count::new() }, Some(0))));
+        }
+        metrics
+    }
+}
+
+/// `None` for what the scheduler acts on, as when the worker of an earlier stage is gone.
+fn own_fault(error: &DataFusionError) -> Option<Error> {
+    match error.find_root() {
+        DataFusionError::External(cause) if let Some(ballista) = cause.downcast_ref::<BallistaError>() => {
+            match ballista {
+                BallistaError::DataFusionError(inner) => own_fault(inner),
+                _ => None,
+            }
+        }
+        _ => Some(Error::of_datafusion(error)),
+    }
+}

@@ -1,0 +1,108 @@
+"""The benchmarks' workloads give the local results on a cluster, also when it loses a worker."""
+
+import json
+import signal
+from pathlib import Path
+
+import pytest
+from local_cluster import Project, finish, succeeded, wait_for
+
+BENCHES = Path(__file__).parents[2] / "benches"
+QUERIES = {file.stem: file.read_text() for file in sorted((BENCHES / "marts/transforms").glob("*.sql"))}
+
+
+def marts(folder, tpch, cluster=None):
+    sources = {file.stem: {"path": str(file)} for file in tpch.glob("*.parquet")}
+    files = {f"transforms/{name}.sql": sql for name, sql in QUERIES.items()}
+    return Project(folder, cluster).write(files | {"lineal.yaml": json.dumps({"sources": sources})})
+
+
+def tables(project, names):
+    """In the order in which the rows were stored."""
+    return project.locally().sql(";".join(f"FROM {name}" for name in names))
+
+
+def stray_files(project):
+    named = project.locally().sql("SELECT path FROM lineal.files").split()[1:]
+    return {file.name for file in (project.folder / ".lineal/data").iterdir()} - {Path(name).name for name in named}
+
+
+def etl(project, tpch):
+    return project.start("run", BENCHES / "etl/etl.grf", "-p", f"DATA={tpch}", "-p", "OUT=out.csv")
+
+
+def counts(project):
+    return project.locally().sql("SELECT rows_read, rows FROM lineal.steps")
+
+
+@pytest.fixture(scope="module")
+def local_marts(tmp_path_factory, tpch):
+    project = marts(tmp_path_factory.mktemp("local"), tpch)
+    project.run("run")
+    return project
+
+
+@pytest.fixture(scope="module")
+def local_etl(tmp_path_factory, tpch):
+    project = Project(tmp_path_factory.mktemp("local"))
+    succeeded(finish(etl(project, tpch)))
+    return project
+
+
+def test_tpch(tmp_path, tpch, cluster, local_marts):
+    project = marts(tmp_path, tpch, cluster)
+    project.run("run")
+    assert len(QUERIES) == 22
+    assert tables(project, QUERIES) == tables(local_marts, QUERIES)
+    assert not stray_files(project)
+
+
+def test_etl(project, tpch, local_etl):
+    succeeded(finish(etl(project, tpch)))
+    assert (project.folder / "out.csv").read_bytes() == (local_etl.folder / "out.csv").read_bytes()
+    assert counts(project) == counts(local_etl)
+
+
+def test_tpch_when_a_worker_is_killed(tmp_path, tpch, own_cluster, local_marts):
+    workers = [own_cluster.add_worker(), own_cluster.add_worker()]
+    project = marts(tmp_path, tpch, own_cluster)
+    running = project.start("run")
+    victim = wait_for(lambda: next((worker for worker in workers if worker.holds_rows()), None), "a shuffle")
+    victim.kill()
+    assert running.poll() is None
+    succeeded(finish(running))
+    assert tables(project, QUERIES) == tables(local_marts, QUERIES)
+    assert not stray_files(project)
+
+
+def test_etl_when_its_worker_is_killed(tmp_path, tpch, own_cluster, local_etl):
+    workers = [own_cluster.add_worker(), own_cluster.add_worker()]
+    project = Project(tmp_path, own_cluster)
+    running = etl(project, tpch)
+    lineitem = tpch / "lineitem.csv"
+    wait_for(lambda: next((worker for worker in workers if worker.has_open(lineitem)), None), "a reader").kill()
+    assert running.poll() is None
+    succeeded(finish(running))
+    assert (project.folder / "out.csv").read_bytes() == (local_etl.folder / "out.csv").read_bytes()
+    assert counts(project) == counts(local_etl)
+
+
+def test_a_lost_scheduler_fails_the_run_and_publishes_nothing(tmp_path, tpch, own_cluster):
+    worker, project = own_cluster.add_worker(), Project(tmp_path, own_cluster)
+    running = etl(project, tpch)
+    wait_for(lambda: worker.has_open(tpch / "lineitem.csv"), "a reader")
+    own_cluster.scheduler.kill()
+    ran = finish(running)
+    assert ran.returncode == 1 and f"cannot reach the cluster at {own_cluster.url}" in ran.stderr
+    assert not (project.folder / "out.csv").exists()
+    assert worker.process.wait(120) == 1 and "has lost its scheduler" in (worker.folder / "log").read_text()
+
+
+def test_an_interrupted_query_frees_its_worker(tmp_path, tpch, own_cluster):
+    worker, project = own_cluster.add_worker(), Project(tmp_path, own_cluster)
+    lineitem = f"'{tpch}/lineitem.parquet'"
+    running = project.start("sql", f"SELECT sum(a.l_tax + b.l_tax) FROM {lineitem} a, {lineitem} b")
+    wait_for(worker.holds_rows, "a shuffle")
+    running.send_signal(signal.SIGINT)
+    assert "cancelled" in finish(running).stderr
+    assert project.sql(f"SELECT max(l_linenumber) AS n FROM {lineitem}") == "n\n7\n"
