@@ -79,9 +79,10 @@ def output_of(command: Command, quiet: bool = False) -> str:
     return done.stdout
 
 
-def build_lineal() -> Path:
+def build_lineal(features: Sequence[str]) -> Path:
     # Cargo names the file, because settings can move the target folder.
-    messages = output_of(["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"])
+    build = ["cargo", "build", "--release", "--locked", f"--features={','.join(features)}"]
+    messages = output_of([*build, "--message-format=json-render-diagnostics"])
     for message in map(json.loads, messages.splitlines()):
         if message.get("executable") and message["target"]["name"] == "lineal":
             return Path(message["executable"])

@@ -9,10 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import clients
+import cluster
 import etl
 import fanout
 import fetch
 import flows
+import growth
 import lineage
 import marts
 import merge
@@ -30,6 +32,8 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "wide": wide.run,
     "fanout": fanout.run,
     "marts": marts.run,
+    "growth": growth.run,
+    "cluster": cluster.run,
     "startup": startup.run,
     "transforms": transforms.run,
     "merge": merge.run,
@@ -42,7 +46,7 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "flows": flows.run,
     "page": page.run,
 }
-RUNS = {"startup": 100, "fetch": 3, "postgres": 3, "pipelines": 3, "flows": 3}
+RUNS = {"startup": 100, "growth": 1, "cluster": 3, "fetch": 3, "postgres": 3, "pipelines": 3, "flows": 3}
 
 
 def main() -> int:
@@ -57,7 +61,7 @@ def main() -> int:
     parser.add_argument(
         "--runs",
         type=int,
-        help="timed runs of each engine (default: 5; startup: 100; fetch, postgres, pipelines, flows: 3)",
+        help="timed runs of each engine (default: 5; " + "; ".join(f"{k}: {v}" for k, v in RUNS.items()) + ")",
     )
     parser.add_argument("--seconds", type=float, default=60.0, help="how long clients lasts (default: 60)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="Lineal to time (default: build a release)")
@@ -82,7 +86,9 @@ def main() -> int:
     # So that servers are stopped and folders removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        binary = args.binary.resolve() if args.binary else build_lineal()
+        binary = (
+            args.binary.resolve() if args.binary else build_lineal(["cluster"] if args.workload == "cluster" else [])
+        )
         data = (args.data or CACHE / "data" / f"tpch-sf{args.scale:g}").resolve()
         CACHE.mkdir(parents=True, exist_ok=True)
         # Not the system's temporary folder, which may be held in memory.

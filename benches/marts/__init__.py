@@ -77,8 +77,10 @@ def require_same_rows(own: Contender, peer: Contender) -> None:
                 raise BenchError(f"the results of {name} differ\n  {own.name}: {a}\n  {peer.name}: {b}")
 
 
-def lineal(setup: Setup, tables: Sequence[Path], queries: Mapping[str, str]) -> Contender:
-    folder = setup.scratch / "lineal"
+def lineal(
+    setup: Setup, tables: Sequence[Path], queries: Mapping[str, str], stem: str = "lineal", *options: str
+) -> Contender:
+    folder = setup.scratch / stem
     sources = "".join(f"  {file.stem}: {{path: {json.dumps(str(file))}}}\n" for file in tables)
     transforms = {f"transforms/{name}.sql": sql for name, sql in queries.items()}
     write_files(folder, {"lineal.yaml": f"sources:\n{sources}"} | transforms)
@@ -92,7 +94,8 @@ def lineal(setup: Setup, tables: Sequence[Path], queries: Mapping[str, str]) -> 
         output_of([setup.binary, "--project", folder, "sql", exports], quiet=True)
         return count_rows(folder)
 
-    return Contender("Lineal", [setup.binary, "--project", folder, "run"], folder / "rows.txt", reset, answer)
+    name = " ".join(["Lineal", *options])
+    return Contender(name, [setup.binary, *options, "--project", folder, "run"], folder / "rows.txt", reset, answer)
 
 
 def on_duckdb(setup: Setup, tables: Sequence[Path], queries: Mapping[str, str]) -> Contender:
