@@ -39,6 +39,15 @@ class Node:
     def has_open(self, path):
         return any(os.path.realpath(link) == str(path) for link in Path(f"/proc/{self.process.pid}/fd").iterdir())
 
+    def ticks(self):
+        """Its time on the processors, in hundredths of a second."""
+        return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+
+    def is_idle(self):
+        before = self.ticks()
+        time.sleep(1)
+        return self.ticks() - before < 3
+
     def kill(self):
         self.process.kill()
         self.process.wait()

@@ -102,7 +102,9 @@ def test_an_interrupted_query_frees_its_worker(tmp_path, tpch, own_cluster):
     worker, project = own_cluster.add_worker(), Project(tmp_path, own_cluster)
     lineitem = f"'{tpch}/lineitem.parquet'"
     running = project.start("sql", f"SELECT sum(a.l_tax + b.l_tax) FROM {lineitem} a, {lineitem} b")
-    wait_for(worker.holds_rows, "a shuffle")
+    idle = worker.ticks()
+    wait_for(lambda: worker.ticks() > idle + 200, "the join")
     running.send_signal(signal.SIGINT)
     assert "cancelled" in finish(running).stderr
+    wait_for(worker.is_idle, "the worker to stop")
     assert project.sql(f"SELECT max(l_linenumber) AS n FROM {lineitem}") == "n\n7\n"

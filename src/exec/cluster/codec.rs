@@ -175,6 +175,7 @@ impl Codec {
                 Task::Compact => Node::Compact,
                 Task::KeepOrder(order) => Node::KeepOrder(self.sort_keys(order)?),
                 Task::Stage(staging) => Node::Stage(staging.clone()),
+                Task::Until(_) => return Ok(None),
             }
         } else if let Some(Pinned { join, is_one_task }) = plan.downcast_ref() {
             let empty = join.children().into_iter().map(|input| Arc::new(EmptyExec::new(input.schema())) as Plan);

@@ -15,10 +15,11 @@ use datafusion::physical_plan::{
     Partitioning, PlanProperties,
 };
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, future, stream};
+use tokio_util::sync::CancellationToken;
 
 use super::codec::{Codec, to_json};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::route::Staging;
 use crate::exec::tables::in_files;
 use crate::operator::{Plan, compact};
@@ -31,6 +32,8 @@ pub(super) enum Task {
     KeepOrder(LexOrdering),
     /// Writes the rows to data files, and gives a row that describes each file.
     Stage(Staging),
+    /// Put in by the worker. When Ballista cancels a task, it leaves its plan running.
+    Until(CancellationToken),
 }
 
 #[derive(Debug)]
@@ -78,6 +81,7 @@ impl DisplayAs for Edge {
             Task::Compact => f.write_str("Edge: compact"),
             Task::KeepOrder(order) => write!(f, "Edge: keep the order [{order}]"),
             Task::Stage(_) => f.write_str("Edge: stage files"),
+            Task::Until(_) => f.write_str("Edge: until cancelled"),
         }
     }
 }
@@ -125,6 +129,11 @@ impl ExecutionPlan for Edge {
         let output = match &self.task {
             Task::Compact => input.map(|batch| Ok(compact(batch?)?)).boxed(),
             Task::KeepOrder(_) => return Ok(input),
+            Task::Until(token) => {
+                let cancelled = stream::iter([token.clone()]).filter(|token| future::ready(token.is_cancelled()));
+                let failure = cancelled.map(|_| Err(Error::new(ErrorKind::Cancelled, "cancelled").into()));
+                input.take_until(token.clone().cancelled_owned()).chain(failure).boxed()
+            }
             Task::Stage(staging) => self.stage(input, staging, &context)?,
         };
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), output)))

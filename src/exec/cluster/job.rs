@@ -2,15 +2,17 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ballista_core::client::BallistaClient;
 use ballista_core::serde::protobuf::execute_query_params::Query;
+use ballista_core::serde::protobuf::execute_query_result::Result as Submission;
 use ballista_core::serde::protobuf::job_status::Status;
 use ballista_core::serde::protobuf::operator_metric::Metric;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use ballista_core::serde::protobuf::{
-    CancelJobParams, CleanJobDataParams, ExecuteQueryParams, GetJobMetricsParams, KeyValuePair, PartitionLocation,
+    CancelJobParams, CleanJobDataParams, ExecuteQueryParams, GetJobMetricsParams, GetJobStatusParams, KeyValuePair,
+    PartitionLocation,
 };
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::execution::TaskContext;
@@ -28,6 +30,9 @@ use crate::operator::{Batches, Monitor, Operator, Plan, batch_of};
 /// Ballista reruns what a lost worker held, but only until the job has ended. After that, the job is sent again.
 const ATTEMPTS: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(20);
+const SHORTEST_POLL: Duration = Duration::from_millis(2);
+const LONGEST_POLL: Duration = Duration::from_millis(200);
+const MAX_MISSES: usize = 100;
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Remote {
@@ -87,18 +92,29 @@ impl Remote {
         });
         ballista_core::version::insert_version_header(request.metadata_mut());
         let lost = |cause: tonic::Status| self.address.unreachable(&cause);
-        let mut news = scheduler.execute_query_push(request).await.map_err(lost)?.into_inner();
-        let mut running = Running { address: self.address.clone(), job_id: None };
-        while let Some(news) = news.message().await.map_err(lost)? {
-            let Some(job) = news.status else { continue };
-            running.job_id = None;
-            match job.status {
-                Some(Status::Successful(ended)) => return Ok((job.job_id, ended.partition_location)),
-                Some(Status::Failed(failed)) => return Err(report::error_in(&failed.error, &self.spans)),
-                _ => running.job_id = Some(job.job_id),
+        // Ballista can push a job's status instead, but tells its id only at the end, and then it could not be cancelled.
+        let job_id = match scheduler.execute_query(request).await.map_err(lost)?.into_inner().result {
+            Some(Submission::Success(accepted)) => accepted.job_id,
+            refused => return Err(Error::internal(format!("the scheduler has refused the plan: {refused:?}"))),
+        };
+        let mut running = Running { address: self.address.clone(), job_id: Some(job_id.clone()) };
+        let (started, mut misses) = (Instant::now(), 0..MAX_MISSES);
+        let outcome = loop {
+            tokio::time::sleep((started.elapsed() / 50).clamp(SHORTEST_POLL, LONGEST_POLL)).await;
+            let answer = scheduler.get_job_status(GetJobStatusParams { job_id: job_id.clone() }).await.map_err(lost)?;
+            match answer.into_inner().status.and_then(|job| job.status) {
+                Some(Status::Queued(_) | Status::Running(_)) => {}
+                Some(Status::Successful(ended)) => break Ok((job_id, ended.partition_location)),
+                Some(Status::Failed(failed)) => break Err(report::error_in(&failed.error, &self.spans)),
+                // For a moment as it starts and ends, a job is in none of the scheduler's lists.
+                None if misses.next().is_some() => {}
+                None => {
+                    break Err(Error::new(ErrorKind::Io, format!("the cluster at {} has lost the job", self.address)));
+                }
             }
-        }
-        Err(Error::new(ErrorKind::Io, format!("the cluster at {} has dropped the job", self.address)))
+        };
+        running.job_id = None;
+        outcome
     }
 
     async fn fetch(&self, mut parts: Vec<PartitionLocation>) -> Result<SpillFile> {

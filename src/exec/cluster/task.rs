@@ -12,7 +12,10 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
 use datafusion::execution::config::SessionConfig;
 use datafusion::physical_plan::metrics::{Count, Metric, MetricValue, MetricsSet};
+use datafusion::physical_plan::replace_children_if_necessary;
+use tokio_util::sync::CancellationToken;
 
+use super::edge::{self, Edge};
 use super::report;
 use crate::error::Error;
 use crate::exec::sink::rows_from_parquet;
@@ -32,8 +35,12 @@ impl ExecutionEngine for Tasks {
         folder: &str,
         config: &SessionConfig,
     ) -> Result<Arc<dyn QueryStageExecutor>> {
+        let cancel = CancellationToken::new();
+        let watched =
+            plan.children().into_iter().map(|rows| Edge::over(Arc::clone(rows), edge::Task::Until(cancel.clone())));
+        let plan = replace_children_if_necessary(Arc::clone(&plan), watched.collect())?;
         let inner = self.0.create_query_stage_exec(job, stage, task, partitions, Arc::clone(&plan), folder, config)?;
-        Ok(Arc::new(Task { inner, plan, monitor: Arc::default() }))
+        Ok(Arc::new(Task { inner, plan, monitor: Arc::default(), cancel }))
     }
 }
 
@@ -42,6 +49,7 @@ struct Task {
     inner: Arc<dyn QueryStageExecutor>,
     plan: Plan,
     monitor: Arc<Monitor>,
+    cancel: CancellationToken,
 }
 
 impl fmt::Display for Task {
@@ -53,6 +61,7 @@ impl fmt::Display for Task {
 #[async_trait]
 impl QueryStageExecutor for Task {
     async fn execute_query_stage(&self, task: usize, context: Arc<TaskContext>) -> Result<Vec<ShuffleWritePartition>> {
+        let _until_dropped = self.cancel.clone().drop_guard();
         let context = TaskContext::new(
             context.task_id(),
             context.session_id(),
