@@ -38,7 +38,7 @@ use crate::operator::{Batches, Monitor, Plan};
 const MAX_ROW_GROUP_BYTES: usize = 32 << 20;
 /// Enough for most footers, which then take one request.
 const FOOTER_BYTES: u64 = 64 << 10;
-pub(crate) const SAMPLED_FILES: usize = 8;
+const SAMPLED_FILES: usize = 8;
 
 /// Parquet files as a table. They are looked for when a scan is planned, and their columns match by name.
 #[derive(Debug)]
@@ -147,14 +147,9 @@ impl TableProvider for ParquetTable {
         TableType::Base
     }
 
-    /// From the footers of a few files, the first and the last among them.
     fn statistics(&self) -> Option<Statistics> {
         let files = FilePattern::find_all(&self.files).ok()?;
-        let sample: Vec<_> = files
-            .iter()
-            .step_by(files.len().div_ceil(SAMPLED_FILES).max(1))
-            .chain(files.iter().skip(1).next_back())
-            .collect();
+        let sample: Vec<_> = sample(&files).collect();
         let footers: Vec<_> = sample.iter().map(|file| footer(file).ok()).collect::<Option<_>>()?;
         let rows: i64 = footers.iter().map(|footer| footer.metadata().file_metadata().num_rows()).sum();
         let scale = files.iter().map(FoundFile::bytes).sum::<u64>() as f64
@@ -215,6 +210,12 @@ impl TableProvider for ParquetTable {
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(config.build()))
     }
+}
+
+/// The few files from which a table's estimates are made. The first and the last are among them.
+pub(crate) fn sample<F>(files: &[F]) -> impl Iterator<Item = &F> {
+    let (last, others) = files.split_last().unzip();
+    others.unwrap_or_default().iter().step_by(files.len().div_ceil(SAMPLED_FILES).max(1)).chain(last)
 }
 
 /// What the order of joins goes by: a table's rows, and the range of each number and date. `bounds` gives some values of a

@@ -94,6 +94,11 @@ impl Error {
     }
 
     /// Places the error, unless it already has a place: the innermost one is the most exact.
+    #[cfg(feature = "server")]
+    pub(crate) fn cannot_listen(address: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot listen on {address}: {cause}"))
+    }
+
     pub(crate) fn at(mut self, span: &Span) -> Self {
         self.0.span.get_or_insert_with(|| span.clone());
         self
@@ -263,6 +268,12 @@ impl<T, E: Into<Error>> At<T> for Result<T, E> {
     fn at(self, span: &Span) -> Result<T> {
         self.map_err(|error| error.into().at(span))
     }
+}
+
+/// A transport's own errors say only "transport error".
+#[cfg(feature = "server")]
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |outer| outer.source()).last().unwrap_or(error).to_string()
 }
 
 /// A path as messages show it: from the working directory, if it lies below.

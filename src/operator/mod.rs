@@ -27,7 +27,7 @@ use datafusion::physical_plan::{
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 
-pub(crate) use memory::{compact, weight};
+pub(crate) use memory::{column_weight, compact, compact_column, weight};
 pub use monitor::RowCounts;
 pub(crate) use monitor::{Monitor, ReaderState};
 

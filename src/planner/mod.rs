@@ -10,8 +10,14 @@ pub(crate) mod transforms;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use datafusion::logical_expr::LogicalPlan;
+
 /// Planners recurse as deep as their input nests, which the stated limits keep within this stack.
 pub(crate) const STACK_BYTES: usize = 256 << 20;
+
+pub(crate) fn column_names(plan: &LogicalPlan) -> Vec<String> {
+    plan.schema().fields().iter().map(|field| field.name().clone()).collect()
+}
 
 /// Shares a long list out among the processors. The results are in the order of the items.
 pub(crate) fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {

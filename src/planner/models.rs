@@ -13,6 +13,7 @@ use super::spark::{Relation, Spark, TIMESTAMP};
 use super::sql::{Names, Outline, Query, Tables, fit, has_typed_columns};
 use crate::error::{At, Error, Result};
 use crate::job::project;
+use crate::planner::column_names;
 use crate::project::models::{Model, Object, ObjectField, ObjectKind};
 use crate::project::transforms::{name_of, target_of};
 use crate::storage::{Definition, Table, stored_schema};
@@ -75,7 +76,7 @@ pub(crate) fn load(model: &Model, object: &Object, spark: &mut Spark, names: &Na
         .then(|| planned(&Names { outline: Some(&own), ..names.clone() }))
         .transpose()
         .at(&place)?;
-    let columns: Vec<String> = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+    let columns = column_names(&plan);
     spark.input(plan, outline, &columns).at(&place)
 }
 

@@ -22,7 +22,7 @@ use tonic::transport::{Identity, ServerTlsConfig};
 use self::admission::Admission;
 use self::gate::Gate;
 use crate::engine::{Engine, FlowOptions, Scheduler};
-use crate::error::{Error, ErrorKind, Result, shown_path};
+use crate::error::{Error, ErrorKind, Result, root_cause, shown_path};
 
 /// After this silence, the system asks whether a client is still there.
 const KEEPALIVE: Duration = Duration::from_secs(60);
@@ -53,7 +53,7 @@ struct Socket {
 
 impl Socket {
     async fn bind(address: &str) -> Result<Self> {
-        let failed = |cause| Error::new(ErrorKind::Io, format!("cannot listen on {address}: {cause}"));
+        let failed = |cause| Error::cannot_listen(address, cause);
         let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
         Ok(Self { address: listener.local_addr().map_err(failed)?, listener: listener.into_std().map_err(failed)? })
     }
@@ -186,11 +186,6 @@ impl std::fmt::Debug for Server {
 
 fn server_fault(cause: &(dyn std::error::Error + 'static)) -> Error {
     Error::new(ErrorKind::Io, format!("the server failed: {}", root_cause(cause)))
-}
-
-/// The transport's own errors say only "transport error".
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |outer| outer.source()).last().unwrap_or(error).to_string()
 }
 
 fn cut(text: &str, most_bytes: usize) -> String {

@@ -16,7 +16,7 @@ use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 
 use super::{Table, ipc};
-use crate::connect::parquet::{SAMPLED_FILES, estimates};
+use crate::connect::parquet::{estimates, sample};
 use crate::error::Result;
 use crate::operator::batch_of;
 
@@ -38,10 +38,8 @@ pub(super) fn of_file(footer: &ParquetMetaData, schema: &Schema) -> Result<Arc<[
     Ok(ipc::encode(&batch_of(&Arc::new(Schema::new(fields)), columns, 2)?)?.into())
 }
 
-/// From the bounds of a few files, the first and the last among them.
 pub(super) fn of_table(table: &Table, schema: &Schema) -> Result<Statistics> {
-    let sample = table.files.iter().step_by(table.files.len().div_ceil(SAMPLED_FILES).max(1)).chain(table.files.last());
-    let files: Vec<RecordBatch> = sample.map(|file| ipc::decode(&file.bounds)).collect::<Result<_>>()?;
+    let files: Vec<RecordBatch> = sample(&table.files).map(|file| ipc::decode(&file.bounds)).collect::<Result<_>>()?;
     Ok(estimates(schema, table.rows(), |field| {
         files.iter().filter_map(|file| file.column_by_name(field.name()).cloned()).collect()
     }))

@@ -257,9 +257,7 @@ fn put_password(transaction: &Transaction<'_>, name: &str, hash: &str) -> Outcom
 }
 
 fn put_key(transaction: &Transaction<'_>, name: &str, expires_at: Option<i64>) -> Outcome<String> {
-    let mut random = [0_u8; 32];
-    getrandom::fill(&mut random).map_err(|cause| Error::internal(format!("no random bytes: {cause}")))?;
-    let key = random.iter().fold(KEY_PREFIX.to_owned(), |key, byte| format!("{key}{byte:02x}"));
+    let key = format!("{KEY_PREFIX}{}", hex::encode(super::vault_key::random::<32>()?));
     let values = params![key_hash(&key), &key[..KEY_ID_BYTES], name, now(), expires_at];
     transaction.execute("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", values)?;
     Ok(key)

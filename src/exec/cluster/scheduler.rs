@@ -40,7 +40,7 @@ pub struct ClusterScheduler {
 impl ClusterScheduler {
     /// Listens on `HOST:PORT`. The port 0 stands for a free one.
     pub async fn bind(address: &str) -> Result<Self> {
-        let failed = |cause| Error::new(ErrorKind::Io, format!("cannot listen on {address}: {cause}"));
+        let failed = |cause| Error::cannot_listen(address, cause);
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         Ok(Self { address: listener.local_addr().map_err(failed)?, listener })
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, root_cause};
 
 pub(super) const PATH: &str = "/lineal";
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -58,8 +58,7 @@ impl Address {
     }
 
     pub fn unreachable(&self, cause: &(dyn std::error::Error + 'static)) -> Error {
-        let root = std::iter::successors(Some(cause), |cause| cause.source()).last().unwrap_or(cause);
-        Error::new(ErrorKind::Io, format!("cannot reach the cluster at {self}: {root}"))
+        Error::new(ErrorKind::Io, format!("cannot reach the cluster at {self}: {}", root_cause(cause)))
     }
 
     /// Another release might compute other values, and is refused.

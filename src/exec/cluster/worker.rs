@@ -133,7 +133,7 @@ impl ClusterWorker {
         let bind = |port| {
             let address = SocketAddr::new(self.address.ip(), port);
             let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?.port(), listener)));
-            bound.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot listen on {address}: {cause}")))
+            bound.map_err(|cause| Error::cannot_listen(address, cause))
         };
         let held = [bind(first)?, bind(if first == 0 { 0 } else { first.saturating_add(1) })?];
         Ok(held.map(|(port, _)| port))

@@ -18,24 +18,24 @@ use self::size::Size;
 
 /// A plan, and its size if all its tables tell theirs.
 #[derive(Clone)]
-struct Sized {
+struct Arranged {
     plan: LogicalPlan,
     size: Option<Size>,
 }
 
 /// `plan` is optimised. The result has the same rows and columns.
 pub(super) fn arranged(plan: LogicalPlan) -> Result<LogicalPlan> {
-    if super::sink::has_join(&plan) { arrange(plan).map(|sized| sized.plan) } else { Ok(plan) }
+    if super::sink::has_join(&plan) { arrange(plan).map(|found| found.plan) } else { Ok(plan) }
 }
 
-fn arrange(plan: LogicalPlan) -> Result<Sized> {
+fn arrange(plan: LogicalPlan) -> Result<Arranged> {
     if let Some(region) = Region::of(&plan) {
         return region.arrange();
     }
     let mut sizes = Vec::new();
     let plan = plan.map_subqueries(|subquery| arranged(subquery).map(Transformed::yes))?.data;
     let plan = plan.map_children(|input| {
-        let Sized { plan, size } = arrange(input)?;
+        let Arranged { plan, size } = arrange(input)?;
         sizes.push(size);
         Ok(Transformed::yes(plan))
     })?;
@@ -43,14 +43,14 @@ fn arrange(plan: LogicalPlan) -> Result<Sized> {
 }
 
 /// A join is also told the sizes of its inputs.
-fn with_size(mut plan: LogicalPlan, inputs: Option<Vec<Size>>) -> Sized {
+fn with_size(mut plan: LogicalPlan, inputs: Option<Vec<Size>>) -> Arranged {
     let size = inputs.as_ref().and_then(|inputs| Size::of(&plan, inputs));
     if let (LogicalPlan::Join(join), Some([left, right])) = (&mut plan, inputs.as_deref()) {
         for (input, size) in [(&mut join.left, left), (&mut join.right, right)] {
             *input = Arc::new(Estimated::plan(Arc::clone(input), size.rows));
         }
     }
-    Sized { plan, size }
+    Arranged { plan, size }
 }
 
 fn only_filters(join_type: JoinType) -> bool {

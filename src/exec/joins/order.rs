@@ -10,7 +10,7 @@ use datafusion::logical_expr::Operator::{And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or}
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, Projection};
 
-use super::{Sized, arrange, only_filters, with_size};
+use super::{Arranged, arrange, only_filters, with_size};
 
 /// The search is cubic in the number of inputs.
 const MAX_INPUTS: usize = 24;
@@ -37,10 +37,27 @@ enum Step {
 /// An arranged part of a region, and the rows that its joins give.
 #[derive(Clone)]
 struct Part {
-    sized: Sized,
+    arranged: Arranged,
     /// Those of its inputs, also the ones that it has dropped.
     columns: HashSet<Column>,
+    /// The keys that its joins have made equal. `None` for an input, which has no joins.
+    equal: Option<Equal>,
     cost: f64,
+}
+
+/// Sets of columns that are equal to each other.
+#[derive(Clone, Default)]
+struct Equal(Vec<HashSet<Column>>);
+
+impl Equal {
+    /// Tells whether that is news.
+    fn link(&mut self, one: &Column, other: &Column) -> bool {
+        let mut linked: Vec<_> = self.0.extract_if(.., |set| set.contains(one) || set.contains(other)).collect();
+        let is_new = !linked.iter().any(|set| set.contains(one) && set.contains(other));
+        linked.push([one.clone(), other.clone()].into());
+        self.0.push(linked.into_iter().flatten().collect());
+        is_new
+    }
 }
 
 /// In another order, a join's conditions meet other rows. So they must be such as no row can make fail.
@@ -91,19 +108,21 @@ impl<'p> Region<'p> {
         }
         region.add(joins);
         // A column that a projection had dropped may meet a namesake once the projection is gone.
-        let mut names = HashSet::new();
-        let is_unambiguous =
-            region.inputs.iter().flat_map(|input| input.schema().columns()).all(|column| names.insert(column.clone()))
-                && !names
-                    .iter()
-                    .any(|column| column.relation.is_some() && names.contains(&Column::new_unqualified(&column.name)));
-        let is_apart = region.filters.iter().flat_map(|join| join.right.schema().columns()).all(|column| {
-            !names.iter().any(|own| {
-                own.name == column.name
-                    && (own.relation == column.relation || own.relation.is_none() || column.relation.is_none())
-            })
-        });
-        ((2..=MAX_INPUTS).contains(&region.inputs.len()) && is_unambiguous && is_apart).then_some(region)
+        let own: Vec<Column> = region.inputs.iter().flat_map(|input| input.schema().columns()).collect();
+        let mut tables: HashMap<&str, Vec<_>> = HashMap::new();
+        own.iter().for_each(|column| tables.entry(&column.name).or_default().push(&column.relation));
+        let namesakes = |column: &Column| {
+            let may_be_meant =
+                |table: &&&Option<_>| table.is_none() || column.relation.is_none() || ***table == column.relation;
+            tables.get(column.name.as_str()).map_or(0, |tables| tables.iter().filter(may_be_meant).count())
+        };
+        let is_unambiguous = own.iter().all(|column| namesakes(column) == 1)
+            && region
+                .filters
+                .iter()
+                .flat_map(|join| join.right.schema().columns())
+                .all(|column| namesakes(&column) == 0);
+        ((2..=MAX_INPUTS).contains(&region.inputs.len()) && is_unambiguous).then_some(region)
     }
 
     fn add(&mut self, plan: &'p LogicalPlan) {
@@ -120,11 +139,12 @@ impl<'p> Region<'p> {
         self.conditions.extend(join.filter.iter().flat_map(split_conjunction).cloned());
     }
 
-    pub fn arrange(&self) -> Result<Sized> {
+    pub fn arrange(&self) -> Result<Arranged> {
         let part = |input: &&LogicalPlan| {
             Ok(Part {
-                sized: arrange((*input).clone())?,
+                arranged: arrange((*input).clone())?,
                 columns: input.schema().columns().into_iter().collect(),
+                equal: None,
                 cost: 0.0,
             })
         };
@@ -138,15 +158,18 @@ impl<'p> Region<'p> {
                     .all(|column| input.columns.contains(column) || filter.right.schema().has_column(column))
             };
             // A semi join goes where it has the fewest rows to look at.
-            match inputs.iter_mut().find(has_all).filter(|input| rows(&input.sized) < rows(&joined.sized)) {
-                Some(input) if input.sized.size.is_some() && joined.sized.size.is_some() && right.size.is_some() => {
-                    input.sized = filtered(filter, input.sized.clone(), right)?;
+            match inputs.iter_mut().find(has_all).filter(|input| rows(&input.arranged) < rows(&joined.arranged)) {
+                Some(input)
+                    if input.arranged.size.is_some() && joined.arranged.size.is_some() && right.size.is_some() =>
+                {
+                    input.arranged = filtered(filter, input.arranged.clone(), right)?;
                     joined = self.best(&inputs, &classes)?;
                 }
                 _ => above.push((filter, right)),
             }
         }
-        let whole = above.into_iter().try_fold(joined.sized, |left, (filter, right)| filtered(filter, left, right))?;
+        let whole =
+            above.into_iter().try_fold(joined.arranged, |left, (filter, right)| filtered(filter, left, right))?;
         projected(whole, self.root.schema().columns())
     }
 
@@ -172,7 +195,7 @@ impl<'p> Region<'p> {
         }
         let written = stack.swap_remove(0);
         let mut parts = inputs.to_vec();
-        while inputs.len() > 2 && written.sized.size.is_some() {
+        while inputs.len() > 2 && written.arranged.size.is_some() {
             let pairs = (0..parts.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
             let sized = pairs.filter_map(|(first, second)| {
                 Some((self.joined_rows(&parts[first], &parts[second], classes)?, first, second))
@@ -198,7 +221,7 @@ impl<'p> Region<'p> {
             both_ways.clone().map(|pair| pair.0).filter(|key| part.columns.contains(key)).collect()
         };
         let data_type = |part: &Part, key: &Column| {
-            Some(part.sized.plan.schema().qualified_field_from_column(key).ok()?.1.data_type().clone())
+            Some(part.arranged.plan.schema().qualified_field_from_column(key).ok()?.1.data_type().clone())
         };
         for ours in of(left) {
             for theirs in of(right).into_iter().filter(|theirs| classes[theirs] == classes[ours]) {
@@ -213,12 +236,12 @@ impl<'p> Region<'p> {
 
     /// `None` if no key joins them.
     fn joined_rows(&self, left: &Part, right: &Part, classes: &HashMap<&Column, usize>) -> Option<f64> {
-        let (ours, theirs) = (left.sized.size.as_ref()?, right.sized.size.as_ref()?);
+        let (ours, theirs) = (left.arranged.size.as_ref()?, right.arranged.size.as_ref()?);
         let keys = Some(self.keys_between(left, right, classes)).filter(|keys| !keys.is_empty())?;
         let spreads = keys.into_iter().map(|(one, other)| {
             (
-                ours.spread(&Expr::Column(one), left.sized.plan.schema()),
-                theirs.spread(&Expr::Column(other), right.sized.plan.schema()),
+                ours.spread(&Expr::Column(one), left.arranged.plan.schema()),
+                theirs.spread(&Expr::Column(other), right.arranged.plan.schema()),
             )
         });
         Some(ours.rows * theirs.rows / ours.key_values(theirs, spreads))
@@ -230,13 +253,16 @@ impl<'p> Region<'p> {
             condition.column_refs().into_iter().all(|own| columns.contains(own))
         };
         let is_due = |condition: &&Expr| {
-            let is_done = |part: &Part| part.cost > 0.0 && is_within(condition, &part.columns);
+            let is_done = |part: &Part| part.equal.is_some() && is_within(condition, &part.columns);
             is_within(condition, &columns) && !is_done(left) && !is_done(right)
         };
-        let on = self.keys_between(left, right, classes).into_iter().map(|(ours, theirs)| (ours.into(), theirs.into()));
+        let mut equal =
+            Equal([left, right].iter().flat_map(|part| &part.equal).flat_map(|own| own.0.clone()).collect());
+        let on = self.keys_between(left, right, classes).into_iter().filter(|(ours, theirs)| equal.link(ours, theirs));
+        let on = on.map(|(ours, theirs)| (ours.into(), theirs.into()));
         let join = Join::try_new(
-            Arc::new(left.sized.plan.clone()),
-            Arc::new(right.sized.plan.clone()),
+            Arc::new(left.arranged.plan.clone()),
+            Arc::new(right.arranged.plan.clone()),
             on.collect(),
             conjunction(self.conditions.iter().filter(is_due).cloned()),
             JoinType::Inner,
@@ -246,7 +272,7 @@ impl<'p> Region<'p> {
         )?;
         let joined = with_size(
             LogicalPlan::Join(join),
-            [&left.sized, &right.sized].iter().map(|side| side.size.clone()).collect(),
+            [&left.arranged, &right.arranged].iter().map(|side| side.size.clone()).collect(),
         );
         let is_needed = |column: &Column| {
             self.root.schema().has_column(column)
@@ -261,16 +287,16 @@ impl<'p> Region<'p> {
         };
         let needed = joined.plan.schema().columns().into_iter().filter(is_needed).collect();
         let cost = left.cost + right.cost + rows(&joined);
-        Ok(Part { sized: projected(joined, needed)?, columns, cost })
+        Ok(Part { arranged: projected(joined, needed)?, columns, equal: Some(equal), cost })
     }
 }
 
 /// At least one.
-fn rows(sized: &Sized) -> f64 {
-    sized.size.as_ref().map_or(1.0, |size| size.rows)
+fn rows(arranged: &Arranged) -> f64 {
+    arranged.size.as_ref().map_or(1.0, |size| size.rows)
 }
 
-fn filtered(filter: &Join, left: Sized, right: Sized) -> Result<Sized> {
+fn filtered(filter: &Join, left: Arranged, right: Arranged) -> Result<Arranged> {
     let (on, condition) = (filter.on.clone(), filter.filter.clone());
     let (ours, theirs) = (Arc::new(left.plan), Arc::new(right.plan));
     let join = Join::try_new(
@@ -286,7 +312,7 @@ fn filtered(filter: &Join, left: Sized, right: Sized) -> Result<Sized> {
     Ok(with_size(LogicalPlan::Join(join), [left.size, right.size].into_iter().collect()))
 }
 
-fn projected(input: Sized, columns: Vec<Column>) -> Result<Sized> {
+fn projected(input: Arranged, columns: Vec<Column>) -> Result<Arranged> {
     if input.plan.schema().columns() == columns {
         return Ok(input);
     }

@@ -14,6 +14,7 @@ use super::run::Run;
 use crate::error::{Error, Excerpt, Result};
 use crate::exec::tables::Workspace;
 use crate::exec::{change_tables, explain_plan, query};
+use crate::planner::column_names;
 use crate::planner::spark::{Relation, parse_type, type_json};
 use crate::planner::sql::{Names, Outline, TableCommand};
 use crate::project::TableName;
@@ -191,7 +192,7 @@ impl Run {
         let frame = self.with_names(|spark, names| {
             let (plan, outline) =
                 (scan(source(names)?)?, scan(source(&Names { outline: Some(&Outline::default()), ..names.clone() })?)?);
-            let columns: Vec<String> = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+            let columns = column_names(&plan);
             spark.input(names.dialect.settled(plan)?, Some(outline), &columns)
         })?;
         Ok(json!({"frame": self.lend(frame)?}))

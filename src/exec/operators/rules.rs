@@ -27,8 +27,10 @@ use super::concatenate::Concatenate;
 use super::interpret::Interpreter;
 use super::interrupt::{pausing, with_watched_conditions};
 use super::namesakes::BelowNamesakes;
+use super::partial_groups::partial_groups;
 use super::per_row::{PerRow, Stage};
 use super::runs::FindRuns;
+use super::small_decimals::with_small_decimals;
 use super::sort::StableSort;
 use super::spool::SpoolScan;
 use crate::error::Result;
@@ -126,9 +128,12 @@ fn replacing(wanted: bool, name: &'static str, replace: fn(&Plan) -> Result<Opti
 
 /// DataFusion's rules, with ours among them.
 pub(in crate::exec) fn physical_rules(mode: Mode) -> Vec<Rule> {
-    let mut rules = portable_rules(mode);
+    // First, so that all that DataFusion works out about a plan's order is of the expressions that stay.
+    let mut rules = Vec::from_iter(replacing(true, "SmallDecimals", with_small_decimals));
+    rules.extend(portable_rules(mode));
     rules.extend(replacing(mode.keeps_order, "FusePerRow", fuse_per_row));
     rules.extend(replacing(!mode.keeps_order, "FilterBeforeGroups", filter_before_groups));
+    rules.extend(replacing(!mode.keeps_order, "PartialGroups", partial_groups));
     rules
 }
 

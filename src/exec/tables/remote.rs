@@ -13,6 +13,7 @@ use crate::error::{Error, Excerpt, Result};
 use crate::exec::query::consume;
 use crate::job;
 use crate::operator::Batches;
+use crate::planner::column_names;
 use crate::planner::sql::{Alteration, Content, IfExists, Insert, InsertedRows, Query, TableCommand, renamed};
 use crate::project::TableName;
 use crate::storage::{Definition, Table, declared_schema};
@@ -139,7 +140,7 @@ impl Workspace {
                     .dialect
                     .plan(&Query { ast: (**query).clone(), text: text.clone() }, &self.names())?;
                 if *by_name {
-                    named = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+                    named = column_names(&plan);
                 }
                 plan.schema().fields().to_vec()
             }

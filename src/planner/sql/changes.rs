@@ -20,6 +20,7 @@ use super::statement::{
 use super::{Names, as_view};
 use crate::error::{Error, Excerpt, Result};
 use crate::job;
+use crate::planner::column_names;
 use crate::project::quoted;
 use crate::storage::{ROW, StoredTable, Table};
 
@@ -42,7 +43,7 @@ impl Names<'_> {
             }
             InsertedRows::Query { query, by_name } => {
                 let plan = context.plan_rewritten((**query).clone())?;
-                let own_names: Vec<String> = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+                let own_names = column_names(&plan);
                 let mut given = placed(
                     table,
                     if *by_name { &own_names } else { columns },

@@ -8,8 +8,8 @@ use datafusion::logical_expr::LogicalPlan;
 use super::{Node, Transforms, window};
 use crate::connect::database::{Source, held_schema};
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::planner::in_parallel;
 use crate::planner::sql::{Names, Query, Staged};
+use crate::planner::{column_names, in_parallel};
 use crate::project::transforms::{Materialize, Transform};
 use crate::storage::{Definition, Table, stored_schema};
 
@@ -75,7 +75,7 @@ impl Declared {
 
     /// The query's columns.
     pub fn columns(&self) -> Vec<String> {
-        self.plan.schema().fields().iter().map(|field| field.name().clone()).collect()
+        column_names(&self.plan)
     }
 }
 

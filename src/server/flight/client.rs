@@ -16,10 +16,9 @@ use super::statements::Note;
 use super::status::to_error;
 use super::wire;
 use crate::engine::{Answer, Rows};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, root_cause};
 use crate::exec::Progress;
 use crate::planner::sql::{Dialect, Statement};
-use crate::server::root_cause;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, root_cause};
 use crate::planner::sql::Statement;
-use crate::server::{Refusal, cut, root_cause};
+use crate::server::{Refusal, cut};
 
 const PARTS_HEADER: &str = "lineal-error-bin";
 /// A status travels in headers, of which some clients take only 8 KB, and escaping may treble a text.

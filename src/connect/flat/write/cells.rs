@@ -1,5 +1,7 @@
 //! One value to text, without a detour through strings.
 
+use std::cell::RefCell;
+
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StringViewArray};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{
@@ -17,6 +19,8 @@ pub(super) struct CellWriter<'b> {
     values: Values<'b>,
     nulls: Option<NullBuffer>,
     null_text: &'b [u8],
+    /// The last instant and its text, since dates often come in runs.
+    last_date: RefCell<(Option<i64>, Vec<u8>)>,
 }
 
 enum Values<'b> {
@@ -79,6 +83,7 @@ impl<'b> CellWriter<'b> {
             values,
             nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0),
             null_text: field.null_text.as_bytes(),
+            last_date: RefCell::default(),
         })
     }
 
@@ -106,10 +111,22 @@ impl<'b> CellWriter<'b> {
             Values::PatternInt64(values, pattern) => pattern.write_decimal(values[row].into(), 0, out),
             Values::PatternFloat(values, pattern) => pattern.write_float(values[row], out),
             Values::PatternDecimal(values, scale, pattern) => pattern.write_decimal(values[row], *scale, out),
-            Values::Days(values, pattern) => pattern.write(i64::from(values[row]).saturating_mul(MICROS_PER_DAY), out),
-            Values::Instants(values, unit, pattern) => pattern.write(values[row].saturating_mul(*unit), out),
+            Values::Days(values, pattern) => {
+                self.write_date(pattern, i64::from(values[row]).saturating_mul(MICROS_PER_DAY), out)
+            }
+            Values::Instants(values, unit, pattern) => self.write_date(pattern, values[row].saturating_mul(*unit), out),
             Values::Other(formatter) => out.extend_from_slice(formatter.value(row).to_string().as_bytes()),
         }
+    }
+
+    #[inline(always)]
+    fn write_date(&self, pattern: &DatePattern, instant: i64, out: &mut Vec<u8>) {
+        let (last, text) = &mut *self.last_date.borrow_mut();
+        if last.replace(instant) != Some(instant) {
+            text.clear();
+            pattern.write(instant, text);
+        }
+        out.extend_from_slice(text);
     }
 }
 

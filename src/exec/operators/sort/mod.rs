@@ -1,13 +1,14 @@
 //! A stable sort that spills. DataFusion's own is not stable, and its result would differ with the memory limit.
 
 mod gather;
+mod packed;
 mod permutation;
+mod run;
+mod survey;
 
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::{BatchCoalescer, SortColumn};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
@@ -17,21 +18,19 @@ use datafusion::physical_plan::SendableRecordBatchStream;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet};
 use datafusion::physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use self::packed::MAX_CHUNK_ROWS;
+use self::run::{Packer, Piece, Run};
 use super::spill::{SpillFile, SpillWriter};
 use crate::error::{Error, Result};
 use crate::operator::{self, Batches, Operator, Plan, Threads};
-use crate::operator::{compact, weight};
 
 /// A merge holds a few batches of each run, so their size bounds its memory.
 const BATCH_BYTES: usize = 512 << 10;
 const MAX_BATCH_ROWS: usize = 8192;
-/// Rows are held in chunks of one size, so that the number of a row tells its place.
-const CHUNK_ROWS: usize = 1 << 16;
 const MAX_FAN_IN: usize = 128;
-/// Rows are numbered in 32 bits.
-const MAX_RUN_ROWS: usize = 1 << 30;
 
 #[derive(Debug)]
 pub(in crate::exec) struct StableSort {
@@ -54,14 +53,21 @@ impl Operator for StableSort {
     fn open(self: Arc<Self>, inputs: &[Plan], context: Arc<TaskContext>) -> Result<Batches> {
         let threads = Threads::of(&context);
         let reservation = MemoryConsumer::new(Self::NAME).with_can_spill(true).register(context.memory_pool());
-        let input = threads.map(operator::open(&inputs[0], &context)?, compact);
+        let packer = Arc::new(Packer::new(&self.keys, inputs[0].schema())?);
+        let slices = operator::open(&inputs[0], &context)?.map_ok(|batch| {
+            let rows = batch.num_rows();
+            let slice = move |start: usize| Ok::<_, Error>(batch.slice(start, MAX_CHUNK_ROWS.min(rows - start)));
+            stream::iter((0..rows).step_by(MAX_CHUNK_ROWS).map(slice))
+        });
         let sorter = Sorter {
             keys: self.keys.clone(),
             schema: inputs[0].schema(),
+            packer: Arc::clone(&packer),
             threads,
             reservation,
             batch_rows: MAX_BATCH_ROWS,
         };
+        let input = threads.map(slices.try_flatten(), move |batch| packer.pack(&batch));
         Ok(stream::once(sorter.sort(input)).try_flatten().boxed())
     }
 }
@@ -69,40 +75,33 @@ impl Operator for StableSort {
 struct Sorter {
     keys: LexOrdering,
     schema: SchemaRef,
+    packer: Arc<Packer>,
     threads: Threads,
     reservation: MemoryReservation,
     batch_rows: usize,
 }
 
 impl Sorter {
-    async fn sort(mut self, mut input: Batches) -> Result<Batches> {
-        let (mut held, mut rows, mut fan_in) =
-            (BatchCoalescer::new(Arc::clone(&self.schema), CHUNK_ROWS), 0, MAX_FAN_IN);
+    async fn sort(mut self, mut input: BoxStream<'static, Result<Piece>>) -> Result<Batches> {
+        let (mut held, mut fan_in) = (Run::new(&self.packer), MAX_FAN_IN);
         // Each run with the number of merges behind it. Merging as runs pile up bounds the open files.
         let mut runs: Vec<(SpillFile, u32)> = Vec::new();
-        while let Some(batch) = input.try_next().await? {
-            if batch.num_rows() == 0 {
-                continue;
-            }
-            // Sorting takes an entry for each row, and may copy the keys.
-            let needed = 2 * weight(&batch) + 16 * batch.num_rows();
-            if rows >= MAX_RUN_ROWS || self.reservation.try_grow(needed).is_err() {
-                if rows > 0 {
+        while let Some(piece) = input.try_next().await? {
+            if held.is_full() || self.reservation.try_grow(piece.needed_bytes).is_err() {
+                if !held.is_empty() {
                     fan_in = (self.reservation.size() / (4 * BATCH_BYTES)).clamp(4, MAX_FAN_IN);
-                    let sorted = self.sort_in_memory(&mut held)?;
+                    let sorted = self.sort_in_memory(std::mem::replace(&mut held, Run::new(&self.packer)))?;
                     runs.push((self.spill(sorted).await?, 0));
                     while runs.len() >= fan_in && runs[runs.len() - fan_in].1 == runs[runs.len() - 1].1 {
                         self.merge_last(&mut runs, fan_in).await?;
                     }
                 }
-                rows = 0;
-                self.reservation.resize(needed);
+                self.reservation.resize(piece.needed_bytes);
             }
-            rows += batch.num_rows();
-            held.push_batch(batch)?;
+            held.push(piece);
         }
         drop(input);
-        let mut sorted = self.sort_in_memory(&mut held)?;
+        let mut sorted = self.sort_in_memory(held)?;
         if !runs.is_empty() {
             runs.push((self.spill(sorted).await?, 0));
             while runs.len() > fan_in {
@@ -116,33 +115,9 @@ impl Sorter {
         Ok(sorted.chain(stream::once(async move { drop(reservation) }).filter_map(|()| async { None })).boxed())
     }
 
-    fn sort_in_memory(&mut self, held: &mut BatchCoalescer) -> Result<Batches> {
-        held.finish_buffered_batch()?;
-        let batches: Vec<RecordBatch> = std::iter::from_fn(|| held.next_completed_batch()).collect();
-        let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
-        if rows == 0 {
-            return Ok(stream::empty().boxed());
-        }
-        let bytes_per_row = batches.iter().map(weight).sum::<usize>() / rows + 1;
-        // A power of two, so that no batch of rows that were in order spans two chunks.
-        self.batch_rows = 1 << self.batch_rows.min(BATCH_BYTES / bytes_per_row).max(1).ilog2();
-        let keys_of = |batch| {
-            self.keys.iter().map(|key| key.evaluate_to_sort_column(batch)).collect::<Result<Vec<SortColumn>, _>>()
-        };
-        let keys: Vec<_> = batches.iter().map(keys_of).collect::<Result<_, _>>()?;
-        let order = permutation::sorting(keys, self.threads)?;
-
-        let step = self.batch_rows;
-        let gather = move |start: usize| {
-            let place = |&row: &u32| (row as usize / CHUNK_ROWS, row as usize % CHUNK_ROWS);
-            let Some(order) = &order else {
-                let (chunk, row) = place(&(start as u32));
-                return compact(batches[chunk].slice(row, step.min(rows - start)));
-            };
-            let places: Vec<_> = order[start..rows.min(start + step)].iter().map(place).collect();
-            gather::gather(&batches, &places)
-        };
-        Ok(self.threads.map(stream::iter((0..rows).step_by(step)).map(Ok), gather))
+    fn sort_in_memory(&mut self, run: Run) -> Result<Batches> {
+        self.batch_rows = self.batch_rows.min(BATCH_BYTES / run.bytes_per_row()).max(1);
+        run.sorted(self.batch_rows, self.threads)
     }
 
     async fn spill(&self, mut sorted: Batches) -> Result<SpillFile> {

@@ -9,6 +9,7 @@ use datafusion::sql::sqlparser::ast::{self, BinaryOperator, JoinConstraint, Join
 use super::scope::among;
 use super::{Binder, Scope, compare, parts_of};
 use crate::error::{Error, Excerpt, Result};
+use crate::planner::column_names;
 use crate::planner::spark::relation::{Attribute, Relation, is_same_name};
 use crate::planner::spark::unsupported;
 use crate::planner::spark::value::Value;
@@ -131,7 +132,7 @@ impl Binder<'_> {
             if let Some(plan) = scan(&names, &name)? {
                 let outline = Outline::default();
                 let outline = scan(&Names { outline: names.outline.or(Some(&outline)), ..names.clone() }, &name)?;
-                let columns: Vec<String> = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+                let columns = column_names(&plan);
                 return self.spark.input(names.dialect.settled(plan)?, outline, &columns);
             }
         }

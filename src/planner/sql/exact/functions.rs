@@ -179,7 +179,9 @@ impl ScalarUDFImpl for Exact {
             Self::Negate => numeric::neg(&arrays()?[0])?,
             Self::Within38Digits => {
                 let values = arrays()?.remove(0);
-                if !values.as_primitive::<Decimal128Type>().iter().flatten().all(|value| fits(value, MAX_PRECISION)) {
+                let (decimals, fit) = (values.as_primitive::<Decimal128Type>(), |value| fits(value, MAX_PRECISION));
+                // What lies under a null may be anything, but it is quicker to look at that too.
+                if !(decimals.values().iter().copied().all(fit) || decimals.iter().flatten().all(fit)) {
                     return Err(Error::data("Arithmetic overflow: a decimal has more than 38 digits").into());
                 }
                 values

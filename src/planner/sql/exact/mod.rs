@@ -14,7 +14,8 @@ use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::functions::math::expr_fn::round;
 use datafusion::functions_aggregate::expr_fn::first_value;
-use datafusion::logical_expr::expr::WindowFunctionDefinition;
+use datafusion::functions_aggregate::first_last::first_value_udaf;
+use datafusion::logical_expr::expr::{NullTreatment, WindowFunctionDefinition};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::utils::merge_schema;
@@ -237,6 +238,11 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
                 replacement.params.filter = call.params.filter;
             }
             extreme
+        }
+        // DataFusion's pays no heed to an order.
+        Expr::AggregateFunction(mut call) if call.func.name() == "any_value" && !call.params.order_by.is_empty() => {
+            (call.func, call.params.null_treatment) = (first_value_udaf(), Some(NullTreatment::IgnoreNulls));
+            Expr::AggregateFunction(call)
         }
         Expr::AggregateFunction(mut call) => {
             call.func = total::replacement(&call.func, call.params.args.first().map(type_of));

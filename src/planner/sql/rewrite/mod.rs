@@ -18,6 +18,7 @@ use datafusion::sql::sqlparser::ast::{
 use super::context::Context;
 use super::statement::{identifier, template};
 use crate::error::{Error, Result};
+use crate::planner::column_names;
 use crate::project::Options;
 
 pub(super) fn rewrite(query: &mut ast::Query, context: &Context<'_>) -> DataFusionResult<()> {
@@ -119,7 +120,7 @@ impl Rewriter<'_> {
             all.recursive |= with.recursive;
             all.cte_tables.extend(with.cte_tables.iter().cloned());
         }
-        Ok(self.context.plan(query)?.schema().fields().iter().map(|field| field.name().clone()).collect())
+        Ok(column_names(&self.context.plan(query)?))
     }
 
     fn fresh_alias(&mut self) -> ast::TableAlias {
