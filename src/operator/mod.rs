@@ -25,7 +25,7 @@ use datafusion::physical_plan::{
     PlanProperties, StatisticsArgs,
 };
 use futures::stream::BoxStream;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 pub(crate) use memory::{column_weight, compact, compact_column, weight};
 pub use monitor::RowCounts;
@@ -139,6 +139,15 @@ pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) 
         columns,
         &RecordBatchOptions::new().with_row_count(Some(rows)),
     )?)
+}
+
+/// The same rows, in batches of at most `most_rows`, none of them empty.
+pub(crate) fn sliced(batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static, most_rows: usize) -> Batches {
+    let slices = move |batch: RecordBatch| {
+        let rows = batch.num_rows();
+        stream::iter((0..rows).step_by(most_rows).map(move |start| Ok(batch.slice(start, most_rows.min(rows - start)))))
+    };
+    batches.map_ok(slices).try_flatten().boxed()
 }
 
 /// Fails for a value that the type cannot hold, where Arrow's own `cast` gives null.

@@ -63,39 +63,68 @@ pub(crate) fn parse(text: &str, scale: i8) -> Parsed {
     if digits().skip(kept).all(|digit| digit == b'0') { Parsed::Exact(value) } else { Parsed::Cut(value) }
 }
 
+const EIGHT: u64 = 100_000_000;
+
 /// The eight digits of a number below 10^8, one in each byte, the first in the lowest.
 #[inline(always)]
 fn eight_digits(value: u64) -> u64 {
-    let fours = (value / 10_000) | ((value % 10_000) << 32);
-    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
-    let twos = ((fours - 100 * hundreds) << 16) | hundreds;
-    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
-    ((twos - 10 * tens) << 8) | tens
+    static FOUR_DIGITS: [u32; 10_000] = {
+        let (mut table, mut value) = ([0; 10_000], 0);
+        while value < 10_000 {
+            table[value as usize] =
+                (value / 1000) | (value / 100 % 10) << 8 | (value / 10 % 10) << 16 | (value % 10) << 24;
+            value += 1;
+        }
+        table
+    };
+    let four = |value: u32| u64::from(FOUR_DIGITS[(value % 10_000) as usize]);
+    four(value as u32 / 10_000) | four(value as u32) << 32
 }
 
 #[inline(always)]
 pub(crate) fn write(value: i128, scale: i8, out: &mut Vec<u8>) {
-    const EIGHT: u64 = 100_000_000;
+    let (Ok(small @ ..EIGHT), Ok(scale @ ..8)) = (u64::try_from(value.unsigned_abs()), u32::try_from(scale)) else {
+        return write_sixteen(value, scale, out);
+    };
+    let digits = eight_digits(small);
+    let text = |from: u32| ((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * from)).to_le_bytes();
+    put_digits(text, digits.trailing_zeros() / 8, value < 0, scale, out);
+}
+
+fn write_sixteen(value: i128, scale: i8, out: &mut Vec<u8>) {
     let (Ok(small @ ..10_000_000_000_000_000), Ok(scale @ ..16)) =
         (u64::try_from(value.unsigned_abs()), u32::try_from(scale))
     else {
         return write_long(value, scale, out);
     };
-    let high = if small < EIGHT { 0 } else { eight_digits(small / EIGHT) };
-    let digits = u128::from(high) | (u128::from(eight_digits(small % EIGHT)) << 64);
+    let digits = u128::from(eight_digits(small / EIGHT)) | (u128::from(eight_digits(small % EIGHT)) << 64);
+    let text = |from: u32| ((digits | u128::from_le_bytes([b'0'; 16])) >> (8 * from)).to_le_bytes();
+    put_digits(text, digits.trailing_zeros() / 8, value < 0, scale, out);
+}
+
+/// `text` gives the `N` digits from a position on. The first `zeros` of them are not needed.
+#[inline(always)]
+fn put_digits<const N: usize>(
+    text: impl Fn(u32) -> [u8; N],
+    zeros: u32,
+    is_negative: bool,
+    scale: u32,
+    out: &mut Vec<u8>,
+) {
     // Copying a fixed size and cutting back is cheaper than a call to `memcpy`.
     let put = |from: u32, to: u32, out: &mut Vec<u8>| {
         let end = out.len() + (to - from) as usize;
-        out.extend_from_slice(&((digits | u128::from_le_bytes([b'0'; 16])) >> (8 * from)).to_le_bytes());
+        out.extend_from_slice(&text(from));
         out.truncate(end);
     };
-    if value < 0 {
+    let point = N as u32 - scale;
+    if is_negative {
         out.push(b'-');
     }
-    put((digits.trailing_zeros() / 8).min(15 - scale), 16 - scale, out);
+    put(zeros.min(point - 1), point, out);
     if scale > 0 {
         out.push(b'.');
-        put(16 - scale, 16, out);
+        put(point, N as u32, out);
     }
 }
 
@@ -148,7 +177,7 @@ mod tests {
         let values = (0..20)
             .flat_map(|power| [POWERS[power] - 1, POWERS[power], -POWERS[power] / 7])
             .chain((0..100_000_000).step_by(9973));
-        for (value, scale) in values.flat_map(|value| [0, 1, 4, 15, 16].map(|scale| (value, scale))) {
+        for (value, scale) in values.flat_map(|value| [0, 1, 4, 7, 8, 15, 16].map(|scale| (value, scale))) {
             let mut long = Vec::new();
             write_long(value, scale, &mut long);
             assert_eq!(format(value, scale).as_bytes(), long);

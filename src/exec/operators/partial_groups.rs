@@ -25,7 +25,7 @@ use datafusion::physical_plan::{
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::error::Result;
-use crate::operator::Plan;
+use crate::operator::{Plan, sliced};
 
 const NAME: &str = "PartialGroups";
 /// At four bytes a slot. The groups are passed on once there are as many.
@@ -99,18 +99,13 @@ impl ExecutionPlan for PartialGroups {
             reservation: MemoryConsumer::new(NAME).with_can_spill(true).register(context.memory_pool()),
             metrics: BaselineMetrics::new(&self.metrics, partition),
         };
-        let step = context.session_config().batch_size();
-        let batches = stream::try_unfold(Some(grouper), move |grouper| async move {
-            let Some(mut grouper) = grouper else { return Ok::<_, DataFusionError>(None) };
+        let batches = stream::try_unfold(Some(grouper), |grouper| async move {
+            let Some(mut grouper) = grouper else { return Ok(None) };
             let has_more = grouper.fill().await?;
-            let batch = grouper.take()?;
-            let rows = batch.num_rows();
-            let slices = (0..rows)
-                .step_by(step)
-                .map(move |start| Ok::<_, DataFusionError>(batch.slice(start, step.min(rows - start))));
-            Ok(Some((stream::iter(slices), has_more.then_some(grouper))))
+            Ok(Some((grouper.take()?, has_more.then_some(grouper))))
         });
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.try_flatten())))
+        let batches = sliced(batches, context.session_config().batch_size()).map_err(DataFusionError::from);
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, ByteView, MAX_INLINE_VIEW_LEN, StringViewArray, make_array, make_view,
+    Array, ArrayData, ArrayRef, AsArray, ByteView, MAX_INLINE_VIEW_LEN, StringViewArray, downcast_primitive_array,
+    make_array, make_view,
 };
 use datafusion::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use datafusion::arrow::compute::interleave;
@@ -129,9 +130,11 @@ impl Column {
         Buffer::from_vec(rows.numbers.iter().zip(rows.starts).map(value).collect())
     }
 
-    #[cold]
+    #[inline(never)]
     fn loose_number<T: ArrowNativeType>(&self, number: u32) -> T {
-        self.loose(number).map_or_else(T::default, |(array, row)| array.to_data().buffer(0)[row])
+        let Some((array, row)) = self.loose(number) else { return T::default() };
+        let array = array.as_ref();
+        downcast_primitive_array!(array => array.values().inner().typed_data()[row], _ => T::default())
     }
 
     fn texts(&self, rows: &Rows<'_>) -> ArrayRef {
@@ -279,7 +282,7 @@ mod tests {
             let types: Vec<DataType> = chunks[0].iter().map(|array| array.data_type().clone()).collect();
             let mut held = HeldRows::new(&types);
             for (index, arrays) in chunks.iter().enumerate() {
-                held.push(Chunk::of(arrays, arrays[0].len()));
+                held.push(if index == 2 { Chunk::loose } else { Chunk::packed }(arrays, arrays[0].len()));
                 prop_assert_eq!(&held.unpack(index, &[0, 1, 2, 3, 4, 5]).unwrap(), arrays);
             }
             let places: Vec<_> = wanted.iter().map(|(chunk, row)| (chunk % chunks.len(), row % chunks[chunk % chunks.len()][0].len())).collect();

@@ -54,11 +54,7 @@ impl Operator for StableSort {
         let threads = Threads::of(&context);
         let reservation = MemoryConsumer::new(Self::NAME).with_can_spill(true).register(context.memory_pool());
         let packer = Arc::new(Packer::new(&self.keys, inputs[0].schema())?);
-        let slices = operator::open(&inputs[0], &context)?.map_ok(|batch| {
-            let rows = batch.num_rows();
-            let slice = move |start: usize| Ok::<_, Error>(batch.slice(start, MAX_CHUNK_ROWS.min(rows - start)));
-            stream::iter((0..rows).step_by(MAX_CHUNK_ROWS).map(slice))
-        });
+        let slices = operator::sliced(operator::open(&inputs[0], &context)?, MAX_CHUNK_ROWS);
         let sorter = Sorter {
             keys: self.keys.clone(),
             schema: inputs[0].schema(),
@@ -67,7 +63,7 @@ impl Operator for StableSort {
             reservation,
             batch_rows: MAX_BATCH_ROWS,
         };
-        let input = threads.map(slices.try_flatten(), move |batch| packer.pack(&batch));
+        let input = threads.map(slices, move |batch| packer.pack(&batch));
         Ok(stream::once(sorter.sort(input)).try_flatten().boxed())
     }
 }

@@ -47,7 +47,7 @@ enum Source<'a> {
 }
 
 impl Chunk {
-    pub fn of(arrays: &[ArrayRef], rows: usize) -> Self {
+    pub fn packed(arrays: &[ArrayRef], rows: usize) -> Self {
         let (mut row_bytes, mut columns, mut sources) = (0, Vec::new(), Vec::new());
         for array in arrays {
             let at = row_bytes as u32;
@@ -71,6 +71,12 @@ impl Chunk {
             }
         }
         Self { rows, row_bytes, bytes, columns }
+    }
+
+    /// For rows that may never have to move.
+    pub fn loose(arrays: &[ArrayRef], rows: usize) -> Self {
+        let columns = arrays.iter().map(|array| (Slot::Loose, Some(compact_column(array)))).collect();
+        Self { rows, row_bytes: 0, bytes: Vec::new(), columns }
     }
 
     pub fn weight(&self) -> usize {

@@ -24,22 +24,22 @@ pub(super) struct Keys {
 /// The numbers of the rows in sorted order. There is at least one.
 pub(super) fn sorting(held: &HeldRows, keys: &Keys, survey: &Survey, threads: Threads) -> Result<Vec<u32>> {
     let needed = survey.needed_keys();
-    if needed.is_empty() {
-        return Ok(in_order_of_arrival(held));
-    }
     let columns = &keys.columns[..needed.len()];
     let row_bits = usize::BITS - (held.chunk_rows.len() - 1).leading_zeros() + ROW_BITS;
     let ranges: Option<Vec<KeyRange>> = needed.iter().copied().collect();
     let key_bits = ranges.as_ref().and_then(|ranges| ranges.iter().map(KeyRange::bits).sum::<Option<u32>>());
     match (&ranges, key_bits.map(|bits| bits + row_bits)) {
+        (Some(ranges), _) if let Some(bits @ ..=u16::BITS) = key_bits => {
+            Coder { held, columns, ranges, row_bits }.sort_by_counting(bits, threads)
+        }
         (Some(ranges), Some(..=64)) => Coder { held, columns, ranges, row_bits }.sort(threads, |own: u64| own as u32),
         (Some(ranges), Some(..=128)) => Coder { held, columns, ranges, row_bits }.sort(threads, |own: u128| own as u32),
         _ => sort_by_words(held, columns, &keys.options, threads),
     }
 }
 
-fn in_order_of_arrival(held: &HeldRows) -> Vec<u32> {
-    held.chunk_rows.iter().enumerate().flat_map(|(chunk, &rows)| row_numbers(chunk, rows)).collect()
+fn in_order_of_arrival(held: &HeldRows) -> impl Iterator<Item = u32> {
+    held.chunk_rows.iter().enumerate().flat_map(|(chunk, &rows)| row_numbers(chunk, rows))
 }
 
 /// Sorts by keys that fit one entry.
@@ -52,36 +52,71 @@ struct Coder<'c> {
 
 impl Coder<'_> {
     fn sort<E: Entry>(&self, threads: Threads, low_bits: impl Fn(E) -> u32) -> Result<Vec<u32>> {
-        let mut entries = vec![E::from(0); self.held.chunk_rows.iter().sum()];
-        self.fill(0, &self.held.chunk_rows, &mut entries, threads.0)?;
+        let mut entries =
+            self.for_each_row(threads, |code: E, number| code << self.row_bits | E::from(number.into()))?;
         sort_entries(&mut entries, threads.0);
         Ok(entries.iter().map(|&entry| low_bits(entry) & (u32::MAX >> (32 - self.row_bits))).collect())
     }
 
-    /// Makes the entries of the chunks from `first` on, which have these numbers of rows.
-    fn fill<E: Entry>(&self, first: usize, chunk_rows: &[usize], mut entries: &mut [E], threads: usize) -> Result<()> {
-        if threads > 1 && entries.len() >= MIN_ROWS_TO_SHARE {
-            let (early, late) = chunk_rows.split_at(chunk_rows.len() * (threads / 2) / threads);
-            let (below, above) = entries.split_at_mut(early.iter().sum());
-            let (mut one, mut other) = (Ok(()), Ok(()));
-            both(
-                || one = self.fill(first, early, below, threads / 2),
-                || other = self.fill(first + early.len(), late, above, threads - threads / 2),
-            );
-            return one.and(other);
+    /// For keys with few values.
+    fn sort_by_counting(&self, key_bits: u32, threads: Threads) -> Result<Vec<u32>> {
+        let codes = self.for_each_row(threads, |code: u64, _| code as u16)?;
+        let mut next = vec![0_usize; 1 << key_bits];
+        codes.iter().for_each(|&code| next[usize::from(code)] += 1);
+        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut order = vec![0; codes.len()];
+        for (number, code) in in_order_of_arrival(self.held).zip(codes) {
+            order[next[usize::from(code)]] = number;
+            next[usize::from(code)] += 1;
         }
-        for (chunk, &rows) in (first..).zip(chunk_rows) {
-            let own;
-            (own, entries) = entries.split_at_mut(rows);
-            for (range, key) in self.ranges.iter().zip(self.held.unpack(chunk, self.columns)?) {
-                range.append(&key, own);
-            }
-            for (entry, number) in own.iter_mut().zip(row_numbers(chunk, rows)) {
-                *entry = *entry << self.row_bits | E::from(number.into());
-            }
-        }
-        Ok(())
+        Ok(order)
     }
+
+    /// What `make` makes of each row's keys, as the bits of one integer, and of its number.
+    fn for_each_row<E: Entry, T: Copy + Default + Send>(
+        &self,
+        threads: Threads,
+        make: impl Fn(E, u32) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let mut made = vec![T::default(); self.held.chunk_rows.iter().sum()];
+        let fill = |chunk: usize, own: &mut [T]| {
+            let mut codes = vec![E::from(0); own.len()];
+            for (range, key) in self.ranges.iter().zip(self.held.unpack(chunk, self.columns)?) {
+                range.append(&key, &mut codes);
+            }
+            let rows = codes.into_iter().zip(row_numbers(chunk, own.len()));
+            own.iter_mut().zip(rows).for_each(|(item, (code, number))| *item = make(code, number));
+            Ok(())
+        };
+        fill_chunks(0, &self.held.chunk_rows, &mut made, threads.0, &fill)?;
+        Ok(made)
+    }
+}
+
+/// Gives `fill` the items of each chunk. The chunks count from `first`, and have these numbers of rows.
+fn fill_chunks<T: Send>(
+    first: usize,
+    chunk_rows: &[usize],
+    mut items: &mut [T],
+    threads: usize,
+    fill: &(impl Fn(usize, &mut [T]) -> Result<()> + Sync),
+) -> Result<()> {
+    if threads > 1 && items.len() >= MIN_ROWS_TO_SHARE {
+        let (early, late) = chunk_rows.split_at(chunk_rows.len() * (threads / 2) / threads);
+        let (below, above) = items.split_at_mut(early.iter().sum());
+        let (mut one, mut other) = (Ok(()), Ok(()));
+        both(
+            || one = fill_chunks(first, early, below, threads / 2, fill),
+            || other = fill_chunks(first + early.len(), late, above, threads - threads / 2, fill),
+        );
+        return one.and(other);
+    }
+    for (chunk, &rows) in (first..).zip(chunk_rows) {
+        let own;
+        (own, items) = items.split_at_mut(rows);
+        fill(chunk, own)?;
+    }
+    Ok(())
 }
 
 fn sort_entries<E: Entry>(entries: &mut [E], threads: usize) {
@@ -103,7 +138,7 @@ fn both(first: impl FnOnce() + Send, second: impl FnOnce()) {
 fn sort_by_words(held: &HeldRows, columns: &[usize], options: &[SortOptions], threads: Threads) -> Result<Vec<u32>> {
     let fields = held.unpack(0, columns)?.into_iter().zip(options);
     let fields = fields.map(|(key, &options)| SortField::new_with_options(key.data_type().clone(), options));
-    let (converter, numbers) = (RowConverter::new(fields.collect())?, in_order_of_arrival(held));
+    let (converter, numbers) = (RowConverter::new(fields.collect())?, Vec::from_iter(in_order_of_arrival(held)));
     let mut rows = converter.empty_rows(numbers.len(), 0);
     for chunk in 0..held.chunk_rows.len() {
         converter.append(&mut rows, &held.unpack(chunk, columns)?)?;
@@ -213,11 +248,11 @@ mod tests {
             let mut held = HeldRows::new(&keys.iter().map(|key| key.values.data_type().clone()).collect::<Vec<_>>());
             let [mut survey, later] = [(0, half), (half, count - half)].map(|(start, rows)| {
                 let arrays: Vec<ArrayRef> = keys.iter().map(|key| key.values.slice(start, rows)).collect();
-                held.push(Chunk::of(&arrays, rows));
+                held.push(Chunk::packed(&arrays, rows));
                 Survey::of(&arrays, &options)
             });
             survey.extend(&later);
-            let numbers = in_order_of_arrival(&held);
+            let numbers = Vec::from_iter(in_order_of_arrival(&held));
             let expected: Vec<u32> = stable_order(&keys).iter().map(|&row| numbers[row as usize]).collect();
             let keys = Keys { columns: (0..keys.len()).collect(), options };
             prop_assert_eq!(sorting(&held, &keys, &survey, Threads(2)).unwrap(), expected);

@@ -13,7 +13,7 @@ use super::packed::{Chunk, ROW_BITS};
 use super::permutation::{Keys, sorting};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::operator::{Batches, Threads, batch_of, column_weight, compact, compact_column};
+use crate::operator::{Batches, Threads, batch_of, column_weight, compact, compact_column, sliced};
 
 /// What sorting takes for a row, beside a copy of its keys: an entry, its number before and after, and an offset.
 const SORTING_BYTES: usize = 32;
@@ -57,12 +57,14 @@ impl Packer {
             arrays.push(key.evaluate(batch)?.into_array(rows)?);
         }
         let keys: Vec<ArrayRef> = self.keys.columns.iter().map(|&index| Arc::clone(&arrays[index])).collect();
-        let chunk = Chunk::of(&arrays, rows);
+        let survey = Survey::of(&keys, &self.keys.options);
+        let is_in_order = survey.needed_keys().is_empty();
+        let chunk = if is_in_order { Chunk::loose(&arrays, rows) } else { Chunk::packed(&arrays, rows) };
         let key_bytes: usize = keys.iter().map(|key| column_weight(&compact_column(key))).sum();
         Ok(Piece {
-            survey: Survey::of(&keys, &self.keys.options),
+            survey,
             // Unpacked, a value takes about eight bytes more.
-            unpacked_bytes: chunk.weight() + 8 * rows * arrays.len(),
+            unpacked_bytes: chunk.weight() + if is_in_order { 0 } else { 8 * rows * arrays.len() },
             needed_bytes: chunk.weight() + key_bytes + SORTING_BYTES * rows,
             chunk,
         })
@@ -107,6 +109,11 @@ impl Run {
 
     pub fn sorted(self, batch_rows: usize, threads: Threads) -> Result<Batches> {
         let Self { packer, held, survey: Some(survey), .. } = self else { return Ok(stream::empty().boxed()) };
+        if survey.needed_keys().is_empty() {
+            let (chunks, columns) = (0..held.chunk_rows.len(), Vec::from_iter(0..packer.schema.fields().len()));
+            let whole = move |chunk| batch_of(&packer.schema, held.unpack(chunk, &columns)?, held.chunk_rows[chunk]);
+            return Ok(threads.map(sliced(stream::iter(chunks.map(whole)), batch_rows), compact));
+        }
         let order = sorting(&held, &packer.keys, &survey, threads)?;
         let starts = stream::iter((0..order.len()).step_by(batch_rows)).map(Ok);
         Ok(threads.map(starts, move |start: usize| {

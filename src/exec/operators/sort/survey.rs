@@ -1,6 +1,5 @@
 //! What the keys of some rows are like: whether they fit a few bits, and how far they are in order already.
 
-use std::cmp::Ordering;
 use std::ops::{BitOr, Shl};
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewArray};
@@ -29,17 +28,19 @@ pub(super) struct KeyRange {
 impl Survey {
     /// Of at least one row.
     pub fn of(keys: &[ArrayRef], options: &[SortOptions]) -> Self {
-        // How each row compares with the next, by the keys so far. Those are taken from the last.
-        let mut steps = Some(vec![Ordering::Equal; keys[0].len() - 1]);
+        // Whether each row belongs after the next, by the keys so far. Those are taken from the last.
+        let mut descents = Some(vec![false; keys[0].len() - 1]);
         let mut range = |(key, &options): (&ArrayRef, &SortOptions)| {
             let integers = integers(key);
-            steps = steps.take().filter(|_| integers.as_ref().is_some_and(|values| values.null_count() == 0));
-            let (integers, mut leads_order) = (integers?, steps.is_some());
+            descents = descents.take().filter(|_| integers.as_ref().is_some_and(|values| values.null_count() == 0));
+            let integers = integers?;
             let values = integers.values();
-            for (step, pair) in steps.iter_mut().flatten().zip(values.windows(2)) {
-                *step = compare(pair[0], pair[1], options).then(*step);
-                leads_order &= step.is_le();
-            }
+            let leads_order = descents.as_mut().is_some_and(|descents| {
+                for ((descends, &one), &next) in descents.iter_mut().zip(values).zip(&values[1..]) {
+                    *descends = is_descent(one, next, options, *descends);
+                }
+                !descents.contains(&true)
+            });
             Some(KeyRange {
                 least: min(&integers).unwrap_or(i64::MAX),
                 greatest: max(&integers).unwrap_or(i64::MIN),
@@ -58,10 +59,10 @@ impl Survey {
 
     /// Takes in the rows that follow.
     pub fn extend(&mut self, next: &Self) {
-        let mut step = Ordering::Equal;
+        let mut descends = false;
         for (ours, theirs) in self.0.iter_mut().zip(&next.0).rev() {
             *ours = ours.zip(*theirs).map(|(ours, theirs)| {
-                step = compare(ours.ends.1, theirs.ends.0, ours.options).then(step);
+                descends = is_descent(ours.ends.1, theirs.ends.0, ours.options, descends);
                 KeyRange {
                     least: ours.least.min(theirs.least),
                     greatest: ours.greatest.max(theirs.greatest),
@@ -69,7 +70,7 @@ impl Survey {
                     has_nulls: ours.has_nulls || theirs.has_nulls,
                     options: ours.options,
                     ends: (ours.ends.0, theirs.ends.1),
-                    leads_order: ours.leads_order && theirs.leads_order && step.is_le(),
+                    leads_order: ours.leads_order && theirs.leads_order && !descends,
                 }
             });
         }
@@ -82,8 +83,10 @@ impl Survey {
     }
 }
 
-fn compare(one: i64, other: i64, options: SortOptions) -> Ordering {
-    if options.descending { other.cmp(&one) } else { one.cmp(&other) }
+/// Whether a row belongs after the next. Where their values are equal, the later keys have decided that.
+#[inline(always)]
+fn is_descent(one: i64, next: i64, options: SortOptions, by_later_keys: bool) -> bool {
+    ((one != next) & ((one > next) != options.descending)) | ((one == next) & by_later_keys)
 }
 
 /// The values as 64-bit integers that sort the same way, if they all can be.
@@ -106,7 +109,10 @@ fn short_texts(texts: &StringViewArray) -> Option<Int64Array> {
 }
 
 /// An integer that holds the bits of some keys.
-pub(super) trait Entry: Copy + Ord + Send + From<u64> + Shl<u32, Output = Self> + BitOr<Output = Self> {}
+pub(super) trait Entry:
+    Copy + Default + Ord + Send + From<u64> + Shl<u32, Output = Self> + BitOr<Output = Self>
+{
+}
 
 impl Entry for u64 {}
 impl Entry for u128 {}
