@@ -16,7 +16,6 @@ use crate::project::Dataset;
 use crate::project::definitions::Kind;
 use crate::project::params::Given;
 use crate::project::pipelines::Pipeline;
-use crate::project::transforms::Materialize;
 
 /// What [`Engine::check`] found.
 #[derive(Debug, Default)]
@@ -234,7 +233,7 @@ impl Engine {
             .as_ref()
             .and_then(|_| Declared::of(transform, &Names { outline: None, ..names.clone() }).ok());
         findings.warnings.extend(cursor_warning(whole.as_ref().unwrap_or(declared)));
-        let goes_on = matches!(transform.header.materialize, Materialize::Incremental | Materialize::History);
+        let goes_on = transform.header.materialize.goes_on();
         if let Some(held) = names.snapshot.table(&transform.target)?.filter(|held| goes_on && held.rows() > 0) {
             findings.warnings.extend(evolved(&held, declared, &Blank::default()).err().map(|drift| drift.to_string()));
         }

@@ -100,6 +100,11 @@ impl Parts {
 }
 
 impl OutputFile {
+    /// How many of the last columns only say which file a row is for.
+    pub fn naming_columns(&self) -> usize {
+        if self.parts.as_ref().is_some_and(|parts| parts.partition.is_some()) { Parts::COLUMNS.len() } else { 0 }
+    }
+
     pub fn at(place: &FilePattern, append: bool, make_folders: bool) -> Result<Self> {
         place.check_writable(append)?;
         Ok(Self { place: place.clone(), path: place.path(), append, make_folders, even_if_empty: true, parts: None })

@@ -10,7 +10,7 @@ use super::graph::{Column, Edge, Graph, Node, Spot};
 use super::trace::{Input, Origin, Role};
 use super::work::Kind;
 use super::work::Work;
-use crate::connect::files::covers;
+use crate::connect::files::{covers, overlap};
 use crate::error::Result;
 use crate::planner::sql::{Names, is_text_file};
 use crate::project::{Dataset, TableName};
@@ -30,6 +30,7 @@ impl Graph {
             nodes: Vec::new(),
             edges: Vec::new(),
             works: Vec::new(),
+            root: names.project.root.clone(),
             settings,
             faults,
             positions: BTreeMap::new(),
@@ -118,11 +119,11 @@ impl Graph {
             let mut columns = Vec::new();
             if let Some((schema, trace)) = &output.traced {
                 columns = node.align(schema, work.kind != Kind::Flow);
-                columns
-                    .iter()
-                    .zip(&trace.columns)
-                    .for_each(|(&column, origin)| node.columns[column].logic ^= origin.logic);
-                node.logic ^= trace.rows.logic;
+                // A sum, so that the order of the writers does not count.
+                for (&column, origin) in columns.iter().zip(&trace.columns) {
+                    node.columns[column].logic = node.columns[column].logic.wrapping_add(origin.logic);
+                }
+                node.logic = node.logic.wrapping_add(trace.rows.logic);
             }
             targets.push((position, columns));
         }
@@ -227,13 +228,25 @@ impl Graph {
         }
     }
 
-    /// A written file flows into each pattern or source that takes it in.
+    /// A written file flows into each pattern or source that takes it in, and a partitioned one into what reads a part of it.
     fn link_patterns(&mut self) {
         let files: Vec<(usize, &Node)> =
             self.nodes.iter().enumerate().filter(|(_, node)| !node.paths.is_empty()).collect();
         for &(source, written) in files.iter().filter(|(_, node)| !node.writers.is_empty()) {
             let takes_in = |node: &Node| node.paths.iter().any(|pattern| covers(pattern, &written.paths[0]));
-            for &(target, reader) in files.iter().filter(|&&(target, node)| target != source && takes_in(node)) {
+            // Any file may have a name like those of the parts, so its columns must fit too.
+            let is_part = |target: usize, node: &Node| {
+                let fits_by_place = node.is_read_by_position && node.columns.len() == written.columns.len();
+                node.writers.is_empty()
+                    && node.paths.iter().any(|path| overlap(path, &written.paths[0]))
+                    && (fits_by_place
+                        || written.columns.is_empty()
+                        || node.columns.iter().all(|own| written.column(&own.name).is_some()))
+                    && !self.edges.iter().any(|edge| (edge.source.node, edge.target.node) == (target, source))
+            };
+            let readers =
+                files.iter().filter(|&&(target, node)| target != source && (takes_in(node) || is_part(target, node)));
+            for &(target, reader) in readers.collect::<Vec<_>>() {
                 let by_name: Option<Vec<usize>> =
                     reader.columns.iter().map(|column| written.column(&column.name)).collect();
                 let pairs = by_name.or_else(|| {

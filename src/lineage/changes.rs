@@ -7,11 +7,13 @@ use datafusion::arrow::array::RecordBatch;
 use super::graph::{Column, Graph, Node, Spot};
 use super::tables::{batch, texts};
 use super::trace::Role;
-use super::work::Fault;
+use super::work::{Fault, Work};
 use crate::error::Result;
+use crate::planner::graph::lacks_parameter;
 use crate::planner::sql::type_name;
-use crate::planner::transforms::holds;
+use crate::planner::transforms::{common, holds};
 use crate::project::Dataset;
+use crate::project::transforms::{Header, MissingColumns, NewColumns};
 
 struct Change {
     is_breaking: bool,
@@ -44,6 +46,16 @@ pub(crate) fn changes(old: &Graph, new: &Graph) -> Result<(usize, RecordBatch)> 
 /// Other nodes are there only because something reads them.
 fn is_defined(node: &Node) -> bool {
     !node.writers.is_empty() || ["source", "exposure"].contains(&node.kind)
+}
+
+/// Of the transform that writes an incremental table or a history.
+fn header_going_on<'g>(graph: &'g Graph, node: &Node) -> Option<&'g Header> {
+    node.writers.iter().filter_map(|&work| graph.works[work].header.as_ref()).find(|own| own.materialize.goes_on())
+}
+
+/// Its query, or else its whole file.
+fn written(graph: &Graph, work: &Work) -> Option<Vec<u8>> {
+    work.text.clone().map(String::into_bytes).or_else(|| std::fs::read(graph.root.join(work.file.as_ref()?)).ok())
 }
 
 struct Comparison<'c> {
@@ -121,6 +133,9 @@ impl Comparison<'_> {
                 affected(self, Spot::whole(position), Spot::whole(next)),
             );
         }
+        if let (Some(_), Some(header)) = (header_going_on(self.old, before), header_going_on(self.new, after)) {
+            self.drift(before, after, header);
+        }
         let is_moved = |(index, column): (usize, &Column)| after.column(&column.name).is_some_and(|now| now != index);
         if after.is_read_by_position
             && (before.columns.len() != after.columns.len() || before.columns.iter().enumerate().any(is_moved))
@@ -157,6 +172,20 @@ impl Comparison<'_> {
         }
         for column in after.columns.iter().filter(|column| before.column(&column.name).is_none()) {
             self.add(false, &format!("{}.{}", after.name, column.name), "the column is new".to_owned(), Vec::new());
+        }
+    }
+
+    /// The changes that stop a table which goes on from its stored rows.
+    fn drift(&mut self, before: &Node, after: &Node, header: &Header) {
+        let named = |node: &Node, name: &str| node.columns.iter().position(|column| column.name == name);
+        let is_unfit = |old: &&Column| match named(after, &old.name) {
+            Some(new) => common(&old.data_type, &after.columns[new].data_type).is_none(),
+            None => header.missing_columns != MissingColumns::Keep,
+        };
+        let is_unwelcome = |new: &&Column| header.new_columns != NewColumns::Add && named(before, &new.name).is_none();
+        for column in before.columns.iter().filter(is_unfit).chain(after.columns.iter().filter(is_unwelcome)) {
+            let what = "the next run stops for schema drift".to_owned();
+            self.add(true, &format!("{}.{}", after.name, column.name), what, vec![after.name.clone()]);
         }
     }
 
@@ -211,11 +240,17 @@ impl Comparison<'_> {
             let outputs: Vec<Spot> =
                 work.outputs.iter().map(|output| Spot::whole(new.positions[&output.dataset])).collect();
             let affects = || new.reached(&new.downstream(&outputs)).into_iter().map(str::to_owned).collect();
-            match (&work.fault, earlier.map(|earlier| (earlier.fault.is_some(), earlier.text == work.text))) {
+            let is_same = |earlier| work.fault.is_none() || written(old, earlier) == written(new, work);
+            match (&work.fault, earlier.map(|earlier| (earlier.fault.is_some(), is_same(earlier)))) {
                 (Some(Fault::Blocked), Some((_, true)))
                 | (Some(_), Some((true, true)))
                 | (None, None | Some((false, _))) => {}
                 (None, Some((true, _))) => self.add(false, &work.name, "it is no longer broken".to_owned(), Vec::new()),
+                (Some(Fault::Broken(error)), None | Some((true, _)))
+                    if lacks_parameter(error) && !outputs.is_empty() =>
+                {
+                    self.judge(&work.name, format!("what it writes may have changed: {error}"), affects());
+                }
                 (Some(fault), _) => self.add(true, &work.name, format!("it cannot be planned: {fault}"), affects()),
             }
         }

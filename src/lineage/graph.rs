@@ -1,6 +1,7 @@
 //! One graph of datasets and their columns, for the whole project.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
@@ -15,6 +16,8 @@ pub(crate) struct Graph {
     pub(super) nodes: Vec<Node>,
     pub(super) edges: Vec<Edge>,
     pub(super) works: Vec<Arc<Work>>,
+    /// The project's folder.
+    pub(super) root: PathBuf,
     pub(super) settings: Arc<Settings>,
     /// Of sources, exposures and tags. Those of definitions are in their works.
     pub(super) faults: Vec<(Option<usize>, Error)>,

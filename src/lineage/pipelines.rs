@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::models::named_by;
 use super::work::Work;
-use crate::connect::files::covers;
+use crate::connect::files::overlap;
 use crate::error::{Excerpt, Result};
 use crate::job::Task;
 use crate::planner::pipelines::{Resolved, compile_graph};
@@ -62,7 +62,7 @@ pub(crate) fn found_edges(
                     further.extend(paths.into_iter().map(Dataset::File));
                 }
                 Dataset::File(pattern) => {
-                    found.extend(files.iter().filter(|(file, _)| covers(pattern, file)).map(|writer| writer.1));
+                    found.extend(files.iter().filter(|(file, _)| overlap(pattern, file)).map(|writer| writer.1));
                 }
                 Dataset::Exposure(_) | Dataset::Step(_) | Dataset::Topic(_) => {}
             }

@@ -126,7 +126,10 @@ fn column_lineage(graph: Option<&Graph>, names: &Names<'_>) -> Result<RecordBatc
 impl Graph {
     /// All that is downstream of `root`, nearest first.
     pub fn impact(&self, root: &str) -> Result<RecordBatch> {
-        let walk = self.downstream(&self.find(root)?);
+        let named = self.find(root)?;
+        // The readers of a written file follow from its edges.
+        let is_written = named.iter().any(|spot| !self.nodes[spot.node].writers.is_empty());
+        let walk = self.downstream(&if is_written { named } else { self.with_same_files(named) });
         let hops = walk
             .stops
             .iter()

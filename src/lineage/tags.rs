@@ -8,8 +8,7 @@ use super::graph::{Graph, Spot};
 use super::trace::Role;
 use crate::connect::files::covers;
 use crate::error::{Error, Result};
-use crate::planner::sql::is_text_file;
-use crate::project::{DEFAULT_SCHEMA, Dataset};
+use crate::project::{DEFAULT_SCHEMA, Dataset, file_name_in};
 
 /// Each spot that a tag reaches, and the one that it came from.
 type Reach = HashMap<Spot, Option<Spot>>;
@@ -34,26 +33,8 @@ impl Graph {
         }
     }
 
-    /// The named columns, and the same ones of any other node that reads the same files.
     fn tagged(&self, name: &str) -> Result<Vec<Spot>> {
-        let mut spots = self.columns_of(name)?;
-        for spot in spots.clone() {
-            let (paths, Some(column)) = (&self.nodes[spot.node].paths, self.column_name(spot)) else { continue };
-            let overlaps = |other: &String| paths.iter().any(|own| covers(own, other) || covers(other, own));
-            let others = self.nodes.iter().enumerate().filter(|(_, node)| node.paths.iter().any(overlaps));
-            for (node, other) in others {
-                // The sheets of one workbook have nothing in common. Under other names, a text file's columns keep their places.
-                let has_one_layout = other.outgoing.iter().all(|&edge| self.edges[edge].role != Role::Unknown);
-                let by_place = || {
-                    other.paths.iter().any(|path| is_text_file(path)).then(|| {
-                        spot.column
-                            .filter(|_| has_one_layout && other.columns.len() == self.nodes[spot.node].columns.len())
-                    })
-                };
-                spots.extend(other.column(column).map(Some).or_else(by_place).map(|column| Spot { node, column }));
-            }
-        }
-        Ok(spots)
+        Ok(self.with_same_files(self.columns_of(name)?))
     }
 
     /// Where columns are unknown, the tag reaches the dataset as a whole, and all that is taken from it.
@@ -98,9 +79,9 @@ impl Graph {
         }
         for (tag, declared) in &self.settings.tags {
             for pattern in declared.forbidden_in.iter() {
-                let (place, lower) =
-                    (self.settings.locate(blank(), &["tags", tag, "forbidden_in", pattern]), pattern.to_lowercase());
-                let matches = |name: &String| covers(&lower, &name.to_lowercase());
+                let place = self.settings.locate(blank(), &["tags", tag, "forbidden_in", pattern]);
+                let spellings = [pattern.to_lowercase(), file_name_in(&self.root, pattern).to_lowercase()];
+                let matches = |name: &String| spellings.iter().any(|lower| covers(lower, &name.to_lowercase()));
                 let is_in_default = |node: usize| matches!(dataset(node), Dataset::Table(name) if name.is_bare() && matches(&format!("{DEFAULT_SCHEMA}.{name}")));
                 let by_pattern = (0..self.nodes.len()).filter(|&node| {
                     is_in_default(node) || self.nodes[node].paths.iter().chain([&self.nodes[node].name]).any(matches)

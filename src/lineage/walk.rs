@@ -3,10 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use super::graph::{Edge, Graph, Node, Spot};
 use super::trace::Role;
-use crate::connect::files::covers;
+use crate::connect::files::{covers, overlap};
 use crate::error::{Error, Result};
+use crate::planner::sql::is_text_file;
 use crate::project::transforms::name_of;
 use crate::project::{Dataset, TableName};
 
@@ -101,6 +104,37 @@ impl Graph {
             _ => vec![spot],
         };
         Ok(self.find(name)?.into_iter().flat_map(each).collect())
+    }
+
+    /// The spots, and the same ones of any other node that reads the same files.
+    pub(super) fn with_same_files(&self, spots: Vec<Spot>) -> Vec<Spot> {
+        let mut all: IndexSet<Spot> = spots.iter().copied().collect();
+        for spot in spots {
+            let own = &self.nodes[spot.node];
+            for (node, other) in self.nodes.iter().enumerate() {
+                let any_two = |test: fn(&str, &str) -> bool| {
+                    own.paths.iter().any(|ours| other.paths.iter().any(|theirs| test(ours, theirs)))
+                };
+                if !any_two(overlap) {
+                    continue;
+                }
+                // The sheets of one workbook have nothing in common, and patterns that only cross may have no file.
+                let has_same_rows = other.paths.iter().any(|path| is_text_file(path) || !own.paths.contains(path))
+                    && any_two(|ours, theirs| covers(ours, theirs) || covers(theirs, ours));
+                let Some(name) = self.column_name(spot) else {
+                    all.extend(has_same_rows.then_some(Spot::whole(node)));
+                    continue;
+                };
+                // Under other names, a text file's columns keep their places.
+                let by_place = || {
+                    let has_one_layout = other.outgoing.iter().all(|&edge| self.edges[edge].role != Role::Unknown);
+                    (has_same_rows && other.paths.iter().any(|path| is_text_file(path)))
+                        .then(|| spot.column.filter(|_| has_one_layout && other.columns.len() == own.columns.len()))
+                };
+                all.extend(other.column(name).map(Some).or_else(by_place).map(|column| Spot { node, column }));
+            }
+        }
+        all.into_iter().collect()
     }
 
     fn nodes_named(&self, name: &str) -> Vec<usize> {

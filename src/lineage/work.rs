@@ -9,7 +9,7 @@ use datafusion::logical_expr::LogicalPlan;
 
 use super::trace::{Input, Link, Origin, Role, Trace, Tracer};
 use crate::error::{Error, Excerpt, Result};
-use crate::job::{Job, Parts, Target};
+use crate::job::{Job, Target};
 use crate::planner::graph;
 use crate::planner::sql::{Names, native_tables, tables_in};
 use crate::planner::transforms::{Declared, Node, plan_check};
@@ -113,8 +113,7 @@ impl Work {
                         plan: None,
                     }));
                 } else if let Some(file) = sink.target.file() {
-                    let is_partitioned = file.parts.as_ref().is_some_and(|parts| parts.partition.is_some());
-                    trace.columns.truncate(trace.columns.len() - if is_partitioned { Parts::COLUMNS.len() } else { 0 });
+                    trace.columns.truncate(trace.columns.len() - file.naming_columns());
                     let (dataset, schema) = (
                         Dataset::File(job.secrets.mask(&project.file_name(&file.path))),
                         masked_schema(&Arc::new(Schema::new(&sink.plan.schema().fields()[..trace.columns.len()]))),
@@ -263,7 +262,7 @@ impl Work {
     fn trace(&mut self, declared: &Declared, project: &Project) {
         let (header, mut tracer) = (&declared.transform.header, Tracer::new(Some(project)));
         let mut trace = tracer.plan(&declared.plan);
-        if matches!(header.materialize, Materialize::Incremental | Materialize::History) {
+        if header.materialize.goes_on() {
             trace.rows.note(format!(
                 "{:?}",
                 (header.materialize, &header.key, &header.cursor, header.ties, header.null_cursor)
@@ -282,8 +281,16 @@ impl Work {
         if header.materialize == Materialize::History {
             let mut validity = Origin::default();
             trace.columns.iter().for_each(|column| validity.absorb(column, Role::Conditional));
-            trace.columns.resize(declared.table.schema.fields().len(), validity);
+            trace.columns.extend([validity.clone(), validity]);
         }
+        // A column that the table has kept was filled by an earlier query, of which nothing is known.
+        let kept = || {
+            let columns = tracer.inputs.iter().map(|input| 0..input.schema.fields().len()).enumerate();
+            let link = |(input, column)| Link { input, column, role: Role::Unknown, is_masked: false };
+            let all = columns.flat_map(|(input, columns)| columns.map(move |column| (input, column)));
+            Origin { links: all.map(link).collect(), reads_data: true, ..Origin::default() }
+        };
+        trace.columns.resize_with(declared.table.schema.fields().len(), kept);
         (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, &declared.plan, trace)]);
     }
 }

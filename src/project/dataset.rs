@@ -36,21 +36,25 @@ impl fmt::Display for Dataset {
     }
 }
 
+/// One spelling for a path in the project at `root`, whether or not the file exists.
+pub(crate) fn file_name_in(root: &Path, path: impl AsRef<Path>) -> String {
+    if let Some(url) = path.as_ref().to_str().filter(|text| is_remote(text)) {
+        return url.to_owned();
+    }
+    let mut plain = PathBuf::new();
+    for part in root.join(path).components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain.strip_prefix(root).unwrap_or(&plain).to_string_lossy().into_owned()
+}
+
 impl Project {
-    /// One spelling for a path, whether or not the file exists.
     pub fn file_name(&self, path: impl AsRef<Path>) -> String {
-        if let Some(url) = path.as_ref().to_str().filter(|text| is_remote(text)) {
-            return url.to_owned();
-        }
-        let mut plain = PathBuf::new();
-        for part in self.root.join(path).components() {
-            if part == Component::ParentDir {
-                plain.pop();
-            } else {
-                plain.push(part);
-            }
-        }
-        plain.strip_prefix(&self.root).unwrap_or(&plain).to_string_lossy().into_owned()
+        file_name_in(&self.root, path)
     }
 
     pub fn file_names(&self, paths: Option<&Value>) -> Vec<String> {

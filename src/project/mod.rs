@@ -18,7 +18,7 @@ mod yaml;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use dataset::{Dataset, S3_SCHEME, is_remote, paths_in, s3_location, server_location};
+pub(crate) use dataset::{Dataset, S3_SCHEME, file_name_in, is_remote, paths_in, s3_location, server_location};
 pub(crate) use init::{init, write_new};
 pub(crate) use options::Options;
 pub(crate) use schedule::Schedule;

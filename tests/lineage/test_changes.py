@@ -371,3 +371,57 @@ def test_another_layout_breaks_the_graph_that_reads_the_file(repository, old, ne
     changes = repository.changes(1)
     assert "it cannot be planned" not in [change[2] for change in changes]
     assert any(change[0] == "breaking" and "end.csv" in change[3] for change in changes)
+
+
+def partitioning_graph(excluded=""):
+    metadata = '<Field name="n" type="integer"/><Field name="m" type="integer"/>'
+    graph = copying_graph("data/n.txt", "out/part_#.csv").replace('<Field name="n" type="integer"/>', metadata)
+    return graph.replace("outputFieldNames", f'partitionKey="n" makeDirs="true" {excluded} outputFieldNames')
+
+
+@pytest.mark.parametrize(
+    ("path", "has_run"), [("out/part_0.csv", False), ("out/part_0.csv", True), ("out/*_0.csv", False)]
+)
+def test_a_reader_of_one_partition_uses_its_columns(repository, path, has_run):
+    repository.commit({"graphs/g.grf": partitioning_graph(), "transforms/r.sql": f"SELECT m FROM '{path}'"})
+    repository.write({"data/n.txt": "1,2\n"})
+    if has_run:
+        repository.run("run", "graphs/g.grf")
+    repository.write({"graphs/g.grf": partitioning_graph('excludeFields="m"')})
+    assert ("breaking", "r", "it cannot be planned", None) in repository.changes(1)
+
+
+@pytest.mark.parametrize(("reader", "severity"), [("FROM 'out/n.csv'", "breaking"), ("SELECT 1 AS one", "harmless")])
+def test_an_edit_to_a_graph_that_needs_a_parameter(repository, reader, severity):
+    needed = '<GraphParameters><GraphParameter name="DAY" public="true"/></GraphParameters>'
+    graph = copying_graph("data/n.txt", "out/n.csv", parameters=needed)
+    repository.commit({"graphs/g.grf": graph, "transforms/r.sql": reader, "out/n.csv": "n\n1\n"})
+    assert repository.changes(0) == []
+    repository.write({"graphs/g.grf": graph.replace("$in[0].n", "0")})
+    found = repository.changes(int(severity == "breaking"))
+    assert [change[:3] for change in found] == [(severity, "graphs/g.grf", "what it writes may have changed")]
+    repository.write({"graphs/g.grf": "<Graph"})
+    assert ("breaking", "graphs/g.grf", "it cannot be planned", None) in repository.changes(1)
+
+
+@pytest.mark.parametrize(
+    ("columns", "allowing"),
+    [("id, city, amount", "new_columns: add"), ("id", "missing_columns: keep"), ("id, 1 AS city", None)],
+)
+def test_a_change_that_stops_an_incremental_table(repository, columns, allowing):
+    def commit(header):
+        reader = f"/* lineal\nmaterialize: incremental\nkey: [id]\n{header}\n*/\nSELECT * FROM a"
+        repository.commit({"transforms/a.sql": "SELECT id, city FROM raw", "transforms/b.sql": reader})
+        repository.write({"transforms/a.sql": f"SELECT {columns} FROM raw"})
+
+    commit("")
+    assert ("the next run stops for schema drift", "b") in [change[2:] for change in repository.changes(1)]
+    if allowing:
+        commit(allowing)
+        assert repository.changes(0)
+
+
+def test_a_wider_number_changes_its_text(repository):
+    repository.commit({"transforms/a.sql": "SELECT id FROM raw", "transforms/b.sql": "SELECT id::TEXT AS t FROM a"})
+    repository.write({"transforms/a.sql": "SELECT id::DECIMAL(21, 2) AS id FROM raw"})
+    assert ("breaking", "b.t", "it is computed differently", "b") in repository.changes(1)

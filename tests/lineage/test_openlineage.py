@@ -357,18 +357,21 @@ def test_a_secure_parameter_enters_no_event(project, source, script, life):
     [
         (copying_graph("in.txt", "out.csv", '$out[0].n = str2integer("${KEY}" + $in[0].n);'), SECRET * 15, FAILED),
         (copying_graph("in.txt", "out-${KEY}.csv").replace("outputFieldNames", "makeDirs"), f"{SECRET}//x", DONE),
+        (copying_graph("in.txt", "${KEY}"), f"./{SECRET}.csv", DONE),
+        (copying_graph("${KEY}", "out.csv"), f"ROOT/graphs/../{SECRET}.csv", FAILED),
+        (copying_graph("${KEY}", "out.csv"), f"ROOT/{SECRET}.csv", FAILED),
         (
             copying_graph("in.txt", "out.csv", "$out[0].${KEY} = $in[0].${KEY};").replace('"n"', '"${KEY}"'),
             SECRET,
             DONE,
         ),
     ],
-    ids=["cut short in a message", "tidied in a path", "as a field's name"],
+    ids=["cut short in a message", "tidied in a path", "from here", "by a detour", "absolute", "as a field's name"],
 )
 def test_a_secure_parameter_is_masked_in_other_forms(project, graph, value, life):
     secure = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
     project.write({"graphs/g.grf": graph.replace("</Global>", f"{secure}</Global>"), "in.txt": "1\n"})
-    ran = project.run("run", "g", "-p", f"KEY={value}", status=int(life == FAILED))
+    ran = project.run("run", "g", "-p", f"KEY={value.replace('ROOT', str(project.root))}", status=int(life == FAILED))
     assert project.lives() == {"graphs/g.grf": life}
     assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr
 

@@ -4,6 +4,7 @@ mod archive;
 mod disk;
 mod found;
 mod ftp;
+mod overlap;
 mod server;
 #[cfg(feature = "sftp")]
 mod sftp;
@@ -17,6 +18,7 @@ pub(crate) use self::archive::replace_entry;
 pub(crate) use self::disk::{start_write_back, sync_folder};
 pub(crate) use self::found::FoundFile;
 use self::found::Origin;
+pub(crate) use self::overlap::{covers, overlap};
 use self::server::Server;
 use super::bucket::Bucket;
 use super::connections::Connections;
@@ -308,12 +310,4 @@ impl std::fmt::Display for FilePattern {
 
 pub(crate) fn is_gzip(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
-}
-
-/// Whether a path is, or matches, a pattern.
-pub(crate) fn covers(pattern: &str, path: &str) -> bool {
-    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-    pattern == path
-        || (pattern.contains(WILDCARDS)
-            && glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_with(path, options)))
 }

@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 use super::content::Writing;
 use crate::connect::files::sync_folder;
 use crate::error::{Error, Result, shown_path};
-use crate::job::{OutputFile, Parts};
+use crate::job::OutputFile;
 use crate::operator::Batches;
 use crate::storage::StagedFile;
 
@@ -62,7 +62,7 @@ impl StagedParts {
         fs::remove_dir_all(&self.folder).ok();
         fs::create_dir(&self.folder).map_err(failed)?;
         let is_partitioned = file.parts.as_ref().is_some_and(|parts| parts.partition.is_some());
-        let width = writing.schema.fields().len() - if is_partitioned { Parts::COLUMNS.len() } else { 0 };
+        let width = writing.schema.fields().len() - file.naming_columns();
         writing.schema = Arc::new(writing.schema.project(&Vec::from_iter(0..width))?);
         let most = file.parts.as_ref().and_then(|parts| parts.split.as_ref()).map_or(u64::MAX, |(_, most)| *most);
         let rows = Arc::new(Mutex::new(Rows { batches, next: None, width }));

@@ -3,7 +3,7 @@
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::DFSchemaRef;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::expr::{AggregateFunction, Case, ScalarFunction, WindowFunction};
+use datafusion::logical_expr::expr::{AggregateFunction, Case, Cast, ScalarFunction, TryCast, WindowFunction};
 use datafusion::logical_expr::{Expr, ExprSchemable, GroupingSet, SortExpr, Subquery, Volatility};
 
 use super::{Origin, Role, Trace, Tracer};
@@ -76,6 +76,12 @@ impl Tracer<'_> {
             origin.absorb(&self.expr(operand, schema, trace), role);
         }
         match expr {
+            // A wider number has the same value, but another text.
+            Expr::Cast(Cast { expr, field }) | Expr::TryCast(TryCast { expr, field })
+                if field.data_type().is_string() =>
+            {
+                origin.note(expr.get_type(schema).ok().as_ref().and_then(places))
+            }
             Expr::ScalarSubquery(subquery) => self.subquery(subquery, Some(Role::Identity), &mut origin, schema, trace),
             Expr::InSubquery(test) => {
                 self.subquery(&test.subquery, Some(Role::Transformation), &mut origin, schema, trace)

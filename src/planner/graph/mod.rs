@@ -92,7 +92,17 @@ pub(crate) fn lacks_parameter(error: &Error) -> bool {
 
 /// As far as a graph that does not compile can be read: its files, each with whether it is written.
 pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> Vec<(String, bool)> {
-    let Ok(document) = Document::read(path, &BTreeMap::new(), project, vault) else { return Vec::new() };
+    let mut given = BTreeMap::new();
+    let document = loop {
+        match Document::read(path, &given, project, vault) {
+            Ok(document) => break document,
+            // A parameter that has no value may stand for any name.
+            Err(error) => match error.message().split('`').nth(1).filter(|_| lacks_parameter(&error)) {
+                Some(name) if given.insert(name.to_owned(), "*".to_owned()).is_none() => {}
+                _ => return Vec::new(),
+            },
+        }
+    };
     let (files, secrets) = (document.files(), document.parameters.secrets());
     files.into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::logical_expr::TableSource;
 
-use crate::connect::files::covers;
+use crate::connect::files::{covers, overlap};
 use crate::error::{Result, locked};
 use crate::job::{Job, Target};
 use crate::project::{Dataset, Project, Settings};
@@ -43,16 +43,23 @@ struct WrittenFile {
     schema: SchemaRef,
     /// For a text file, whether it has a header.
     header: Option<bool>,
+    /// What its step reads. That is no part of a partitioned output, even if its name could be.
+    inputs: Vec<String>,
 }
 
 impl Outline {
     pub fn with_outputs_of<'j>(jobs: impl IntoIterator<Item = &'j Job>, project: &Project) -> Self {
-        let sinks = jobs.into_iter().flat_map(|job| &job.steps).flat_map(|step| &step.sinks);
-        let written = sinks.filter_map(|sink| {
-            let header = if let Target::Flat(_, writer) = &sink.target { Some(writer.options.header) } else { None };
-            let schema = declared_schema(sink.plan.schema().fields()).ok()?;
-            Some(WrittenFile { name: project.file_name(&sink.target.file()?.path), schema, header })
-        });
+        let steps = jobs.into_iter().flat_map(|job| &job.steps);
+        let written =
+            steps.flat_map(|step| step.sinks.iter().map(move |sink| (step, sink))).filter_map(|(step, sink)| {
+                let header =
+                    if let Target::Flat(_, writer) = &sink.target { Some(writer.options.header) } else { None };
+                let (file, fields) = (sink.target.file()?, sink.plan.schema().fields());
+                let schema = declared_schema(&fields[..fields.len() - file.naming_columns()]).ok()?;
+                let read = step.readers.iter().flat_map(|reader| &reader.files);
+                let inputs = read.map(|files| project.file_name(files.path())).collect();
+                Some(WrittenFile { name: project.file_name(&file.path), schema, header, inputs })
+            });
         Self { written: written.collect(), ..Self::default() }
     }
 
@@ -73,8 +80,17 @@ impl Outline {
         found: Result<SchemaRef>,
         quoted: &BTreeSet<String>,
     ) -> Result<SchemaRef> {
-        let Some(WrittenFile { schema, header, .. }) = self.written.iter().find(|file| covers(pattern, &file.name))
-        else {
+        // Any file may have a name like those of a partitioned output, so one that exists must look like them too.
+        let is_part = |file: &&WrittenFile| {
+            let is_written = |field: &Arc<Field>| {
+                file.schema.fields().iter().any(|own| own.name().to_lowercase() == field.name().to_lowercase())
+            };
+            overlap(pattern, &file.name)
+                && !file.inputs.iter().any(|input| overlap(input, pattern))
+                && found.as_ref().map_or(true, |own| covers(&file.name, pattern) && own.fields().iter().any(is_written))
+        };
+        let taken_in = self.written.iter().find(|file| covers(pattern, &file.name));
+        let Some(WrittenFile { schema, header, .. }) = taken_in.or_else(|| self.written.iter().find(is_part)) else {
             return found;
         };
         let as_read = |(number, field): (usize, &Arc<Field>)| {

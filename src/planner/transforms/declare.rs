@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, TimeUnit};
 use datafusion::logical_expr::LogicalPlan;
 
 use super::{Node, Transforms, window};
@@ -10,7 +10,7 @@ use crate::connect::database::{Source, held_schema};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::planner::sql::{Names, Query, Staged};
 use crate::planner::{column_names, in_parallel};
-use crate::project::transforms::{Materialize, Transform};
+use crate::project::transforms::{Materialize, MissingColumns, Transform};
 use crate::storage::{Definition, Table, stored_schema};
 
 /// When a row of a history became true, and when it ceased to be.
@@ -73,6 +73,20 @@ impl Declared {
         Ok(Self { transform: Arc::clone(transform), plan, native, table: Table { definition, ..table } })
     }
 
+    /// Also with the columns that the stored table keeps though the query no longer gives them. They come last.
+    fn with_kept_columns(mut self, names: &Names<'_>) -> Result<Self> {
+        let header = &self.transform.header;
+        if header.missing_columns == MissingColumns::Keep
+            && header.materialize.goes_on()
+            && let Some(held) = names.snapshot.table(&self.table.name)?.filter(|held| held.rows() > 0)
+        {
+            let own = self.table.schema.fields();
+            let kept = held.schema.fields().iter().filter(|field| own.find(field.name()).is_none());
+            self.table.schema = Arc::new(Schema::new(own.iter().chain(kept).cloned().collect::<Vec<_>>()));
+        }
+        Ok(self)
+    }
+
     /// The query's columns.
     pub fn columns(&self) -> Vec<String> {
         column_names(&self.plan)
@@ -121,7 +135,8 @@ impl Transforms {
                 // The others only give their columns, which takes no grant for what they read.
                 let caller = names.caller.filter(|_| is_chosen);
                 let (transform, names) = (node.transform.clone()?, Names { staged: &staged, caller, ..names.clone() });
-                let declared = Declared::of_parsed(&transform, node.take_parsed(&transform), &names)?;
+                let declared =
+                    Declared::of_parsed(&transform, node.take_parsed(&transform), &names)?.with_kept_columns(&names)?;
                 Ok((Arc::new(declared.table.clone()), keep(node, declared)))
             };
             let declared = in_parallel(level, |&((node, is_needed), &is_chosen)| {

@@ -86,7 +86,7 @@ fn digits(number: &DataType) -> Option<(i16, i8)> {
 }
 
 /// A type that holds every value of both. A file's amounts have more places on one day than on another.
-fn common(old: &DataType, new: &DataType) -> Option<DataType> {
+pub(crate) fn common(old: &DataType, new: &DataType) -> Option<DataType> {
     [(old, new), (new, old)]
         .into_iter()
         .find(|(wide, narrow)| holds(wide, narrow))

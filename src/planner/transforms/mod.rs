@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 pub(crate) use checks::plan_check;
 pub(crate) use declare::{Declared, Outcomes, VALID_FROM, VALID_TO};
 pub(crate) use dependencies::{Node, Transforms};
-pub(crate) use drift::{Blank, evolved, holds, retyped};
+pub(crate) use drift::{Blank, common, evolved, holds, retyped};
 pub(crate) use template::filled;
 pub(crate) use window::Window;
 

@@ -153,6 +153,11 @@ impl std::ops::Deref for Names {
 }
 
 impl Materialize {
+    /// Whether a run adds to the stored rows.
+    pub fn goes_on(self) -> bool {
+        matches!(self, Self::Incremental | Self::History)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Table => "table",

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,8 +12,9 @@ use super::local_path;
 use super::quotes::{Context, Quotes};
 use super::surroundings::OfParameter;
 use super::xml::{self, Element};
-use crate::error::{At, Error, Excerpt, Result, Span};
+use crate::error::{At, Error, Excerpt, Result, Span, shown_path};
 use crate::job::Secrets;
+use crate::project::file_name_in;
 use crate::script;
 use crate::storage::Vault;
 use crate::text::{Locale, Regional, Zone};
@@ -29,6 +30,7 @@ pub(crate) struct Parameters {
     resolved: RefCell<HashMap<String, Resolved>>,
     vault: Option<Vault>,
     is_onebridge: bool,
+    project: PathBuf,
     /// What has been taken from the vault.
     taken: RefCell<Vec<String>>,
     /// From `DEFAULT_TIME_ZONE` and `DEFAULT_LOCALE`.
@@ -65,7 +67,13 @@ impl Parameters {
         root: &Element,
     ) -> Result<Self> {
         let (graph, is_onebridge) = (&root.span, super::is_onebridge(root));
-        let mut parameters = Self { given: given.clone(), vault: Some(vault.clone()), is_onebridge, ..Self::default() };
+        let mut parameters = Self {
+            given: given.clone(),
+            vault: Some(vault.clone()),
+            is_onebridge,
+            project: project.to_owned(),
+            ..Self::default()
+        };
         parameters.declare_all(elements, project, scope, 0).map_err(|error| parameters.secrets().mask_error(error))?;
         parameters.resolved.take();
         let is_missing = |(name, declared): &(&String, &Declared)| {
@@ -178,7 +186,12 @@ impl Parameters {
     /// The values that the caller gave for secure parameters, and those taken from the vault so far.
     pub fn secrets(&self) -> Secrets {
         let secure = self.declared.iter().filter(|(_, declared)| declared.is_secure);
-        secure.filter_map(|(name, _)| self.given.get(name)).chain(&*self.taken.borrow()).collect()
+        // A path is shown from the project's folder, or from the working one.
+        let spellings = |value: &String| {
+            let as_path = || [file_name_in(&self.project, value), shown_path(&self.project.join(value))];
+            value.contains('/').then(as_path).into_iter().flatten().chain([value.clone()])
+        };
+        secure.filter_map(|(name, _)| self.given.get(name)).chain(&*self.taken.borrow()).flat_map(spellings).collect()
     }
 
     /// The vault's entry for a secure parameter.
