@@ -93,12 +93,12 @@ impl Error {
         Self::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", shown_path(path)))
     }
 
-    /// Places the error, unless it already has a place: the innermost one is the most exact.
     #[cfg(feature = "server")]
     pub(crate) fn cannot_listen(address: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, format!("cannot listen on {address}: {cause}"))
     }
 
+    /// Places the error, unless it already has a place: the innermost one is the most exact.
     pub(crate) fn at(mut self, span: &Span) -> Self {
         self.0.span.get_or_insert_with(|| span.clone());
         self

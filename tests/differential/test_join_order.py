@@ -86,7 +86,7 @@ def test_a_condition_that_can_fail_meets_no_new_rows(tables):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT count(*), sum(c.id) FROM a JOIN c ON a.k = c.id LEFT JOIN b x ON x.id = c.g"
+        "SELECT count(*), sum(c.id) FROM c JOIN a ON a.k = c.id LEFT JOIN b x ON x.id = c.g"
         " WHERE a.id IN (SELECT id + 20000 FROM b)",
         "SELECT a.id, c.id AS other FROM a JOIN c ON a.k = c.id JOIN b ON b.g = c.g ORDER BY c.id, a.id DESC LIMIT 1",
         "SELECT count(*) FROM a JOIN (SELECT id, g FROM c WHERE g < 2) y ON y.id = a.k JOIN b ON b.id = y.id"

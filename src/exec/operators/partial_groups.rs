@@ -17,7 +17,7 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
+use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, RecordOutput};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties, replace_children_if_necessary,
@@ -152,13 +152,12 @@ impl Grouper {
         if keys.is_empty() {
             return Ok(RecordBatch::new_empty(schema));
         }
-        self.metrics.record_output(keys.len());
         let mut columns = vec![cast(&keys, schema.field(0).data_type())?];
         for (accumulator, call) in self.accumulators.iter_mut().zip(self.stock.aggr_expr()) {
             columns.extend(std::mem::replace(accumulator, call.create_groups_accumulator()?).state(EmitTo::All)?);
         }
         self.reservation.free();
-        Ok(RecordBatch::try_new(schema, columns)?)
+        Ok(RecordBatch::try_new(schema, columns)?.record_output(&self.metrics))
     }
 }
 

@@ -42,7 +42,12 @@ impl Dialect {
                 [SessionStateDefaults::default_scalar_functions(), vec![fingerprint::function()]].concat(),
             )
             .with_higher_order_functions(SessionStateDefaults::default_higher_order_functions())
-            .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+            .with_aggregate_functions(
+                SessionStateDefaults::default_aggregate_functions()
+                    .into_iter()
+                    .map(exact::with_safe_percentile)
+                    .collect(),
+            )
             .with_window_functions(SessionStateDefaults::default_window_functions())
             .with_analyzer_rule(Arc::new(exact::Subqueries))
             .with_table_function_list(SessionStateDefaults::default_table_functions())

@@ -2,6 +2,7 @@
 
 mod fit;
 mod functions;
+mod percentile;
 mod subqueries;
 mod total;
 
@@ -26,6 +27,7 @@ use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 pub(crate) use self::fit::{Fit, fit};
 pub(crate) use self::functions::{Exact, as_written};
+pub(super) use self::percentile::with_safe_percentile;
 pub(super) use self::subqueries::Subqueries;
 #[cfg(feature = "cluster")]
 pub(crate) use self::total::Total;
