@@ -36,6 +36,11 @@ class Node:
     def holds_rows(self):
         return any(name.endswith(".arrow") for _, _, names in os.walk(self.folder) for name in names)
 
+    def jobs(self):
+        """Those of which it holds rows. Their folders lie in its own, which has a random name."""
+        found = (Path(folder).relative_to(self.folder) for folder, _, names in os.walk(self.folder) if names)
+        return {folder.parts[1] for folder in found if len(folder.parts) > 2}
+
     def has_open(self, path):
         return any(os.path.realpath(link) == str(path) for link in Path(f"/proc/{self.process.pid}/fd").iterdir())
 
@@ -86,9 +91,9 @@ class Project:
     def locally(self):
         return Project(self.folder)
 
-    def start(self, *arguments):
+    def start(self, *arguments, merged=False):
         command = [LINEAL, "--project", self.folder, *(["--cluster", self.cluster.url] if self.cluster else [])]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT if merged else subprocess.PIPE}
         return subprocess.Popen([*command, *arguments], cwd=self.folder, encoding="utf-8", **pipes)
 
     def attempt(self, *arguments):

@@ -3,9 +3,10 @@
 import json
 import signal
 import socket
+import subprocess
 
 import pytest
-from local_cluster import STAYS, Project
+from local_cluster import LINEAL, STAYS, Project, succeeded
 from minio_server import running_minio
 
 GRAPH = """<Graph>
@@ -98,6 +99,22 @@ def test_workers_reach_s3_with_their_own_keys(tmp_path_factory, own_cluster):
         home.write({"lineal.yaml": "{}"})
         ran = project.attempt("sql", "SELECT sum(n) AS s FROM t")
         assert ran.returncode == 1 and "S3 connections" in ran.stderr
+
+
+def test_a_server_sends_its_plans(tmp_path, own_cluster, monkeypatch):
+    project = Project(tmp_path, own_cluster).write({"lineal.yaml": "sources: {t: {path: in.csv}}", "in.csv": NUMBERS})
+    server = project.start("serve", "--flight", "127.0.0.1:0", merged=True)
+    try:
+        monkeypatch.setenv("LINEAL_KEY", next(line for line in server.stdout if "admin key" in line).split()[-1])
+        url = next(line for line in server.stdout if "Flight SQL listens" in line).split()[-1]
+        ask = [LINEAL, "--connect", url, "sql", "--format", "csv", "SELECT sum(n) AS s FROM t"]
+        assert "has no workers" in subprocess.run(ask, capture_output=True, text=True, timeout=120).stderr
+        own_cluster.add_worker()
+        ran = subprocess.run(ask, capture_output=True, text=True, timeout=120)
+        assert succeeded(ran) == f"s\n{sum(range(20_000))}\n"
+    finally:
+        server.kill()
+        server.communicate()
 
 
 def test_a_cluster_without_workers_is_an_error(tmp_path, own_cluster):

@@ -108,3 +108,28 @@ def test_an_interrupted_query_frees_its_worker(tmp_path, tpch, own_cluster):
     assert "cancelled" in finish(running).stderr
     wait_for(worker.is_idle, "the worker to stop")
     assert project.sql(f"SELECT max(l_linenumber) AS n FROM {lineitem}") == "n\n7\n"
+
+
+def test_the_loss_of_every_worker_fails_the_run_and_publishes_nothing(tmp_path, tpch, own_cluster):
+    worker, project = own_cluster.add_worker(), Project(tmp_path, own_cluster)
+    running = etl(project, tpch)
+    wait_for(lambda: worker.has_open(tpch / "lineitem.csv"), "a reader")
+    worker.kill()
+    ran = finish(running)
+    assert ran.returncode == 1 and "worker" in ran.stderr, ran.stderr
+    assert not (project.folder / "out.csv").exists()
+
+
+def test_a_job_that_shuffles_by_chance_starts_again_when_a_worker_is_killed(tmp_path, tpch, own_cluster):
+    """Each run of the first stage sends a row to another partition, so a mix of two would lose or repeat some."""
+    victim, survivor = own_cluster.add_worker(), own_cluster.add_worker()
+    project, lineitem = Project(tmp_path, own_cluster), f"'{tpch}/lineitem.parquet'"
+    groups = f"SELECT random() AS chance, l_orderkey * 10 + l_linenumber AS id FROM {lineitem} GROUP BY 1, 2"
+    counts = "SELECT count(*) AS n, count(DISTINCT id) AS ids"
+    running = project.start("sql", "--format", "csv", f"{counts} FROM ({groups})")
+    (first,) = wait_for(victim.jobs, "a shuffle")
+    victim.kill()
+    wait_for(lambda: survivor.jobs() - {first} or running.poll() is not None, "a second job")
+    assert survivor.jobs() - {first}
+    rows = project.locally().sql(f"SELECT count(*) FROM {lineitem}").split()[1]
+    assert succeeded(finish(running)) == f"n,ids\n{rows},{rows}\n"
