@@ -46,7 +46,8 @@ def test_groups_on_one_integer(table, key):
         "SELECT k2, count(*) AS n FROM t WHERE v = 4 GROUP BY 1",
         "SELECT k2, any_value(v ORDER BY v DESC NULLS FIRST) AS v FROM t GROUP BY 1",
         "SELECT any_value(v ORDER BY v DESC NULLS FIRST) FILTER (WHERE v IS DISTINCT FROM 10) AS v FROM t",
-        "SELECT count(p) AS n, sum(p)::BIGINT AS total, sum(q)::BIGINT AS other FROM (SELECT quantile_cont(v, 0.5) AS p,"
+        "SELECT count(p) AS n, sum(p)::BIGINT AS total, sum(q)::BIGINT AS other"
+        " FROM (SELECT quantile_cont(v, 0.5) AS p,"
         " percentile_cont(1) WITHIN GROUP (ORDER BY id DESC) AS q FROM t WHERE id < 300000 GROUP BY k0, s)",
         "SELECT d - (d - 1.5) AS a, 2 - d * d AS b, d + NULL AS c FROM t WHERE id < 2000",
         "SELECT sum(d * 123456789012345678901.5 + d) AS wide FROM t",

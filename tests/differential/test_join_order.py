@@ -105,3 +105,22 @@ def test_a_filter_made_at_run_time_loses_no_row(tmp_path, sql):
         json.dumps({"sources": {name: {"path": f"{name}.parquet"} for name in "abc"}})
     )
     assert list(lineal_results(tmp_path, [sql])) == [counted(peer.execute(sql).fetchall())]
+
+
+@pytest.mark.parametrize("kind", ["INNER", "FULL"])
+def test_a_hashed_side_whose_text_comes_in_many_buffers(tmp_path, kind):
+    peer = duckdb.connect(config={"threads": 1})
+    texts = ", ".join(f"nullif(repeat('é', id % {10 + n}) || id, '{n * 10}') AS t{n}" for n in range(8))
+    tables = {"hashed": f"id // 2 AS k, {texts} FROM range(200000)", "other": "id * 3 % 150000 AS k FROM range(400000)"}
+    for name, rows in tables.items():
+        peer.execute(f"CREATE TABLE {name} AS SELECT {rows} AS r(id)")
+        peer.execute(f"COPY {name} TO '{tmp_path / name}.parquet' (ROW_GROUP_SIZE 2048)")
+    (tmp_path / "lineal.yaml").write_text(
+        json.dumps({"sources": {name: {"path": f"{name}.parquet"} for name in tables}})
+    )
+    digest = f"md5(concat_ws('/', h.k, o.k, {', '.join(f't{n}' for n in range(8))}))"
+    sql = f"""SELECT left(d, 2), count(*), min(d), max(d)
+              FROM (SELECT {digest} AS d FROM hashed h {kind} JOIN other o ON o.k = h.k) GROUP BY 1"""
+    found, plans = lineal_results(tmp_path, [sql, f"EXPLAIN {sql}"])
+    assert any("MergeText" in text for _, text in plans)
+    assert found == counted(peer.execute(sql).fetchall())

@@ -2,6 +2,7 @@
 //! text, and takes a join to be as small as its smaller input.
 
 mod choice;
+mod hashed_text;
 mod order;
 mod selectivity;
 mod size;
@@ -13,6 +14,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{JoinType, LogicalPlan};
 
 pub(super) use self::choice::{Estimated, RowEstimate, UseEstimates, filter_before_groups};
+pub(super) use self::hashed_text::merge_hashed_text;
 use self::order::Region;
 use self::size::Size;
 

@@ -34,7 +34,7 @@ use super::small_decimals::with_small_decimals;
 use super::sort::StableSort;
 use super::spool::SpoolScan;
 use crate::error::Result;
-use crate::exec::joins::{self, Estimated, RowEstimate, UseEstimates, filter_before_groups};
+use crate::exec::joins::{self, Estimated, RowEstimate, UseEstimates, filter_before_groups, merge_hashed_text};
 use crate::exec::session::Mode;
 use crate::job::{Fence, Runs, SpoolSource};
 use crate::operator::{Operator, OperatorExec, Plan};
@@ -134,6 +134,7 @@ pub(in crate::exec) fn physical_rules(mode: Mode) -> Vec<Rule> {
     rules.extend(replacing(mode.keeps_order, "FusePerRow", fuse_per_row));
     rules.extend(replacing(!mode.keeps_order, "FilterBeforeGroups", filter_before_groups));
     rules.extend(replacing(!mode.keeps_order, "PartialGroups", partial_groups));
+    rules.extend(replacing(true, "MergeText", merge_hashed_text));
     rules
 }
 
