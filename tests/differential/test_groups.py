@@ -49,6 +49,11 @@ def test_groups_on_one_integer(table, key):
         "SELECT count(p) AS n, sum(p)::BIGINT AS total, sum(q)::BIGINT AS other"
         " FROM (SELECT quantile_cont(v, 0.5) AS p,"
         " percentile_cont(1) WITHIN GROUP (ORDER BY id DESC) AS q FROM t WHERE id < 300000 GROUP BY k0, s)",
+        "SELECT k2, (quantile_cont(id, 0.25) * 4)::BIGINT AS p"
+        " FROM (SELECT * FROM t UNION ALL SELECT * FROM t WHERE v = 1) GROUP BY 1",
+        "SELECT v IN (SELECT k2 FROM t WHERE id < 4) AS among, count(*) AS n FROM t WHERE id < 900 GROUP BY 1",
+        "SELECT k2, sum(CASE WHEN v NOT IN (SELECT id FROM t WHERE id < 4) THEN 1 ELSE 0 END)::BIGINT AS n,"
+        " max((SELECT count(*) FROM t u WHERE u.id = t.v)) AS m FROM t WHERE id < 900 GROUP BY 1",
         "SELECT d - (d - 1.5) AS a, 2 - d * d AS b, d + NULL AS c FROM t WHERE id < 2000",
         "SELECT sum(d * 123456789012345678901.5 + d) AS wide FROM t",
         "SELECT d * 2 AS twice, count(*) AS n FROM (SELECT d FROM t ORDER BY d * 2 LIMIT 5000) GROUP BY 1",

@@ -12,8 +12,8 @@ use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    BinaryExpr, Expr, ExprSchemable, FetchType, LogicalPlan, LogicalPlanBuilder, Operator, SkipType, exists, ident,
-    lit, scalar_subquery,
+    BinaryExpr, Expr, ExprSchemable, FetchType, LogicalPlan, LogicalPlanBuilder, Operator, Projection, SkipType,
+    exists, ident, lit, scalar_subquery,
 };
 use datafusion::optimizer::AnalyzerRule;
 
@@ -40,9 +40,36 @@ impl AnalyzerRule for Subqueries {
                 Place { schema: merge_schema(&node.inputs()), is_filter: matches!(node, LogicalPlan::Filter(_)) };
             let names = NamePreserver::new(&node);
             node.map_expressions(|expr| Ok(Transformed::yes(names.save(&expr).restore(place.condition(expr)?))))?
+                .map_data(with_values_below_groups)?
                 .map_data(LogicalPlan::recompute_schema)
         };
         plan.transform_up_with_subqueries(rewrite_node).data()
+    }
+}
+
+/// DataFusion makes no join of a correlated value among the keys of a group, or the arguments of its aggregates.
+fn with_values_below_groups(node: LogicalPlan) -> Result<LogicalPlan> {
+    let LogicalPlan::Aggregate(groups) = &node else { return Ok(node) };
+    let (input, names) = (Arc::clone(&groups.input), NamePreserver::new(&node));
+    let mut columns: Vec<Expr> = input.schema().iter().map(Expr::from).collect();
+    let mut moved = |expr: Expr| match &expr {
+        Expr::ScalarSubquery(value) if is_correlated(&value.subquery) => {
+            let name = format!("{VALUE}{}", columns.len());
+            columns.push(expr.alias(&name));
+            Ok(Transformed::yes(ident(name)))
+        }
+        _ => Ok(Transformed::no(expr)),
+    };
+    let node = node.map_expressions(|expr| {
+        let name = names.save(&expr);
+        Ok(expr.transform_up(&mut moved)?.update_data(|expr| name.restore(expr)))
+    })?;
+    match node.data {
+        LogicalPlan::Aggregate(mut groups) if node.transformed => {
+            groups.input = Arc::new(LogicalPlan::Projection(Projection::try_new(columns, input)?));
+            Ok(LogicalPlan::Aggregate(groups))
+        }
+        same => Ok(same),
     }
 }
 
