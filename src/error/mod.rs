@@ -278,7 +278,10 @@ pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 
 /// A path as messages show it: from the working directory, if it lies below.
 pub(crate) fn shown_path(path: &Path) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
+    shown_from(&std::env::current_dir().unwrap_or_default(), path)
+}
+
+pub(crate) fn shown_from(here: &Path, path: &Path) -> String {
     path.strip_prefix(here).ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).display().to_string()
 }
 

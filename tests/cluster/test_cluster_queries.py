@@ -114,6 +114,7 @@ def test_a_fault_is_not_lost(shop, query, cause):
     for project in (shop, shop.locally()):
         ran = project.attempt("sql", query)
         assert ran.returncode == 1 and cause in ran.stderr.lower() and STAYS not in ran.stderr
+        assert "the cluster failed" not in ran.stderr
 
 
 def test_a_join_that_outgrows_a_worker_spills_and_keeps_its_rows(tmp_path, tpch, own_cluster):

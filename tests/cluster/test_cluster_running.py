@@ -50,6 +50,24 @@ def test_rejected_rows_are_counted_and_told(project):
     assert project.locally().sql("SELECT rows_read, rows, rows_rejected FROM lineal.steps").endswith("3,2,1\n")
 
 
+def test_a_rejected_row_names_its_file_as_it_does_here(project):
+    fields = {"row": "long", "field": "integer", "text": "string", "cause": "string", "file": "string"}
+    metadata = "".join(f'<Field name="{name}" type="{kind}"/>' for name, kind in fields.items())
+    rejecting = f"""<Graph>
+      <Global><Metadata id="m"><Field name="n" type="integer"/></Metadata>
+      <Metadata id="e">{metadata}</Metadata></Global>
+      <Phase>
+        <Node id="read" type="FLAT_FILE_READER" fileURL="in.csv" dataPolicy="controlled"/>
+        <Node id="good" type="TRASH"/><Node id="bad" type="FLAT_FILE_WRITER" fileURL="bad.csv"/>
+        <Edge id="a" fromNode="read:0" toNode="good:0" meta="m"/>
+        <Edge id="b" fromNode="read:1" toNode="bad:0" meta="e"/>
+      </Phase>
+    </Graph>"""
+    ran = project.write({"g.grf": rejecting, "in.csv": "1\nx\n"}).attempt("run", "g.grf")
+    assert ran.returncode == 0, ran.stderr
+    assert (project.folder / "bad.csv").read_text().endswith(",in.csv\n")
+
+
 def test_an_interpreted_script_runs_here_and_says_so(project):
     ran = graph(project, "3\n", "$out.0.n = 1; while ($in.0.n > $out.0.n) $out.0.n *= 2;").attempt("run", "g.grf")
     assert f"{STAYS}, since it has an interpreted script" in ran.stderr

@@ -241,7 +241,7 @@ fn local_because(operator: &str) -> String {
         "RemoteScan" => "it reads a database".to_owned(),
         "JsonScan" => "it reads JSON".to_owned(),
         "ArrowScan" => "it reads Arrow files".to_owned(),
-        "RecursiveQueryExec" => "it is recursive".to_owned(),
+        "RecursiveQueryExec" | "WorkTableExec" => "it is recursive".to_owned(),
         other => format!("the workers do not have its operator {other}"),
     }
 }

@@ -20,6 +20,7 @@ pub(super) struct Reader {
     options: ReadOptions,
     span: Option<Placed>,
     columns: Vec<usize>,
+    working_folder: String,
 }
 
 impl Reader {
@@ -38,11 +39,12 @@ impl Reader {
             }
         }
         let layout = Arc::unwrap_or_clone(layout);
-        Ok(Self { name, files, layout, options, span: span.map(Placed), columns: scan.columns.clone() })
+        let (columns, working_folder) = (scan.columns.clone(), scan.working_folder.to_string_lossy().into_owned());
+        Ok(Self { name, files, layout, options, span: span.map(Placed), columns, working_folder })
     }
 
     pub fn into_scan(self, connections: &Connections) -> Result<FlatScan> {
-        let Self { name, files, layout, options, span, columns } = self;
+        let Self { name, files, layout, options, span, columns, working_folder } = self;
         let same = |(location, bytes): (String, u64)| {
             let pattern = FilePattern::of(&location, Path::new(""), connections)?;
             match &pattern.find()?[..] {
@@ -51,9 +53,9 @@ impl Reader {
             }
         };
         let files = files.into_iter().map(same).collect::<Result<_>>()?;
-        FlatScan::new(
-            FlatTable { name, files, layout: Arc::new(layout), options, span: span.map(|span| span.0) },
-            columns,
-        )
+        let table = FlatTable { name, files, layout: Arc::new(layout), options, span: span.map(|span| span.0) };
+        let mut scan = FlatScan::new(table, columns)?;
+        scan.working_folder = working_folder.into();
+        Ok(scan)
     }
 }

@@ -8,6 +8,7 @@ use ballista_core::JobId;
 use ballista_core::error::BallistaError;
 use ballista_core::serde::protobuf::ShuffleWritePartition;
 use ballista_executor::execution_engine::{DefaultExecutionEngine, ExecutionEngine, QueryStageExecutor};
+use datafusion::arrow::error::ArrowError;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
 use datafusion::execution::config::SessionConfig;
@@ -96,6 +97,14 @@ fn own_fault(error: &DataFusionError) -> Option<Error> {
         DataFusionError::External(cause) if let Some(ballista) = cause.downcast_ref::<BallistaError>() => {
             match ballista {
                 BallistaError::DataFusionError(inner) => own_fault(inner),
+                BallistaError::ArrowError(cause)
+                    if !matches!(
+                        **cause,
+                        ArrowError::IoError(..) | ArrowError::IpcError(_) | ArrowError::ExternalError(_)
+                    ) =>
+                {
+                    Some(Error::data(cause.to_string()))
+                }
                 _ => None,
             }
         }

@@ -1,6 +1,7 @@
 //! Takes parsed blocks in file order, mends wrong cuts, and applies the limits and the data policy.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
@@ -18,7 +19,7 @@ use super::block_parser::{BadRow, BlockParser, ParsedBlock};
 use super::blocks::{BLOCK_BYTES, Block, Blocks, MAX_RECORD_BYTES, Source, record_too_long};
 use super::{BadRows, FlatTable, REJECT_COLUMNS};
 use crate::connect::files::FilePattern;
-use crate::error::{Error, Result, shown_path, shown_value};
+use crate::error::{Error, Result, shown_from, shown_value};
 use crate::operator::{Batches, Monitor, Operator, Plan, ReaderState, RowCounts, Threads, batch_of};
 
 const MOST_LOGGED: u64 = 10;
@@ -27,6 +28,8 @@ const MOST_LOGGED: u64 = 10;
 pub(crate) struct FlatScan {
     pub table: FlatTable,
     pub columns: Vec<usize>,
+    /// A rejected row names its file from here, also when another machine reads it.
+    pub working_folder: PathBuf,
     schema: SchemaRef,
     pub(super) parser: BlockParser,
     pub(super) block_bytes: usize,
@@ -40,6 +43,7 @@ impl FlatScan {
             schema: Arc::new(table.schema().project(&columns)?),
             table,
             columns,
+            working_folder: std::env::current_dir().unwrap_or_default(),
             parser,
             block_bytes: BLOCK_BYTES,
         })
@@ -212,7 +216,10 @@ impl Reading {
             1 => Arc::new(rows.map(|bad| bad.map(|bad| bad.fault.field as i32 + 1)).collect::<Int32Array>()),
             2 => Arc::new(rows.map(|bad| bad.map(|bad| &bad.text)).collect::<StringViewArray>()),
             3 => Arc::new(rows.map(|bad| bad.map(|bad| self.cause(bad))).collect::<StringViewArray>()),
-            _ => Arc::new(rows.map(|bad| bad.map(|_| shown_path(&file.path))).collect::<StringViewArray>()),
+            _ => Arc::new(
+                rows.map(|bad| bad.map(|_| shown_from(&self.scan.working_folder, &file.path)))
+                    .collect::<StringViewArray>(),
+            ),
         }
     }
 
