@@ -20,7 +20,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("check old-project/graph", "See which of a folder's graphs will run"),
     ("explain revenue", "Show a transform's plan"),
     ("verify revenue", "Prove that an incremental table equals a rebuild"),
-    ("lineage revenue.total --upstream", "Trace a column to its sources"),
+    ("lineage revenue.revenue --upstream", "Trace a column to its sources"),
     ("lineage --format mermaid -o lineage.mmd", "Draw the whole project"),
     ("impact orders.total", "See what depends on a column"),
     ("impact --since origin/main", "Fail a branch that breaks a reader"),
@@ -37,8 +37,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("demo", "Make the sample in lineal-demo"),
     ("init shop", "Start a project in the folder shop"),
     ("vacuum --keep \"7 days\"", "Keep a week of versions"),
-    ("completions bash > ~/.local/share/bash-completion/completions/lineal", "Install them for Bash"),
-    ("completions fish > ~/.config/fish/completions/lineal.fish", "Install them for fish"),
+    ("completions bash > ~/.lineal.bash", "Write them for Bash, and `source` that file in ~/.bashrc"),
+    ("completions fish | source", "Load them in fish"),
 ];
 
 const FIRST_STEPS: &[(&str, &str)] = &[
@@ -50,7 +50,11 @@ const FIRST_STEPS: &[(&str, &str)] = &[
 pub fn added_to(command: Command) -> Command {
     command.after_help(section(FIRST_STEPS.iter())).mut_subcommands(|command| {
         let help = section(of(command.get_name()));
-        command.after_help(help)
+        let name = command.get_name().to_owned();
+        command.after_help(help).mut_subcommands(|inner| {
+            let own: Vec<_> = of(&name).filter(|(line, _)| line.split(' ').nth(1) == Some(inner.get_name())).collect();
+            if own.is_empty() { inner } else { inner.after_help(section(own.into_iter())) }
+        })
     })
 }
 
@@ -82,7 +86,7 @@ mod tests {
     fn every_example_is_a_valid_command_line() {
         for (line, _) in EXAMPLES.iter().chain(FIRST_STEPS) {
             let words = shlex::split(&format!("lineal {line}")).unwrap();
-            match Arguments::try_parse_from(words.into_iter().take_while(|word| word != ">")) {
+            match Arguments::try_parse_from(words.into_iter().take_while(|word| word != ">" && word != "|")) {
                 Ok(arguments) => assert_eq!(arguments.conflict(), None, "{line}"),
                 Err(error) => assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{line}: {error}"),
             }
