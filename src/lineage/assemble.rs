@@ -234,14 +234,23 @@ impl Graph {
             self.nodes.iter().enumerate().filter(|(_, node)| !node.paths.is_empty()).collect();
         for &(source, written) in files.iter().filter(|(_, node)| !node.writers.is_empty()) {
             let takes_in = |node: &Node| node.paths.iter().any(|pattern| covers(pattern, &written.paths[0]));
-            // Any file may have a name like those of the parts, so its columns must fit too.
+            let fits = |node: &Node| {
+                (node.is_read_by_position && node.columns.len() == written.columns.len())
+                    || written.columns.is_empty()
+                    || node.columns.iter().all(|own| written.column(&own.name).is_some())
+            };
+            // It may be cut at another delimiter, or have been written by an earlier graph.
+            let resembles = |node: &Node| {
+                let is_written = |name: &str| written.column(name).is_some();
+                let is_in_header = |name: &str| name.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_written);
+                node.is_read_by_position
+                    || node.columns.iter().any(|own| is_written(&own.name) || is_in_header(&own.name))
+            };
+            // Any file may have a name like those of the parts, so its columns count too.
             let is_part = |target: usize, node: &Node| {
-                let fits_by_place = node.is_read_by_position && node.columns.len() == written.columns.len();
                 node.writers.is_empty()
                     && node.paths.iter().any(|path| overlap(path, &written.paths[0]))
-                    && (fits_by_place
-                        || written.columns.is_empty()
-                        || node.columns.iter().all(|own| written.column(&own.name).is_some()))
+                    && (fits(node) || resembles(node))
                     && !self.edges.iter().any(|edge| (edge.source.node, edge.target.node) == (target, source))
             };
             let readers =
@@ -259,7 +268,7 @@ impl Graph {
                     is_masked: false,
                     work: None,
                 };
-                match pairs.filter(|pairs| !pairs.is_empty()) {
+                match pairs.filter(|pairs| !pairs.is_empty() && (takes_in(reader) || fits(reader))) {
                     Some(pairs) => self.edges.extend(
                         pairs.into_iter().enumerate().map(|(to, from)| edge(Some(from), Some(to), Role::Identity)),
                     ),

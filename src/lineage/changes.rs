@@ -1,6 +1,6 @@
 //! How a project differs from an earlier one. A change is breaking if something uses what it changes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use datafusion::arrow::array::RecordBatch;
 
@@ -13,7 +13,7 @@ use crate::planner::graph::lacks_parameter;
 use crate::planner::sql::type_name;
 use crate::planner::transforms::{common, holds};
 use crate::project::Dataset;
-use crate::project::transforms::{Header, MissingColumns, NewColumns};
+use crate::project::transforms::{Header, Materialize, MissingColumns, NewColumns};
 
 struct Change {
     is_breaking: bool,
@@ -48,14 +48,18 @@ fn is_defined(node: &Node) -> bool {
     !node.writers.is_empty() || ["source", "exposure"].contains(&node.kind)
 }
 
-/// Of the transform that writes an incremental table or a history.
-fn header_going_on<'g>(graph: &'g Graph, node: &Node) -> Option<&'g Header> {
-    node.writers.iter().filter_map(|&work| graph.works[work].header.as_ref()).find(|own| own.materialize.goes_on())
+/// Of the transform that writes a table.
+fn header_of<'g>(graph: &'g Graph, node: &Node) -> Option<&'g Header> {
+    node.writers.iter().find_map(|&work| graph.works[work].header.as_ref())
 }
 
-/// Its query, or else its whole file.
-fn written(graph: &Graph, work: &Work) -> Option<Vec<u8>> {
-    work.text.clone().map(String::into_bytes).or_else(|| std::fs::read(graph.root.join(work.file.as_ref()?)).ok())
+/// Its query, or else its files.
+fn written(graph: &Graph, work: &Work) -> Vec<Option<Vec<u8>>> {
+    let read = |file: &String| std::fs::read(graph.root.join(file)).ok();
+    match &work.text {
+        Some(text) => vec![Some(text.clone().into_bytes())],
+        None => work.file.iter().chain(&work.included_files).map(read).collect(),
+    }
 }
 
 struct Comparison<'c> {
@@ -85,20 +89,21 @@ impl Comparison<'_> {
         self.new.reached(&after).into_iter().filter(|name| before.contains(name)).map(str::to_owned).collect()
     }
 
+    /// What still names a removed dataset, or a pattern that took it in, is broken, or reads what nothing refreshes.
+    fn remaining_readers(&self, removed: usize) -> Vec<String> {
+        let links = self.old.nodes[removed].outgoing.iter().map(|&edge| &self.old.edges[edge]);
+        let patterns = links.map(|edge| edge.target.node).filter(|&node| self.old.nodes[node].writers.is_empty());
+        let read = patterns.filter(|&node| !self.old.nodes[node].paths.is_empty()).chain([removed]);
+        let roots: BTreeSet<Spot> = read.filter_map(|node| self.successor(node)).map(Spot::whole).collect();
+        self.new.reached(&self.new.downstream(&Vec::from_iter(roots))).into_iter().map(str::to_owned).collect()
+    }
+
     fn node(&mut self, position: usize) {
         let before = &self.old.nodes[position];
         let successor = self.successor(position);
         let Some(next) = successor.filter(|&next| is_defined(&self.new.nodes[next]) || !is_defined(before)) else {
             if is_defined(before) {
-                // What still names it is broken, or reads a table that nothing refreshes.
-                let readers = successor.map(|next| {
-                    self.new
-                        .reached(&self.new.downstream(&[Spot::whole(next)]))
-                        .into_iter()
-                        .map(str::to_owned)
-                        .collect()
-                });
-                self.judge(&before.name, format!("the {} is removed", before.kind), readers.unwrap_or_default());
+                self.judge(&before.name, format!("the {} is removed", before.kind), self.remaining_readers(position));
             }
             return;
         };
@@ -133,8 +138,18 @@ impl Comparison<'_> {
                 affected(self, Spot::whole(position), Spot::whole(next)),
             );
         }
-        if let (Some(_), Some(header)) = (header_going_on(self.old, before), header_going_on(self.new, after)) {
-            self.drift(before, after, header);
+        if let (Some(earlier), Some(header)) = (header_of(self.old, before), header_of(self.new, after)) {
+            match (earlier.materialize, header.materialize) {
+                (Materialize::History, Materialize::History)
+                | (Materialize::Table | Materialize::Incremental, Materialize::Incremental) => {
+                    self.drift(before, after, header);
+                }
+                (Materialize::History, _) | (Materialize::Incremental, Materialize::History) => {
+                    let what = "the next run stops, unless it is a full refresh".to_owned();
+                    self.add(true, &after.name, what, vec![after.name.clone()]);
+                }
+                _ => {}
+            }
         }
         let is_moved = |(index, column): (usize, &Column)| after.column(&column.name).is_some_and(|now| now != index);
         if after.is_read_by_position

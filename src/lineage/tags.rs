@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::Definitions;
-use super::graph::{Graph, Spot};
+use super::graph::{Graph, Node, Spot};
 use super::trace::Role;
-use crate::connect::files::covers;
+use crate::connect::files::{covers, overlap};
 use crate::error::{Error, Result};
 use crate::project::{DEFAULT_SCHEMA, Dataset, file_name_in};
 
@@ -56,6 +56,11 @@ impl Graph {
         reach
     }
 
+    fn surely_flows(&self, source: Spot, target: Spot) -> bool {
+        let mut edges = self.nodes[target.node].incoming.iter().map(|&edge| &self.edges[edge]);
+        edges.any(|edge| (edge.source, edge.target) == (source, target) && edge.role != Role::Unknown)
+    }
+
     /// The faults of `lineal.yaml`, and each tag that reaches a target which forbids it. With the dataset that each is about.
     pub fn violations(&self, definitions: &Definitions) -> Vec<(Option<&Dataset>, Error)> {
         let dataset = |node: usize| &self.nodes[node].dataset;
@@ -83,8 +88,15 @@ impl Graph {
                 let spellings = [pattern.to_lowercase(), file_name_in(&self.root, pattern).to_lowercase()];
                 let matches = |name: &String| spellings.iter().any(|lower| covers(lower, &name.to_lowercase()));
                 let is_in_default = |node: usize| matches!(dataset(node), Dataset::Table(name) if name.is_bare() && matches(&format!("{DEFAULT_SCHEMA}.{name}")));
+                // Some of a partitioned output's files may be there.
+                let may_write = |node: &Node| {
+                    let crosses = |path: &String| spellings.iter().any(|lower| overlap(lower, &path.to_lowercase()));
+                    !node.writers.is_empty() && node.paths.iter().any(crosses)
+                };
                 let by_pattern = (0..self.nodes.len()).filter(|&node| {
-                    is_in_default(node) || self.nodes[node].paths.iter().chain([&self.nodes[node].name]).any(matches)
+                    is_in_default(node)
+                        || may_write(&self.nodes[node])
+                        || self.nodes[node].paths.iter().chain([&self.nodes[node].name]).any(matches)
                 });
                 let nodes: BTreeSet<usize> =
                     by_pattern.chain(self.find(pattern).into_iter().flatten().map(|spot| spot.node)).collect();
@@ -110,11 +122,11 @@ impl Graph {
             };
             let spots = (0..self.nodes[node].columns.len()).map(Some).chain([None]).map(|column| Spot { node, column });
             for spot in spots.filter(|spot| reach.contains_key(spot)) {
-                let mut chain: Vec<String> =
-                    std::iter::successors(Some(spot), |spot| reach[spot]).map(|spot| self.spot_name(spot)).collect();
+                let mut chain: Vec<Spot> = std::iter::successors(Some(spot), |spot| reach[spot]).collect();
                 chain.reverse();
                 let verb =
-                    if spot.column.is_some() || self.nodes[node].kind == "exposure" { "reaches" } else { "may reach" };
+                    if chain.windows(2).all(|hop| self.surely_flows(hop[0], hop[1])) { "reaches" } else { "may reach" };
+                let chain: Vec<String> = chain.into_iter().map(|spot| self.spot_name(spot)).collect();
                 let message = format!(
                     "`{tag}` {verb} `{}` unmasked, where it is forbidden: {}",
                     self.spot_name(spot),

@@ -32,6 +32,8 @@ pub(crate) struct Work {
     pub(super) outputs: Vec<Output>,
     /// Of a definition that cannot be planned: what it names.
     pub(super) mentions: BTreeSet<Dataset>,
+    /// Of a graph that cannot be planned: its files of metadata, parameters and code, from the project's folder.
+    pub(super) included_files: Vec<String>,
     pub(super) fault: Option<Fault>,
     /// Of a flow: a server of each topic.
     pub(super) brokers: BTreeMap<String, String>,
@@ -79,6 +81,7 @@ impl Work {
             inputs,
             outputs,
             mentions,
+            included_files: Vec::new(),
             fault: None,
             brokers: BTreeMap::new(),
         }
@@ -149,7 +152,9 @@ impl Work {
         let file = project.file_name(path);
         let mut work =
             Self { fault: Some(Fault::Broken(error.clone())), ..Self::new(&file, Kind::Graph, Some(file.clone())) };
-        for (name, is_written) in graph::files_named(path, &project.root, vault) {
+        let named = graph::files_named(path, &project.root, vault);
+        work.included_files = named.included.iter().map(|path| project.file_name(path)).collect();
+        for (name, is_written) in named.data {
             let dataset = Dataset::File(project.file_name(name));
             if is_written {
                 work.outputs.push(Output { dataset, is_view: false, sink: 0, traced: None, plan: None });

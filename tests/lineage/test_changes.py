@@ -380,7 +380,8 @@ def partitioning_graph(excluded=""):
 
 
 @pytest.mark.parametrize(
-    ("path", "has_run"), [("out/part_0.csv", False), ("out/part_0.csv", True), ("out/*_0.csv", False)]
+    ("path", "has_run"),
+    [("out/part_0.csv", False), ("out/part_0.csv", True), ("out/*_0.csv", False), ("out/*_0.csv", True)],
 )
 def test_a_reader_of_one_partition_uses_its_columns(repository, path, has_run):
     repository.commit({"graphs/g.grf": partitioning_graph(), "transforms/r.sql": f"SELECT m FROM '{path}'"})
@@ -421,7 +422,72 @@ def test_a_change_that_stops_an_incremental_table(repository, columns, allowing)
         assert repository.changes(0)
 
 
-def test_a_wider_number_changes_its_text(repository):
-    repository.commit({"transforms/a.sql": "SELECT id FROM raw", "transforms/b.sql": "SELECT id::TEXT AS t FROM a"})
+@pytest.mark.parametrize("text", ["id::TEXT", "array_to_string([id], ',')"])
+def test_a_wider_number_changes_its_text(repository, text):
+    repository.commit({"transforms/a.sql": "SELECT id FROM raw", "transforms/b.sql": f"SELECT {text} AS t FROM a"})
     repository.write({"transforms/a.sql": "SELECT id::DECIMAL(21, 2) AS id FROM raw"})
     assert ("breaking", "b.t", "it is computed differently", "b") in repository.changes(1)
+
+
+@pytest.mark.parametrize(
+    ("graph", "path"),
+    [(copying_graph("data/n.txt", "out/n.csv"), "out/*.csv"), (partitioning_graph(), "out/part_0.csv")],
+)
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_an_output_that_is_read_through_a_pattern_is_removed(repository, graph, path, is_moved):
+    stale = "out/n.csv" if "*" in path else path
+    repository.commit({"graphs/g.grf": graph, "transforms/r.sql": f"SELECT n FROM '{path}'", stale: "n\n1\n"})
+    repository.write({"graphs/g.grf": graph.replace("out/", "elsewhere/") if is_moved else None})
+    assert ("the file is removed", "r") in [change[2:] for change in repository.changes(1)]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"), [("m.fmt", '"n"', '"m"'), ("g.prm", "A=1", "A=2"), ("t.js", "$in[0].n", "0")]
+)
+def test_an_edit_to_a_file_of_a_graph_that_needs_a_parameter(repository, file, old, new):
+    graph = """<Graph>
+      <Global>
+        <Metadata id="m" fileURL="m.fmt"/>
+        <GraphParameters>
+          <GraphParameter name="DAY" public="true"/><GraphParameterFile fileURL="g.prm"/>
+        </GraphParameters>
+      </Global>
+      <Phase>
+        <Node id="read" type="FLAT_FILE_READER" fileURL="n.txt"/>
+        <Node id="map" type="MAP" transformURL="t.js"/>
+        <Node id="write" type="FLAT_FILE_WRITER" fileURL="out/n.csv" outputFieldNames="true"/>
+        <Edge id="e0" fromNode="read:0" toNode="map:0" meta="m"/>
+        <Edge id="e1" fromNode="map:0" toNode="write:0" meta="m"/>
+      </Phase>
+    </Graph>"""
+    files = {
+        "m.fmt": '<Record><Field name="n" type="integer"/></Record>',
+        "g.prm": "A=1\n",
+        "t.js": "function transform() { $out[0].n = $in[0].n; return ALL; }",
+    }
+    repository.commit(files | {"graphs/g.grf": graph, "transforms/r.sql": "FROM 'out/n.csv'", "out/n.csv": "n\n1\n"})
+    repository.write({"n.txt": "5\n"})
+    assert repository.changes(0) == []
+    repository.write({file: files[file].replace(old, new)})
+    assert [change[:3] for change in repository.changes(1)] == [
+        ("breaking", "graphs/g.grf", "what it writes may have changed")
+    ]
+
+
+@pytest.mark.parametrize("old", ["view", "table", "incremental", "history"])
+@pytest.mark.parametrize("new", ["table", "incremental", "history"])
+def test_another_kind_of_table_is_breaking_just_if_the_run_stops(repository, old, new):
+    def transform(kind, columns):
+        key = "key: [id]" if kind in ("incremental", "history") else ""
+        return {"transforms/a.sql": f"/* lineal\nmaterialize: {kind}\n{key}\n*/\nSELECT {columns} FROM raw"}
+
+    stops = old == "history" or (old, new) in [
+        ("table", "incremental"),
+        ("incremental", "incremental"),
+        ("incremental", "history"),
+    ]
+    repository.commit(transform(old, "id"))
+    repository.run("run", "a")
+    repository.write(transform(new, "id, city"))
+    assert any(change[2].startswith("the next run stops") for change in repository.changes(int(stops))) == stops
+    repository.run("run", "a", status=int(stops))

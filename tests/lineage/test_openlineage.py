@@ -390,3 +390,25 @@ def test_the_static_export_lists_every_job_and_sends_nothing(project, receiver):
 
     project.run("run", "+totals")
     assert jobs["totals"]["outputs"][0]["facets"] == project.last("totals")["outputs"][0]["facets"]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "attributes", "value"),
+    [
+        ("in.txt", "${KEY}", "", "file:SECRET.csv"),
+        ("in.txt", "${KEY}", 'partitionKey="n"', "out/SECRET_#.csv"),
+        ("in.txt", "${KEY}", 'recordsPerFile="1"', "out/SECRET_$$.csv"),
+        ("in.txt", "${KEY}", "", "zip:(out/SECRET.zip)#a.csv"),
+        ("in.txt", "${KEY}", "", "gzip:(out/SECRET.z)"),
+        ("in.txt", "out/${KEY}", "", "../SECRET.csv"),
+        ("${KEY}", "out.csv", "", "SECRET.txt;in.txt"),
+    ],
+)
+def test_a_secure_location_is_masked_as_it_is_respelt(project, source, target, attributes, value):
+    secure = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
+    graph = copying_graph(source, target, parameters=secure)
+    graph = graph.replace("outputFieldNames", f'makeDirs="true" {attributes} outputFieldNames')
+    project.write({"graphs/g.grf": graph, "in.txt": "1\n", f"{SECRET}.txt": "2\n"})
+    ran = project.run("run", "g", "-p", f"KEY={value.replace('SECRET', SECRET)}")
+    assert project.lives() == {"graphs/g.grf": DONE}
+    assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr

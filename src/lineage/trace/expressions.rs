@@ -3,6 +3,7 @@
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::DFSchemaRef;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::utils::base_type;
 use datafusion::logical_expr::expr::{AggregateFunction, Case, Cast, ScalarFunction, TryCast, WindowFunction};
 use datafusion::logical_expr::{Expr, ExprSchemable, GroupingSet, SortExpr, Subquery, Volatility};
 
@@ -81,6 +82,9 @@ impl Tracer<'_> {
                 if field.data_type().is_string() =>
             {
                 origin.note(expr.get_type(schema).ok().as_ref().and_then(places))
+            }
+            Expr::ScalarFunction(call) if call.name() == "array_to_string" => {
+                origin.note(call.args[0].get_type(schema).ok().map(|list| base_type(&list)).as_ref().and_then(places))
             }
             Expr::ScalarSubquery(subquery) => self.subquery(subquery, Some(Role::Identity), &mut origin, schema, trace),
             Expr::InSubquery(test) => {

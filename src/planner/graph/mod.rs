@@ -10,7 +10,7 @@ mod switches;
 mod wiring;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use datafusion::logical_expr::LogicalPlan;
 
@@ -90,8 +90,16 @@ pub(crate) fn lacks_parameter(error: &Error) -> bool {
         && (message.ends_with("is required") || message.ends_with("the caller gave no value"))
 }
 
-/// As far as a graph that does not compile can be read: its files, each with whether it is written.
-pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> Vec<(String, bool)> {
+#[derive(Default)]
+pub(crate) struct NamedFiles {
+    /// Each with whether it is written.
+    pub data: Vec<(String, bool)>,
+    /// Of metadata, parameters, settings and code.
+    pub included: Vec<PathBuf>,
+}
+
+/// As far as a graph that does not compile can be read.
+pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> NamedFiles {
     let mut given = BTreeMap::new();
     let document = loop {
         match Document::read(path, &given, project, vault) {
@@ -99,12 +107,13 @@ pub(crate) fn files_named(path: &Path, project: &Path, vault: &Vault) -> Vec<(St
             // A parameter that has no value may stand for any name.
             Err(error) => match error.message().split('`').nth(1).filter(|_| lacks_parameter(&error)) {
                 Some(name) if given.insert(name.to_owned(), "*".to_owned()).is_none() => {}
-                _ => return Vec::new(),
+                _ => return NamedFiles::default(),
             },
         }
     };
     let (files, secrets) = (document.files(), document.parameters.secrets());
-    files.into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect()
+    let data = files.into_iter().map(|(file, is_written)| (secrets.mask(&file), is_written)).collect();
+    NamedFiles { data, included: document.included_files() }
 }
 
 fn plan(

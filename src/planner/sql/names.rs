@@ -161,7 +161,12 @@ impl Names<'_> {
         let Some(outline) = self.outline else { return read() };
         let cased: Vec<&String> = quoted.iter().filter(|name| name.contains(char::is_uppercase)).collect();
         let schema = outline.remembered(format!("{format:?} {text} {cased:?} {:?}", self.untyped), || {
-            outline.file_schema(paths.first().map_or("", String::as_str), read().map(|table| table.schema()), quoted)
+            outline.file_schema(
+                paths.first().map_or("", String::as_str),
+                read().map(|table| table.schema()),
+                quoted,
+                self.project,
+            )
         })?;
         Ok(match source {
             Some(name) => opaque(Dataset::Source(name.clone()), schema),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::logical_expr::TableSource;
 
-use crate::connect::files::{covers, overlap};
+use crate::connect::files::{FilePattern, FoundFile, covers, overlap};
 use crate::error::{Result, locked};
 use crate::job::{Job, Target};
 use crate::project::{Dataset, Project, Settings};
@@ -79,7 +79,13 @@ impl Outline {
         pattern: &str,
         found: Result<SchemaRef>,
         quoted: &BTreeSet<String>,
+        project: &Project,
     ) -> Result<SchemaRef> {
+        let finds_only = |parts: &str| {
+            let is_one = |file: &FoundFile| covers(parts, &project.file_name(&**file));
+            covers(parts, pattern)
+                || FilePattern::new(&project.root, pattern).find().is_ok_and(|files| files.iter().all(is_one))
+        };
         // Any file may have a name like those of a partitioned output, so one that exists must look like them too.
         let is_part = |file: &&WrittenFile| {
             let is_written = |field: &Arc<Field>| {
@@ -87,7 +93,7 @@ impl Outline {
             };
             overlap(pattern, &file.name)
                 && !file.inputs.iter().any(|input| overlap(input, pattern))
-                && found.as_ref().map_or(true, |own| covers(&file.name, pattern) && own.fields().iter().any(is_written))
+                && found.as_ref().map_or(true, |own| own.fields().iter().any(is_written) && finds_only(&file.name))
         };
         let taken_in = self.written.iter().find(|file| covers(pattern, &file.name));
         let Some(WrittenFile { schema, header, .. }) = taken_in.or_else(|| self.written.iter().find(is_part)) else {

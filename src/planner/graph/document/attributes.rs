@@ -70,6 +70,15 @@ impl<'d> Attributes<'d> {
         self.parameters.fill_in(value, Quotes::None).ok()
     }
 
+    /// The values of the attributes with such a name, which still count as unread.
+    pub fn peek_all(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Excerpt> {
+        self.unread
+            .iter()
+            .filter(|(name, _)| is_wanted(&name.to_lowercase()))
+            .filter_map(|(name, _)| self.peek(name))
+            .collect()
+    }
+
     pub fn charset(&mut self) -> Result<Charset> {
         Ok(self.parsed(&["charset", "encoding"], Charset::parse)?.unwrap_or(Charset::UTF_8))
     }

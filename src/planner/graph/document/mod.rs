@@ -4,6 +4,7 @@ mod attributes;
 mod connections;
 mod fields;
 mod globals;
+mod locations;
 mod metadata;
 mod parameters;
 mod quotes;
@@ -175,6 +176,22 @@ impl Document {
                 .then(|| urls.items(&[';']).iter().filter_map(file).collect::<Vec<_>>())
         };
         nodes.filter_map(files).flatten().collect()
+    }
+
+    /// The files that are part of the definition, and not its data. What cannot be read is passed over.
+    pub fn included_files(&self) -> Vec<PathBuf> {
+        let (mut files, mut waiting) = (self.parameters.files.clone(), vec![&self.root]);
+        while let Some(element) = waiting.pop() {
+            waiting.extend(&element.children);
+            let Ok(attributes) = Attributes::of(element, &self.parameters) else { continue };
+            let is_included = |name: &str| match name {
+                "fileurl" => element.is("Metadata"),
+                _ => name.ends_with("url") || name.ends_with("config"),
+            };
+            let urls = attributes.peek_all(is_included);
+            files.extend(urls.iter().filter_map(|url| Some(self.project.join(local_path(url).ok()?))));
+        }
+        files
     }
 
     fn node<'d>(&'d self, element: &'d Element, phase: i64) -> Result<Node<'d>> {

@@ -8,13 +8,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::attributes::{Attributes, unescape};
-use super::local_path;
 use super::quotes::{Context, Quotes};
 use super::surroundings::OfParameter;
 use super::xml::{self, Element};
-use crate::error::{At, Error, Excerpt, Result, Span, shown_path};
+use super::{local_path, locations};
+use crate::error::{At, Error, Excerpt, Result, Span};
 use crate::job::Secrets;
-use crate::project::file_name_in;
 use crate::script;
 use crate::storage::Vault;
 use crate::text::{Locale, Regional, Zone};
@@ -31,6 +30,8 @@ pub(crate) struct Parameters {
     vault: Option<Vault>,
     is_onebridge: bool,
     project: PathBuf,
+    /// Those that it has read parameters from.
+    pub(super) files: Vec<PathBuf>,
     /// What has been taken from the vault.
     taken: RefCell<Vec<String>>,
     /// From `DEFAULT_TIME_ZONE` and `DEFAULT_LOCALE`.
@@ -162,6 +163,7 @@ impl Parameters {
     /// A file is XML or, in older projects, `NAME=value` lines.
     fn include(&mut self, path: &Path, project: &Path, depth: usize) -> Result<()> {
         let source = xml::read_source(path)?;
+        self.files.push(path.to_owned());
         if source.text.trim_start().starts_with('<') {
             let root = xml::parse(&source, "GraphParameters")?;
             return self.declare_all(&super::parameter_elements(&root)?, project, scope_of(&root), depth + 1);
@@ -186,11 +188,7 @@ impl Parameters {
     /// The values that the caller gave for secure parameters, and those taken from the vault so far.
     pub fn secrets(&self) -> Secrets {
         let secure = self.declared.iter().filter(|(_, declared)| declared.is_secure);
-        // A path is shown from the project's folder, or from the working one.
-        let spellings = |value: &String| {
-            let as_path = || [file_name_in(&self.project, value), shown_path(&self.project.join(value))];
-            value.contains('/').then(as_path).into_iter().flatten().chain([value.clone()])
-        };
+        let spellings = |value: &String| locations::spellings(value, &self.project);
         secure.filter_map(|(name, _)| self.given.get(name)).chain(&*self.taken.borrow()).flat_map(spellings).collect()
     }
 
