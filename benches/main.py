@@ -46,7 +46,7 @@ WORKLOADS: dict[str, Callable[[Setup], None]] = {
     "flows": flows.run,
     "page": page.run,
 }
-RUNS = {"startup": 100, "growth": 1, "cluster": 3, "fetch": 3, "postgres": 3, "pipelines": 3, "flows": 3}
+RUNS = {"startup": 100, "growth": 3, "cluster": 3, "fetch": 3, "postgres": 3, "pipelines": 3, "flows": 3}
 
 
 def main() -> int:
