@@ -15,6 +15,7 @@ from workspace import TIMEOUT, Workspace, copying_graph
 
 ROUTE = "/api/v1/lineage"
 SECRET = "hunter2hunter2"
+SECURE_KEY = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
 DONE, FAILED = ["START", "COMPLETE"], ["START", "FAIL"]
 TOTALS = "SELECT md5(name) AS code, sum(amount) AS total FROM people WHERE id > 1 GROUP BY name"
 FILES = {
@@ -345,8 +346,9 @@ def test_a_file_that_cannot_be_written_is_a_warning(project, receiver):
     ids=["in paths", "in a missing path", "in a script's error"],
 )
 def test_a_secure_parameter_enters_no_event(project, source, script, life):
-    secure = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
-    project.write({"graphs/g.grf": copying_graph(source, "out-${KEY}.csv", script, secure), f"in-{SECRET}.txt": "1\n"})
+    project.write(
+        {"graphs/g.grf": copying_graph(source, "out-${KEY}.csv", script, SECURE_KEY), f"in-{SECRET}.txt": "1\n"}
+    )
     ran = project.run("run", "g", "-p", f"KEY={SECRET}", status=int(life == FAILED))
     assert project.lives() == {"graphs/g.grf": life}
     assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr
@@ -369,8 +371,7 @@ def test_a_secure_parameter_enters_no_event(project, source, script, life):
     ids=["cut short in a message", "tidied in a path", "from here", "by a detour", "absolute", "as a field's name"],
 )
 def test_a_secure_parameter_is_masked_in_other_forms(project, graph, value, life):
-    secure = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
-    project.write({"graphs/g.grf": graph.replace("</Global>", f"{secure}</Global>"), "in.txt": "1\n"})
+    project.write({"graphs/g.grf": graph.replace("</Global>", f"{SECURE_KEY}</Global>"), "in.txt": "1\n"})
     ran = project.run("run", "g", "-p", f"KEY={value.replace('ROOT', str(project.root))}", status=int(life == FAILED))
     assert project.lives() == {"graphs/g.grf": life}
     assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr
@@ -405,8 +406,7 @@ def test_the_static_export_lists_every_job_and_sends_nothing(project, receiver):
     ],
 )
 def test_a_secure_location_is_masked_as_it_is_respelt(project, source, target, attributes, value):
-    secure = '<GraphParameters><GraphParameter name="KEY" public="true" secure="true"/></GraphParameters>'
-    graph = copying_graph(source, target, parameters=secure)
+    graph = copying_graph(source, target, parameters=SECURE_KEY)
     graph = graph.replace("outputFieldNames", f'makeDirs="true" {attributes} outputFieldNames')
     project.write({"graphs/g.grf": graph, "in.txt": "1\n", f"{SECRET}.txt": "2\n"})
     ran = project.run("run", "g", "-p", f"KEY={value.replace('SECRET', SECRET)}")
