@@ -397,6 +397,8 @@ def test_the_static_export_lists_every_job_and_sends_nothing(project, receiver):
     ("source", "target", "attributes", "value"),
     [
         ("in.txt", "${KEY}", "", "file:SECRET.csv"),
+        ("in.txt", "${KEY}", "", "file:SECRET"),
+        ("in.txt", "${KEY}", 'recordsPerFile="1"', "SECRET_$"),
         ("in.txt", "${KEY}", 'partitionKey="n"', "out/SECRET_#.csv"),
         ("in.txt", "${KEY}", 'recordsPerFile="1"', "out/SECRET_$$.csv"),
         ("in.txt", "${KEY}", "", "zip:(out/SECRET.zip)#a.csv"),
@@ -412,3 +414,10 @@ def test_a_secure_location_is_masked_as_it_is_respelt(project, source, target, a
     ran = project.run("run", "g", "-p", f"KEY={value.replace('SECRET', SECRET)}")
     assert project.lives() == {"graphs/g.grf": DONE}
     assert SECRET not in json.dumps(project.events()) + ran.stdout + ran.stderr
+
+
+def test_a_secure_path_is_masked_though_it_is_short_once_tidied(project):
+    project.write({"graphs/g.grf": copying_graph("in.txt", "${KEY}", parameters=SECURE_KEY), "in.txt": "1\n"})
+    project.run("run", "g", "-p", "KEY=./zq7")
+    assert project.lives() == {"graphs/g.grf": DONE}
+    assert "zq7" not in json.dumps(project.events())

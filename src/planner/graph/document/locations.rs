@@ -17,15 +17,20 @@ pub(super) fn spellings(value: &str, project: &Path) -> Vec<String> {
     static AROUND_PATHS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r";|\bg?zip:\(|\)#?|\bfile:(//)?").expect("the pattern is fixed"));
     static MARKS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"#+|\$+").expect("the pattern is fixed"));
-    let mut all = Vec::new();
-    for path in AROUND_PATHS.split(value).chain([value]).map(str::trim).filter(|path| path.contains(['/', '.'])) {
+    let is_wrapped = value.contains("file:") || value.contains("zip:(");
+    let is_path = |piece: &&str| is_wrapped || piece.contains(['/', '.']);
+    let tidied = |path: &str| [file_name_in(project, path), shown_path(&project.join(path))];
+    let mut all = vec![MARKS.replace_all(value, "*").into_owned()];
+    for path in AROUND_PATHS.split(value).chain([value]).map(str::trim).filter(is_path) {
         let start = MARKS.split(path).next().filter(|start| !start.ends_with('/')).unwrap_or(path);
         for form in [path, start, &MARKS.replace_all(path, "*")].into_iter().filter(|form| form.len() >= LEAST_BYTES) {
-            let below = form.trim_start_matches("./").trim_start_matches("../").to_owned();
-            all.extend([below, file_name_in(project, form), shown_path(&project.join(form))]);
+            all.push(form.trim_start_matches("./").trim_start_matches("../").to_owned());
+            all.extend(tidied(form));
         }
     }
     all.retain(|spelling| spelling.len() >= LEAST_BYTES);
+    // The whole value is masked however short it is, or becomes.
+    all.extend(value.contains('/').then(|| tidied(value)).into_iter().flatten());
     all.push(value.to_owned());
     all
 }
