@@ -1,6 +1,7 @@
 """A scheduler and workers on loopback, and a project whose commands run with or without them."""
 
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -36,10 +37,16 @@ class Node:
     def holds_rows(self):
         return any(name.endswith(".arrow") for _, _, names in os.walk(self.folder) for name in names)
 
-    def jobs(self):
-        """Those of which it holds rows. Their folders lie in its own, which has a random name."""
+    def shuffles(self):
+        """The jobs and stages of which it holds rows. Their folders lie in its own, which has a random name."""
         found = (Path(folder).relative_to(self.folder) for folder, _, names in os.walk(self.folder) if names)
-        return {folder.parts[1] for folder in found if len(folder.parts) > 2}
+        return {folder.parts[1:3] for folder in found if len(folder.parts) > 2}
+
+    def jobs(self):
+        return {job for job, _ in self.shuffles()}
+
+    def stages(self):
+        return {stage for _, stage in self.shuffles()}
 
     def has_open(self, path):
         return any(os.path.realpath(link) == str(path) for link in Path(f"/proc/{self.process.pid}/fd").iterdir())
@@ -53,6 +60,13 @@ class Node:
         time.sleep(1)
         return self.ticks() - before < 3
 
+    def freeze(self):
+        """Its connections stay open, and nothing answers on them."""
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -64,9 +78,10 @@ class Cluster:
         self.scheduler = Node(folder / "scheduler", "listens on", "scheduler", "--listen", "127.0.0.1:0")
         self.url = self.scheduler.said.split()[-1]
 
-    def add_worker(self, *options):
+    def add_worker(self, *options, threads=2):
         folder = self.folder / f"worker{len(self.workers)}"
-        self.workers.append(Node(folder, "has joined", "worker", "--cluster", self.url, "--threads", "2", *options))
+        options = ["--cluster", self.url, "--threads", str(threads), *options]
+        self.workers.append(Node(folder, "has joined", "worker", *options))
         return self.workers[-1]
 
     def __enter__(self):

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from local_cluster import Project, finish, succeeded, wait_for
+from local_cluster import Node, Project, finish, succeeded, wait_for
 
 BENCHES = Path(__file__).parents[2] / "benches"
 QUERIES = {file.stem: file.read_text() for file in sorted((BENCHES / "marts/transforms").glob("*.sql"))}
@@ -116,20 +116,72 @@ def test_the_loss_of_every_worker_fails_the_run_and_publishes_nothing(tmp_path, 
     wait_for(lambda: worker.has_open(tpch / "lineitem.csv"), "a reader")
     worker.kill()
     ran = finish(running)
-    assert ran.returncode == 1 and "worker" in ran.stderr, ran.stderr
+    assert ran.returncode == 1 and "has lost all its workers" in ran.stderr, ran.stderr
     assert not (project.folder / "out.csv").exists()
+
+
+def lose_a_worker_between_stages(cluster, start, lose=Node.kill):
+    """The survivor is held until the victim has done its share of the first stage, so the second is rolled back."""
+    victim, survivor = cluster.add_worker(), cluster.add_worker()
+    survivor.freeze()
+    running = start()
+    (job,) = wait_for(victim.jobs, "a shuffle")
+    wait_for(victim.is_idle, "the first stage")
+    lose(victim)
+    survivor.thaw()
+    return running, job, survivor
+
+
+@pytest.mark.parametrize("lose", [Node.kill, Node.freeze], ids=["killed", "frozen"])
+def test_a_stage_that_is_rolled_back_frees_the_threads_of_its_tasks(tmp_path, tpch, own_cluster, lose):
+    project = Project(tmp_path, own_cluster)
+    query = f"SELECT l_suppkey, sum(l_quantity) FROM '{tpch}/lineitem.parquet' GROUP BY 1 ORDER BY 1"
+    running, _, _ = lose_a_worker_between_stages(
+        own_cluster, lambda: project.start("sql", "--format", "csv", query), lose
+    )
+    wait_for(lambda: running.poll() is not None, "the query")
+    assert succeeded(finish(running)) == project.sql(query) == project.locally().sql(query)
+
+
+def test_the_loss_of_a_worker_repeats_no_rows_of_a_stage_that_was_partly_done(tmp_path, tpch, own_cluster):
+    workers, project = [own_cluster.add_worker(), own_cluster.add_worker()], Project(tmp_path, own_cluster)
+    query = f"SELECT l_suppkey, sum(l_quantity) FROM '{tpch}/lineitem.parquet' GROUP BY 1"
+    workers[1].freeze()
+    running = project.start("sql", "--format", "csv", query)
+    wait_for(workers[0].holds_rows, "a shuffle")
+    # As the largest, it gets three of the second stage's four partitions.
+    late = own_cluster.add_worker(threads=3)
+    late.freeze()
+    workers[1].thaw()
+    done = wait_for(lambda: next((worker for worker in workers if "2" in worker.stages()), None), "the second stage")
+    wait_for(done.is_idle, "its share of it")
+    next(worker for worker in workers if worker is not done).kill()
+    late.thaw()
+    assert sorted(succeeded(finish(running)).split()) == sorted(project.locally().sql(query).split())
 
 
 def test_a_job_that_shuffles_by_chance_starts_again_when_a_worker_is_killed(tmp_path, tpch, own_cluster):
     """Each run of the first stage sends a row to another partition, so a mix of two would lose or repeat some."""
-    victim, survivor = own_cluster.add_worker(), own_cluster.add_worker()
     project, lineitem = Project(tmp_path, own_cluster), f"'{tpch}/lineitem.parquet'"
     groups = f"SELECT random() AS chance, l_orderkey * 10 + l_linenumber AS id FROM {lineitem} GROUP BY 1, 2"
-    counts = "SELECT count(*) AS n, count(DISTINCT id) AS ids"
-    running = project.start("sql", "--format", "csv", f"{counts} FROM ({groups})")
-    (first,) = wait_for(victim.jobs, "a shuffle")
-    victim.kill()
-    wait_for(lambda: survivor.jobs() - {first} or running.poll() is not None, "a second job")
-    assert survivor.jobs() - {first}
+    query = f"SELECT count(*) AS n, count(DISTINCT id) AS ids FROM ({groups})"
+    running, first, survivor = lose_a_worker_between_stages(
+        own_cluster, lambda: project.start("sql", "--format", "csv", query)
+    )
+    wait_for(lambda: survivor.jobs() - {first}, "a second job")
     rows = project.locally().sql(f"SELECT count(*) FROM {lineitem}").split()[1]
     assert succeeded(finish(running)) == f"n,ids\n{rows},{rows}\n"
+
+
+def test_a_worker_that_stops_answering_while_its_rows_are_fetched(tmp_path, own_cluster):
+    """It is the only one, so the second attempt meets an empty cluster."""
+    worker, project = own_cluster.add_worker(), Project(tmp_path, own_cluster)
+    project.locally().sql("COPY (FROM range(3000000)) TO 'n.parquet'")
+    running = project.start("sql", "--format", "csv", "SELECT value + 1 FROM 'n.parquet'")
+    wait_for(worker.holds_rows, "the job")
+    running.send_signal(signal.SIGSTOP)
+    wait_for(worker.is_idle, "its end")
+    worker.freeze()
+    running.send_signal(signal.SIGCONT)
+    ran = finish(running)
+    assert (ran.returncode, ran.stdout) == (1, "") and "has lost all its workers" in ran.stderr, ran.stderr

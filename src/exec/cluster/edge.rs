@@ -55,7 +55,7 @@ impl Edge {
         Arc::new(Self { input, task, properties })
     }
 
-    /// The input's errors stay as they are, since Ballista tells by them which stage to run again.
+    /// The input's errors stay as they are, since they tell whether the job is to be sent again.
     fn stage(
         &self,
         rows: SendableRecordBatchStream,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ballista_core::client::BallistaClient;
+use ballista_core::extension::BallistaConfigGrpcEndpoint;
 use ballista_core::serde::protobuf::execute_query_params::Query;
 use ballista_core::serde::protobuf::execute_query_result::Result as Submission;
 use ballista_core::serde::protobuf::job_status::Status;
@@ -27,13 +28,21 @@ use crate::error::{Error, ErrorKind, Result, Span};
 use crate::exec::operators::spill::{SpillFile, SpillWriter};
 use crate::operator::{Batches, Monitor, Operator, Plan, batch_of};
 
-/// Ballista reruns what a lost worker held, but only until the job has ended. After that, the job is sent again.
-const ATTEMPTS: usize = 3;
+/// Each lost worker can cost a job one attempt.
+const ATTEMPTS: usize = 4;
+/// Ballista's word for a job that the scheduler has [given up](super::recovery).
+const GIVEN_UP: &str = "Cancelled";
+/// How long a job outlasts the last worker.
+pub(super) const VACANCY: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(20);
+const PING_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_POLL: Duration = Duration::from_millis(2);
 const LONGEST_POLL: Duration = Duration::from_millis(200);
 const MAX_MISSES: usize = 100;
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Where a job's rows are, or the text with which it has failed.
+type Outcome = std::result::Result<Vec<PartitionLocation>, String>;
 
 pub(super) struct Remote {
     pub address: Address,
@@ -41,8 +50,6 @@ pub(super) struct Remote {
     pub schema: SchemaRef,
     pub settings: Vec<KeyValuePair>,
     pub spans: Vec<Span>,
-    /// Whether a stage may give other rows when it is run again. Later stages could then mix the two attempts.
-    pub may_vary: bool,
 }
 
 impl Remote {
@@ -70,19 +77,33 @@ impl Remote {
 
     /// The inner error is one that another attempt may not meet.
     async fn attempt(&self, scheduler: &mut SchedulerGrpcClient<Channel>) -> Result<Result<(String, SpillFile)>> {
-        let workers = async || -> Result<Vec<String>> {
-            let members = if self.may_vary { self.address.status().await?.workers } else { Vec::new() };
-            Ok(members.into_iter().map(|worker| worker.id).collect())
+        let (job_id, outcome) = tokio::select! {
+            ended = self.complete(scheduler) => ended?,
+            error = self.vacancy() => return Err(error),
         };
-        let (before, (job_id, parts), after) = (workers().await?, self.complete(scheduler).await?, workers().await?);
-        if !before.iter().all(|worker| after.contains(worker)) {
-            return Ok(Err(Error::new(ErrorKind::Io, "the cluster lost a worker in each attempt")));
+        match outcome {
+            Ok(parts) => Ok(self.fetch(parts).await.map(|rows| (job_id, rows))),
+            Err(text) if text == GIVEN_UP => Ok(Err(lost_worker())),
+            Err(text) => report::own_error_in(&text, &self.spans).map_or_else(|| Ok(Err(report::mishap(&text))), Err),
         }
-        Ok(self.fetch(parts).await.map(|rows| (job_id, rows)))
     }
 
-    /// Gives the job's id, and where its rows are.
-    async fn complete(&self, scheduler: &mut SchedulerGrpcClient<Channel>) -> Result<(String, Vec<PartitionLocation>)> {
+    /// Ends once there has been no worker for long. Ballista lets a job wait for ever if it came after the last had gone.
+    async fn vacancy(&self) -> Error {
+        let mut last_seen = Instant::now();
+        while last_seen.elapsed() < VACANCY {
+            tokio::time::sleep(PING_INTERVAL).await;
+            match self.address.status().await {
+                Ok(status) if status.workers.is_empty() => {}
+                Ok(_) => last_seen = Instant::now(),
+                Err(error) => return error,
+            }
+        }
+        Error::new(ErrorKind::Io, format!("the cluster at {} has lost all its workers", self.address))
+    }
+
+    /// Gives the job's id, and how it has ended.
+    async fn complete(&self, scheduler: &mut SchedulerGrpcClient<Channel>) -> Result<(String, Outcome)> {
         let id = || uuid::Uuid::new_v4().to_string();
         let mut request = tonic::Request::new(ExecuteQueryParams {
             query: Some(Query::PhysicalPlan(self.plan.clone())),
@@ -104,8 +125,8 @@ impl Remote {
             let answer = scheduler.get_job_status(GetJobStatusParams { job_id: job_id.clone() }).await.map_err(lost)?;
             match answer.into_inner().status.and_then(|job| job.status) {
                 Some(Status::Queued(_) | Status::Running(_)) => {}
-                Some(Status::Successful(ended)) => break Ok((job_id, ended.partition_location)),
-                Some(Status::Failed(failed)) => break Err(report::error_in(&failed.error, &self.spans)),
+                Some(Status::Successful(ended)) => break Ok((job_id, Ok(ended.partition_location))),
+                Some(Status::Failed(failed)) => break Ok((job_id, Err(failed.error))),
                 // For a moment as it starts and ends, a job is in none of the scheduler's lists.
                 None if misses.next().is_some() => {}
                 None => {
@@ -118,7 +139,13 @@ impl Remote {
     }
 
     async fn fetch(&self, mut parts: Vec<PartitionLocation>) -> Result<SpillFile> {
-        parts.sort_by_key(|part| part.partition_id.as_ref().map(|id| id.partition_id));
+        let number = |part: &PartitionLocation| part.partition_id.as_ref().map(|id| id.partition_id);
+        parts.sort_by_key(number);
+        // What a lost worker gave stays listed beside its replacement, and that worker may be back.
+        if parts.windows(2).any(|pair| number(&pair[0]) == number(&pair[1])) {
+            return Err(lost_worker());
+        }
+        let watched = Arc::new(BallistaConfigGrpcEndpoint::new(Arc::new(|endpoint| Ok(watched(endpoint)))));
         let mut rows = SpillWriter::new(&self.schema)?;
         for part in parts {
             let layout = part.layout();
@@ -132,9 +159,9 @@ impl Remote {
                 )
             };
             let fetch = async {
-                let port = worker.port as u16;
+                let (port, watched) = (worker.port as u16, Some(Arc::clone(&watched)));
                 let mut client =
-                    BallistaClient::try_new(&worker.host, port, MAX_MESSAGE_BYTES, false, None, 1, 0, 0, 0).await?;
+                    BallistaClient::try_new(&worker.host, port, MAX_MESSAGE_BYTES, false, watched, 1, 0, 0, 0).await?;
                 client.fetch_partition(&worker.id, &id.into(), part.file_id, layout, false).await
             };
             let (mut batches, mut count) = (fetch.await.map_err(|cause| lost(&cause))?, 0);
@@ -152,11 +179,17 @@ impl Remote {
     }
 }
 
+fn lost_worker() -> Error {
+    Error::new(ErrorKind::Io, format!("the cluster has lost a worker in each of {ATTEMPTS} attempts"))
+}
+
+/// So that a machine that has stopped answering is not waited for without end.
+fn watched(endpoint: Endpoint) -> Endpoint {
+    endpoint.connect_timeout(PATIENCE).http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PATIENCE)
+}
+
 async fn connect(address: &Address) -> Result<SchedulerGrpcClient<Channel>> {
-    let connect = async {
-        let endpoint = Endpoint::from_shared(address.http())?.connect_timeout(PATIENCE);
-        endpoint.http2_keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE).connect().await
-    };
+    let connect = async { watched(Endpoint::from_shared(address.http())?).connect().await };
     let client = SchedulerGrpcClient::new(connect.await.map_err(|cause| address.unreachable(&cause))?);
     Ok(client.max_encoding_message_size(MAX_MESSAGE_BYTES).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }

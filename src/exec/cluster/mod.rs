@@ -7,6 +7,7 @@ mod job;
 mod outline;
 mod pinned;
 mod reader;
+mod recovery;
 mod report;
 mod scheduler;
 mod settings;
@@ -20,7 +21,6 @@ mod worker;
 use std::sync::Arc;
 
 use ballista_core::extension::SessionConfigHelperExt;
-use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 
@@ -71,8 +71,7 @@ impl Cluster {
         match encode() {
             Ok((schema, bytes)) => {
                 let (address, settings) = (self.address.clone(), sent.config().to_key_value_pairs());
-                let may_vary = !request.mode.keeps_order && may_vary(&plan);
-                let remote = Remote { address, plan: bytes, schema, settings, spans: codec.into_spans(), may_vary };
+                let remote = Remote { address, plan: bytes, schema, settings, spans: codec.into_spans() };
                 remote.plan(Vec::new()).map(Route::Cluster)
             }
             Err(_) => {
@@ -87,22 +86,6 @@ impl Cluster {
     async fn physical(&self, plan: &LogicalPlan, session: &SessionState, request: &Request) -> Result<Plan> {
         Box::pin(super::route::route(Some(self), plan, session, request)).await.map(Route::into_plan)
     }
-}
-
-/// Whether chance, or the order in which rows arrive, can decide what goes into a shuffle.
-fn may_vary(plan: &LogicalPlan) -> bool {
-    use LogicalPlan::{Aggregate, Join, Limit, Sort, Window};
-    let varies = |node: &LogicalPlan| {
-        let chooses =
-            matches!(node, Limit(_) | Window(_) | Aggregate(_)) || matches!(node, Sort(sort) if sort.fetch.is_some());
-        Ok(chooses || node.expressions().iter().any(|expr| expr.is_volatile()))
-    };
-    let shuffles_such = |node: &LogicalPlan| {
-        let has_such = node.inputs().into_iter().any(|input| input.exists(varies).unwrap_or(true))
-            || node.expressions().iter().any(|expr| expr.is_volatile());
-        Ok(matches!(node, Join(_) | Aggregate(_) | Window(_)) && has_such)
-    };
-    plan.exists(shuffles_such).unwrap_or(true)
 }
 
 /// Leaves out all that needs two operators in one process.

@@ -67,12 +67,15 @@ pub(super) fn text_of(error: &Error) -> String {
     to_json(&failure).map_or_else(|_| error.to_string(), |json| FAILED.to_owned() + &hex::encode(json))
 }
 
-/// The error of a failed job. `spans` are those in its plan.
-pub(super) fn error_in(text: &str, spans: &[Span]) -> Error {
-    let digits = text.split_once(FAILED).and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_hexdigit()).next());
-    let Some(failure) = digits.and_then(|digits| from_json::<Failure>(hex::decode(digits).ok()?).ok()) else {
-        return Error::new(ErrorKind::Io, format!("the cluster failed: {}", text.trim())).with_hint(NEEDS);
-    };
+/// The error of a job that has failed for a cause of Ballista's, such as a broken connection.
+pub(super) fn mishap(text: &str) -> Error {
+    Error::new(ErrorKind::Io, format!("the cluster failed: {}", text.trim())).with_hint(NEEDS)
+}
+
+/// The error of a job, if it is one that [`text_of`] has written. `spans` are those in its plan.
+pub(super) fn own_error_in(text: &str, spans: &[Span]) -> Option<Error> {
+    let digits = text.split_once(FAILED)?.1.split(|c: char| !c.is_ascii_hexdigit()).next()?;
+    let failure: Failure = from_json(hex::decode(digits).ok()?).ok()?;
     let error = match KINDS.get(failure.kind).copied().unwrap_or(ErrorKind::Internal) {
         kind @ (ErrorKind::Io | ErrorKind::Invalid) => {
             Error::new(kind, format!("on a worker: {}", failure.message)).with_hint(NEEDS)
@@ -81,5 +84,5 @@ pub(super) fn error_in(text: &str, spans: &[Span]) -> Error {
         kind => Error::new(kind, failure.message),
     };
     let span = failure.span.and_then(|Placed(sent)| spans.iter().find(|span| **span == sent));
-    span.into_iter().fold(failure.hint.into_iter().fold(error, Error::with_hint), Error::at)
+    Some(span.into_iter().fold(failure.hint.into_iter().fold(error, Error::with_hint), Error::at))
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ballista_core::config::TaskSchedulingPolicy;
 use ballista_core::serde::protobuf::executor_status;
 use ballista_core::serde::protobuf::scheduler_grpc_server::SchedulerGrpcServer;
+use ballista_scheduler::cluster::memory::InMemoryJobState;
 use ballista_scheduler::cluster::{BallistaCluster, ClusterState};
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::create_scheduler;
@@ -18,6 +19,8 @@ use tonic::transport::server::TcpIncoming;
 
 use super::MAX_MESSAGE_BYTES;
 use super::codec::Codec;
+use super::job::VACANCY;
+use super::recovery::Workers;
 use super::settings::{Stores, ballista_config};
 use super::status::{self, Member, Status};
 use crate::error::{Error, ErrorKind, Result};
@@ -25,8 +28,6 @@ use crate::planner::sql::Dialect;
 
 /// A worker that has been silent for so long counts as lost.
 const WORKER_TIMEOUT_SECONDS: u64 = 15;
-/// How long a job outlasts the last worker.
-const VACANCY_SECONDS: u64 = 30;
 
 /// Hands the tasks of a cluster's jobs to its workers. It has no project, and stores nothing.
 ///
@@ -61,7 +62,10 @@ impl ClusterScheduler {
             scheduling_policy: TaskSchedulingPolicy::PushStaged,
             executor_timeout_seconds: WORKER_TIMEOUT_SECONDS,
             expire_dead_executor_interval_seconds: 1,
-            no_executors_grace_period_seconds: VACANCY_SECONDS,
+            // Only for a job whose coordinator is gone too.
+            no_executors_grace_period_seconds: 2 * VACANCY.as_secs(),
+            // A failed fetch then ends the job with its cause, and the coordinator sends it again.
+            stage_max_failures: 1,
             grpc_client_max_message_size: MAX_MESSAGE_BYTES as u32,
             override_physical_codec: Some(Arc::new(Codec::new(Arc::clone(&dialect), None))),
             ..SchedulerConfig::default()
@@ -71,17 +75,30 @@ impl ClusterScheduler {
             let builder = SessionStateBuilder::new_from_existing(dialect.state().clone());
             Ok(builder.with_config(config).with_runtime_env(Arc::clone(&runtime)).build())
         };
-        let cluster = BallistaCluster::new_memory(&config.scheduler_id, Arc::new(session), Arc::new(ballista_config));
-        let workers = cluster.cluster_state();
+        let (given_up, mut to_cancel) = tokio::sync::mpsc::unbounded_channel();
+        let workers: Arc<dyn ClusterState> = Arc::new(Workers::new(given_up));
+        let jobs = InMemoryJobState::new(&config.scheduler_id, Arc::new(session), Arc::new(ballista_config));
+        let cluster = BallistaCluster::new(Arc::clone(&workers), Arc::new(jobs));
         let scheduler = create_scheduler::<LogicalPlanNode, PhysicalPlanNode>(cluster, Arc::new(config)).await;
-        let service = SchedulerGrpcServer::new(scheduler.map_err(|cause| failed(&cause))?)
+        let scheduler = scheduler.map_err(|cause| failed(&cause))?;
+        let service = SchedulerGrpcServer::new(scheduler.clone())
             .max_encoding_message_size(MAX_MESSAGE_BYTES)
             .max_decoding_message_size(MAX_MESSAGE_BYTES);
         let status = axum::routing::get(move || status(Arc::clone(&workers)));
         let routes = Routes::from(Routes::new(service).into_axum_router().route(status::PATH, status));
         let incoming = TcpIncoming::from(self.listener).with_nodelay(Some(true));
         let mut server = tonic::transport::Server::builder().accept_http1(true);
-        server.add_routes(routes).serve_with_incoming(incoming).await.map_err(|cause| failed(&cause))
+        let serve = server.add_routes(routes).serve_with_incoming(incoming);
+        let cancel = async {
+            while let Some(job) = to_cancel.recv().await {
+                scheduler.cancel_job(job).await.map_err(|cause| failed(&cause))?;
+            }
+            Ok(())
+        };
+        tokio::select! {
+            outcome = serve => outcome.map_err(|cause| failed(&cause)),
+            outcome = cancel => outcome,
+        }
     }
 }
 

@@ -91,7 +91,7 @@ impl QueryStageExecutor for Task {
     }
 }
 
-/// `None` for what the scheduler acts on, as when the worker of an earlier stage is gone.
+/// `None` for what another attempt may not meet, as when the worker of an earlier stage is gone.
 fn own_fault(error: &DataFusionError) -> Option<Error> {
     match error.find_root() {
         DataFusionError::External(cause) if let Some(ballista) = cause.downcast_ref::<BallistaError>() => {
@@ -108,6 +108,8 @@ fn own_fault(error: &DataFusionError) -> Option<Error> {
                 _ => None,
             }
         }
+        // A fetch that breaks off.
+        DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::IpcError(_)) => None,
         _ => Some(Error::of_datafusion(error)),
     }
 }
