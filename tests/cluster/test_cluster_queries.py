@@ -36,6 +36,8 @@ SHAPED = {
     "ordered aggregates": "SELECT l_shipmode, first_value(l_comment ORDER BY l_partkey, l_orderkey, l_linenumber),"
     " md5(string_agg(l_returnflag, '' ORDER BY l_orderkey, l_linenumber)), max(l_tax::DOUBLE)"
     " FROM lineitem GROUP BY 1 ORDER BY 1",
+    "the order of structs": "SELECT l_shipmode, max({'a': nullif(l_linenumber, 2), 'b': [l_partkey]}),"
+    " first_value(l_comment ORDER BY [[l_partkey], [l_orderkey, l_linenumber]]) FROM lineitem GROUP BY 1 ORDER BY 1",
     "distinct aggregates": "SELECT count(DISTINCT l_partkey), sum(DISTINCT l_tax), avg(l_quantity) FROM lineitem",
     "rollup": "SELECT l_returnflag, l_shipmode, count(*) FROM lineitem GROUP BY ROLLUP (l_returnflag, l_shipmode)"
     " ORDER BY 1, 2",

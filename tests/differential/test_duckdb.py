@@ -24,7 +24,9 @@ Rows = Counter[tuple[object, ...]]
 
 def counted(rows: Iterable[Iterable[object]]) -> Rows:
     """Without order. Numbers are equal by value, whatever their type and scale."""
-    return Counter(tuple(str(value) if isinstance(value, date) else value for value in row) for row in rows)
+    return Counter(
+        tuple(str(value) if isinstance(value, date | list | dict) else value for value in row) for row in rows
+    )
 
 
 def lineal_results(project: Path, queries: list[str]) -> Iterator[Rows | str]:

@@ -62,3 +62,36 @@ def test_groups_on_one_integer(table, key):
 def test_same_rows(table, sql):
     project, peer = table
     assert list(lineal_results(project, [sql])) == [counted(peer.execute(sql).fetchall())]
+
+
+NESTED = {
+    "a struct with a null field": "{'a': nullif(id * 5 % 7, 3), 'b': id * 37 % 1009}",
+    "a list with a null item": "[nullif(id * 5 % 7, 3), id * 37 % 1009]",
+    "a list of lists": "[[nullif(id * 5 % 7, 3)], [id * 37 % 1009]]",
+    "a list of structs": "[{'a': id * 37 % 1009 + 1}]",
+    "a struct with a list": "{'a': [id * 37 % 1009 + 1], 'b': 's' || id % 3}",
+    "null structs": "CASE WHEN id % 11 > 5 THEN {'a': id * 37 % 1009} END",
+}
+
+
+@pytest.mark.parametrize("value", NESTED.values(), ids=NESTED)
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT min(x), max(x) FROM n",
+        "SELECT id % 44, min(x), max(x) FILTER (WHERE id > 99), count(DISTINCT id) FROM n GROUP BY 1",
+        "SELECT id % 3, (array_agg(id ORDER BY x, id))[2] FROM n GROUP BY 1",
+        "SELECT (array_agg(id ORDER BY x DESC NULLS FIRST, id))[2] FROM n",
+        "SELECT id % 3, any_value(id ORDER BY x, id), any_value(id ORDER BY x DESC NULLS FIRST, id) FROM n GROUP BY 1",
+        "SELECT id, min(x) OVER w, max(x) OVER w, max(x) OVER (ORDER BY id) FROM n WHERE id < 200"
+        " WINDOW w AS (ORDER BY id ROWS 2 PRECEDING)",
+    ],
+    ids=["all", "grouped", "array_agg", "descending", "any_value", "windows"],
+)
+def test_the_order_of_lists_and_structs(tmp_path, value, sql):
+    peer = duckdb.connect(config={"threads": 1})
+    peer.execute(f"CREATE TABLE n AS SELECT id, {value} AS x FROM range(20000) AS r(id)")
+    peer.execute(f"COPY n TO '{tmp_path}/n.parquet'")
+    halves = " UNION ALL ".join(f"SELECT * FROM '{tmp_path}/n.parquet' WHERE id % 2 = {half}" for half in (0, 1))
+    (found,) = lineal_results(tmp_path, [f"WITH n AS ({halves}) {sql}"])
+    assert found == counted(peer.execute(sql).fetchall())

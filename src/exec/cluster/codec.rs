@@ -40,7 +40,7 @@ use crate::exec::route::Staging;
 use crate::job::RunRules;
 use crate::operator::{Operator, OperatorExec, Plan};
 use crate::planner::STACK_BYTES;
-use crate::planner::sql::{Dialect, Exact, Fit, Total};
+use crate::planner::sql::{Dialect, Exact, Extreme, Fit, Total};
 use crate::script::Call;
 
 /// Starts one of our operators. No protobuf message starts so, and so none of Ballista's.
@@ -303,6 +303,10 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_encode_udaf(&self, function: &AggregateUDF, out: &mut Vec<u8>) -> DataFusionResult<()> {
+        if function.inner().is::<Extreme>() {
+            out.push(OURS);
+            return Ok(());
+        }
         let checked = function.inner().downcast_ref::<Total>();
         out.extend(checked.map(|_| OURS));
         self.by_name(
@@ -313,7 +317,10 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_decode_udaf(&self, name: &str, _: &[u8]) -> DataFusionResult<Arc<AggregateUDF>> {
-        Ok(Arc::new(Total(self.dialect.state().udaf(name)?).into()))
+        Ok(Arc::new(match Extreme::named(name) {
+            Some(extreme) => extreme.into(),
+            None => Total(self.dialect.state().udaf(name)?).into(),
+        }))
     }
 
     fn try_encode_udwf(&self, function: &WindowUDF, _: &mut Vec<u8>) -> DataFusionResult<()> {

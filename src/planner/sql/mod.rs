@@ -29,8 +29,8 @@ pub(crate) use copy::{copy_job, csv_layout};
 pub(crate) use dialect::{Dialect, as_view, check_plan_size};
 pub(crate) use errors::from_parser;
 #[cfg(feature = "cluster")]
-pub(crate) use exact::{Exact, Fit, Total};
-pub(crate) use exact::{as_written, checked_total, fit, float_extreme};
+pub(crate) use exact::{Exact, Extreme, Fit, Total};
+pub(crate) use exact::{as_written, checked_total, fit, float_extreme, for_aggregate};
 pub(crate) use file_tables::{has_typed_columns, is_text_file};
 pub(crate) use fingerprint::fingerprint;
 pub(crate) use listing::Provenance;

@@ -15,7 +15,7 @@ use crate::planner::spark::coercion::{bounded, digits};
 use crate::planner::spark::kernels::numbers;
 use crate::planner::spark::value::{Value, exprs_of, names_of};
 use crate::planner::spark::{types, unsupported};
-use crate::planner::sql::checked_total;
+use crate::planner::sql::{checked_total, for_aggregate};
 
 /// Those of doubles, with DataFusion's name and the number of arguments.
 const STATISTICS: [(&str, &str, usize); 10] = [
@@ -181,7 +181,7 @@ impl Scope<'_, '_> {
             }
             ("min" | "max", [value]) if (value.of.is_floating() || value.of.is_nested()) && over.window.is_none() => {
                 over.restrict(value.expr.clone().is_not_null());
-                over.order = vec![value.expr.clone().sort(name == "min", name == "min")];
+                over.order = vec![for_aggregate(value.expr.clone().sort(name == "min", name == "min"), &value.of)];
                 self.total("first_value", arguments.clone(), value.of.clone(), &Over { is_distinct: false, ..over })
             }
             ("min" | "max" | "bit_and" | "bit_or" | "bit_xor", [value]) => {
@@ -189,7 +189,7 @@ impl Scope<'_, '_> {
             }
             ("min_by" | "max_by", [value, key]) if over.window.is_none() => {
                 over.restrict(key.expr.clone().is_not_null());
-                over.order = vec![key.expr.clone().sort(name == "min_by", name == "min_by")];
+                over.order = vec![for_aggregate(key.expr.clone().sort(name == "min_by", name == "min_by"), &key.of)];
                 self.total("first_value", vec![value.clone()], value.of.clone(), &over)
             }
             ("first" | "first_value" | "any_value" | "last" | "last_value", [value, rest @ ..]) if rest.len() < 2 => {

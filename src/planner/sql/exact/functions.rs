@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr_common::datum::apply;
 use serde::{Deserialize, Serialize};
 
+use super::nested::sort_keys;
 use crate::error::Error;
 use crate::text::Zone;
 use crate::text::decimal::{MAX_PRECISION, POWERS, fits};
@@ -42,6 +43,10 @@ pub(crate) enum Exact {
     OnlyItem,
     /// Passes its argument on, and keeps the optimiser from looking into it.
     Sealed,
+    /// Bytes that sort as a list or a struct does.
+    SortKey {
+        nulls_are_least: bool,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -102,7 +107,9 @@ pub(crate) fn as_written(expr: Expr) -> Expr {
             .fold(first.clone(), |left, (link, right)| binary_expr(left, link.operator(), right.clone())),
         (Some(Exact::Negate), [operand]) => -operand.clone(),
         (Some(Exact::Divide), [left, right]) => left.clone() / right.clone(),
-        (Some(Exact::Within38Digits | Exact::Sealed | Exact::OnlyItem), [operand]) => operand.clone(),
+        (Some(Exact::Within38Digits | Exact::Sealed | Exact::OnlyItem | Exact::SortKey { .. }), [operand]) => {
+            operand.clone()
+        }
         _ => expr,
     }
 }
@@ -124,6 +131,8 @@ impl ScalarUDFImpl for Exact {
             Self::InZone(_) => "in_zone",
             Self::OnlyItem => "only",
             Self::Sealed => "sealed",
+            Self::SortKey { nulls_are_least: true } => "sort_key_nulls_first",
+            Self::SortKey { nulls_are_least: false } => "sort_key",
         }
     }
 
@@ -145,6 +154,7 @@ impl ScalarUDFImpl for Exact {
             Self::Checked { .. } | Self::Negate | Self::Within38Digits | Self::OnlyItem | Self::Sealed => {
                 arguments[0].clone()
             }
+            Self::SortKey { .. } => DataType::Binary,
             Self::InZone(zone) => DataType::Timestamp(TimeUnit::Microsecond, Some(zone.as_str().into())),
             Self::Divide => {
                 let ((precision, scale), (_, divisor_scale)) = (digits(&arguments[0]), digits(&arguments[1]));
@@ -187,6 +197,7 @@ impl ScalarUDFImpl for Exact {
                 values
             }
             Self::Sealed => return Ok(call.args[0].clone()),
+            Self::SortKey { nulls_are_least } => sort_keys(&arrays()?[0], *nulls_are_least)?,
             Self::OnlyItem => only_items(arrays()?[0].as_list())?,
             Self::Divide => Arc::new(divide(&arrays()?, call.return_type())?),
             Self::InZone(name) => {

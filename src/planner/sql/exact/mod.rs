@@ -2,6 +2,7 @@
 
 mod fit;
 mod functions;
+mod nested;
 mod percentile;
 mod subqueries;
 mod total;
@@ -20,13 +21,14 @@ use datafusion::logical_expr::expr::{NullTreatment, WindowFunctionDefinition};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
+use datafusion::logical_expr::{AggregateUDF, BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, cast, lit};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 pub(crate) use self::fit::{Fit, fit};
 pub(crate) use self::functions::{Exact, as_written};
+pub(crate) use self::nested::{Extreme, for_aggregate};
 pub(super) use self::percentile::with_safe_percentile;
 pub(super) use self::subqueries::Subqueries;
 #[cfg(feature = "cluster")]
@@ -241,23 +243,36 @@ fn correct(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
             }
             extreme
         }
-        // DataFusion's pays no heed to an order.
-        Expr::AggregateFunction(mut call) if call.func.name() == "any_value" && !call.params.order_by.is_empty() => {
-            (call.func, call.params.null_treatment) = (first_value_udaf(), Some(NullTreatment::IgnoreNulls));
-            Expr::AggregateFunction(call)
-        }
         Expr::AggregateFunction(mut call) => {
-            call.func = total::replacement(&call.func, call.params.args.first().map(type_of));
+            let params = &mut call.params;
+            // DataFusion's pays no heed to an order.
+            if call.func.name() == "any_value" && !params.order_by.is_empty() {
+                (call.func, params.null_treatment) = (first_value_udaf(), Some(NullTreatment::IgnoreNulls));
+            }
+            // With DISTINCT, the key must be the argument itself.
+            for key in params.order_by.iter_mut().filter(|_| !params.distinct) {
+                *key = for_aggregate(key.clone(), &type_of(&key.expr));
+            }
+            call.func = twin(&call.func, params.args.first().map(type_of));
             Expr::AggregateFunction(call)
         }
         Expr::WindowFunction(mut call) => {
             if let WindowFunctionDefinition::AggregateUDF(function) = &mut call.fun {
-                *function = total::replacement(function, call.params.args.first().map(type_of));
+                *function = twin(function, call.params.args.first().map(type_of));
             }
             Expr::WindowFunction(call)
         }
         other => return Ok(Transformed::no(other)),
     }))
+}
+
+/// What takes the place of an aggregate function, for an argument of this type.
+fn twin(function: &Arc<AggregateUDF>, argument: Option<DataType>) -> Arc<AggregateUDF> {
+    match (function.name(), argument.as_ref().is_some_and(nested::is_list_or_struct)) {
+        ("min", true) => Arc::new(Extreme::Least.into()),
+        ("max", true) => Arc::new(Extreme::Greatest.into()),
+        _ => total::replacement(function, argument),
+    }
 }
 
 fn is_null(expr: &Expr) -> bool {
