@@ -7,7 +7,7 @@ use datafusion::arrow::array::RecordBatch;
 use super::graph::{Column, Graph, Node, Spot};
 use super::tables::{batch, texts};
 use super::trace::Role;
-use super::work::{Fault, Work};
+use super::work::{Fault, Kind, Work};
 use crate::error::Result;
 use crate::planner::graph::lacks_parameter;
 use crate::planner::sql::type_name;
@@ -247,7 +247,8 @@ impl Comparison<'_> {
         names
     }
 
-    /// A definition that was already broken counts only if it was edited, since then nothing is known of the edit.
+    /// A definition that was already broken counts only if it was edited, since then nothing is known of the edit. So does a
+    /// model with a script.
     fn faults(&mut self) {
         let (old, new) = (self.old, self.new);
         for work in &new.works {
@@ -255,11 +256,18 @@ impl Comparison<'_> {
             let outputs: Vec<Spot> =
                 work.outputs.iter().map(|output| Spot::whole(new.positions[&output.dataset])).collect();
             let affects = || new.reached(&new.downstream(&outputs)).into_iter().map(str::to_owned).collect();
-            let is_same = |earlier| work.fault.is_none() || written(old, earlier) == written(new, work);
+            let has_script = |work: &Work| work.kind == Kind::Model && !work.included_files.is_empty();
+            let is_same = |earlier| {
+                (work.fault.is_none() && !has_script(work) && !has_script(earlier))
+                    || written(old, earlier) == written(new, work)
+            };
             match (&work.fault, earlier.map(|earlier| (earlier.fault.is_some(), is_same(earlier)))) {
+                (None, Some((false, false))) => {
+                    self.judge(&work.name, "what it writes may have changed: it has a script".to_owned(), affects());
+                }
                 (Some(Fault::Blocked), Some((_, true)))
                 | (Some(_), Some((true, true)))
-                | (None, None | Some((false, _))) => {}
+                | (None, None | Some((false, true))) => {}
                 (None, Some((true, _))) => self.add(false, &work.name, "it is no longer broken".to_owned(), Vec::new()),
                 (Some(Fault::Broken(error)), None | Some((true, _)))
                     if lacks_parameter(error) && !outputs.is_empty() =>

@@ -32,7 +32,8 @@ pub(crate) struct Work {
     pub(super) outputs: Vec<Output>,
     /// Of a definition that cannot be planned: what it names.
     pub(super) mentions: BTreeSet<Dataset>,
-    /// Of a graph that cannot be planned: its files of metadata, parameters and code, from the project's folder.
+    /// Of a graph that cannot be planned, its files of metadata, parameters and code; of a model, its Python files. From the
+    /// project's folder.
     pub(super) included_files: Vec<String>,
     pub(super) fault: Option<Fault>,
     /// Of a flow: a server of each topic.

@@ -442,7 +442,8 @@ def test_an_output_that_is_read_through_a_pattern_is_removed(repository, graph, 
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new"), [("m.fmt", '"n"', '"m"'), ("g.prm", "A=1", "A=2"), ("t.js", "$in[0].n", "0")]
+    ("file", "old", "new"),
+    [("m.fmt", '"n"', '"m"'), ("g.prm", "A=1", "A=2"), ("t.js", "$in[0].n", "0"), ("lib/deep.js", "+ 1", "+ 2")],
 )
 def test_an_edit_to_a_file_of_a_graph_that_needs_a_parameter(repository, file, old, new):
     graph = """<Graph>
@@ -463,7 +464,9 @@ def test_an_edit_to_a_file_of_a_graph_that_needs_a_parameter(repository, file, o
     files = {
         "m.fmt": '<Record><Field name="n" type="integer"/></Record>',
         "g.prm": "A=1\n",
-        "t.js": "function transform() { $out[0].n = $in[0].n; return ALL; }",
+        "t.js": 'import {next} from "lib/a.js"; function transform() { $out[0].n = next($in[0].n); return ALL; }',
+        "lib/a.js": "import 'lib/deep.js'; import 'lib/a.js';",
+        "lib/deep.js": "function next(n) { return n + 1; }",
     }
     repository.commit(files | {"graphs/g.grf": graph, "transforms/r.sql": "FROM 'out/n.csv'", "out/n.csv": "n\n1\n"})
     repository.write({"n.txt": "5\n"})
@@ -472,6 +475,32 @@ def test_an_edit_to_a_file_of_a_graph_that_needs_a_parameter(repository, file, o
     assert [change[:3] for change in repository.changes(1)] == [
         ("breaking", "graphs/g.grf", "what it writes may have changed")
     ]
+
+
+SCRIPTED = {
+    "models/m/model.yaml": "objects: [{model_name: base, type: table}]\n",
+    "models/m/script.py": "import rates\n",
+    "models/m/rates.py": "RATE = 1\n",
+}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"models/m/script.py": "import rates as other\n"},
+        {"models/m/rates.py": "RATE = 2\n"},
+        {"models/m/model.yaml": "objects: [{model_name: leaf, type: table}]\n"},
+        {"models/m/script.py": None},
+    ],
+    ids=["script", "module", "settings", "no script"],
+)
+@pytest.mark.parametrize("is_read", [False, True])
+def test_an_edit_to_a_model_with_a_script(repository, edit, is_read):
+    repository.commit(SCRIPTED | {"lineal.yaml": SETTINGS + ("  report: {depends_on: [m]}\n" if is_read else "")})
+    assert repository.changes(0) == []
+    repository.write(edit)
+    severity, affects = ("breaking", "exposure:report") if is_read else ("harmless", None)
+    assert repository.changes(int(is_read)) == [(severity, "m", "what it writes may have changed", affects)]
 
 
 @pytest.mark.parametrize("old", ["view", "table", "incremental", "history"])
