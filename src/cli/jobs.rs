@@ -162,12 +162,8 @@ fn tell(report: &RunReport) {
             (None, Some(reason)) => terminal::say(format_args!("{}: {}: {reason}", step.name, step.status.as_str())),
             (None, None) if let Some(code) = step.branch => terminal::say(format_args!("{}: branch {code}", step.name)),
             (None, None) if report.steps.len() > 1 => {
-                terminal::say(format_args!(
-                    "{}: {} row(s) in {:.2} s",
-                    step.name,
-                    step.rows.written,
-                    step.elapsed.as_secs_f64()
-                ));
+                let made = if step.is_view { "a view".to_owned() } else { format!("{} row(s)", step.rows.written) };
+                terminal::say(format_args!("{}: {made} in {:.2} s", step.name, step.elapsed.as_secs_f64()));
             }
             (None, None) => {}
         }

@@ -88,6 +88,8 @@ pub struct StepReport {
     pub sample: Option<RecordBatch>,
     /// The code that a compute step of a pipeline gave.
     pub branch: Option<i64>,
+    /// Whether it makes a view, and so writes no rows.
+    pub is_view: bool,
     /// From start to end.
     pub elapsed: Duration,
 }
@@ -148,6 +150,7 @@ impl StepReport {
             printed: Vec::new(),
             sample: None,
             branch: None,
+            is_view: false,
             elapsed,
         }
     }

@@ -134,3 +134,19 @@ def test_the_readmes_flow_command_works_as_it_is_written(new_project):
     ]
     assert "n/a" in ran.stderr
     assert project.files() == files
+
+
+# They need a file, a commit or a server that the demo has not.
+NOT_OF_THE_DEMO = re.compile(r"report\.sql|--connect|old-project|origin/main|orders_v2|rates\.json")
+
+
+def test_the_examples_of_the_help_work_in_it(project, tmp_path):
+    made = alone(project, tmp_path, "demo", ".")
+    assert "\nsales: a view in " in made.stderr, made.stderr
+    commands = "sql runs run flow schedules check explain verify lineage impact diagnostics replace storage vacuum"
+    shown = "".join(alone(project, tmp_path, "help", command).stdout for command in commands.split())
+    examples = [line for line in re.findall(r"^  lineal (.+)", shown, re.MULTILINE) if not NOT_OF_THE_DEMO.search(line)]
+    assert "impact orders.status" in examples
+    for example in examples:
+        ran = alone(project, tmp_path, *shlex.split(example))
+        assert ran.returncode == 0, f"{example}: {ran.stderr}"

@@ -15,7 +15,7 @@ use crate::operator::{Monitor, RowCounts};
 use crate::planner::sql::{Names, Outline, Staged};
 use crate::planner::transforms::Declared;
 use crate::project::params::placeholders;
-use crate::project::transforms::Transform;
+use crate::project::transforms::{Materialize, Transform};
 use crate::storage::{Change, Table, Writer};
 
 /// What the steps of one run share.
@@ -41,6 +41,7 @@ struct Version {
 pub(crate) struct Built {
     pub position: usize,
     name: String,
+    is_view: bool,
     started: Instant,
     progress: Progress,
     monitor: Arc<Monitor>,
@@ -106,6 +107,7 @@ impl Run {
                 &Work::of_transform(transform.as_ref().map_or(&name, |own| &own.name), &transform, &names),
             );
         }
+        let is_view = transform.as_ref().is_ok_and(|own| own.header.materialize == Materialize::View);
         let work = async {
             let transform = transform?;
             self.stage(&transform, &environment, &monitor).await.at(&transform.span())
@@ -115,7 +117,7 @@ impl Run {
             Err(error) => (Err(error), None),
         };
         self.uncommitted().extend(outcome.iter().map(|version| (position, version.clone())));
-        Built { position, name, started, progress, monitor, outcome, session }
+        Built { position, name, is_view, started, progress, monitor, outcome, session }
     }
 
     async fn stage(
@@ -158,8 +160,8 @@ impl Run {
 
     /// Commits the step, unless the run is atomic. `blocked` is its report if what it read was not committed after all.
     pub async fn end(&self, built: Built, blocked: Option<StepReport>) -> StepReport {
-        let Built { position, name, started, progress, monitor, outcome, session } = built;
-        let report = |error| StepReport::ended(&name, &monitor, started, error);
+        let Built { position, name, is_view, started, progress, monitor, outcome, session } = built;
+        let report = |error| StepReport { is_view, ..StepReport::ended(&name, &monitor, started, error) };
         let report = match (blocked, outcome) {
             (Some(skipped), _) => skipped,
             (None, Ok(version)) if self.writer.is_none() => {
