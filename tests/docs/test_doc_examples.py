@@ -7,21 +7,18 @@ import socket
 import pexpect
 import pytest
 import yaml
-from doc_pages import PAGES, Page, assert_shows, swap
+from doc_pages import PAGES, REPOSITORY, Page, assert_shows, swap
 from doc_reader import TIMEOUT, Reader, commands
 from doc_setups import metadata, sample, scripted, through, write_flow, write_graph
 
 BUILDS = "builds Lineal"
 TESTS = "runs the tests"
-RUST = "Rust, which needs a build; tests/integration/embedding.rs covers the API"
 CLUSTER = "fixed ports; tests/cluster starts the same parts on free ones"
 NOT_RUN = {
     "README.md": {"test-it": TESTS},
     "benchmarks.md": {"benchmarks": BUILDS},
     "cluster.md": {"cluster": BUILDS, "starting-one": CLUSTER, "starting-one 2": CLUSTER},
-    "embedding.md": dict.fromkeys(
-        ["embedding", "embedding 2", "querying", "running", "lineage", "serving", "the-runtime"], RUST
-    ),
+    "embedding.md": {"embedding": BUILDS},
     "server.md": {"jdbc": "needs the JDBC driver"},
     "testing.md": dict.fromkeys(["testing", "scripts", "server", "the-page"], TESTS)
     | {"releases": "adds a release to the repository", "installing": BUILDS},
@@ -145,6 +142,15 @@ def connections(page, reader):
     for key in ("writing", "native-sql"):
         reader.write("transforms/t.sql", page[key])
         refused(reader.sh("lineal run t", 1))
+
+
+@walks("embedding.md")
+def embedding(page, reader):
+    """`cargo test` runs them."""
+    compiled = "".join((REPOSITORY / "tests/integration/manual.rs").read_text().split())
+    first = swap(page["embedding 2"].partition("Result<()> {")[2], '"shop"', "shop")
+    for code in (first, *(page[key] for key in ("querying", "running", "lineage", "serving", "the-runtime"))):
+        assert "".join(code.split()) in compiled
 
 
 @walks("flat-files.md")

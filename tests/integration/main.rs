@@ -6,14 +6,23 @@ mod durability;
 mod embedding;
 mod folder;
 mod fuzz;
+mod manual;
 mod scale;
 mod scheduler;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let written =
-        [backends::TESTS, durability::TESTS, embedding::TESTS, fuzz::TESTS, scale::TESTS, scheduler::TESTS].concat();
+    let written = [
+        backends::TESTS,
+        durability::TESTS,
+        embedding::TESTS,
+        fuzz::TESTS,
+        manual::TESTS,
+        scale::TESTS,
+        scheduler::TESTS,
+    ]
+    .concat();
     let written = written.into_iter().map(|(name, test)| {
         Trial::test(name, move || {
             test();
