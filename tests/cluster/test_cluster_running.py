@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from local_cluster import LINEAL, STAYS, Project, succeeded
+from local_cluster import LINEAL, STAYS, Project, finish, succeeded, wait_for
 from minio_server import running_minio
 
 GRAPH = """<Graph>
@@ -152,3 +152,23 @@ def test_a_scheduler_that_is_not_there_is_an_error(tmp_path):
         ran = project.attempt("--cluster", url, "sql", "FROM 'in.csv'")
     assert ran.returncode == 1 and f"cannot reach the cluster at {url}" in ran.stderr
     assert "must be grpc://HOST:PORT" in project.attempt("--cluster", "ftp://a/b", "sql", "SELECT 1").stderr
+
+
+def test_a_worker_that_cannot_use_its_temporary_folder_says_so(tmp_path, tpch, own_cluster):
+    (folder,) = own_cluster.add_worker().folder.glob(".tmp*")
+    folder.rmdir()
+    folder.touch()
+    ran = Project(tmp_path, own_cluster).attempt("sql", f"SELECT DISTINCT l_tax FROM '{tpch}/lineitem.parquet'")
+    assert ran.returncode == 1 and "on a worker: cannot use its temporary folder" in ran.stderr, ran.stderr
+
+
+def test_a_parquet_file_that_a_worker_lacks_is_named(tmp_path, tpch, own_cluster):
+    early, late = own_cluster.add_worker(), own_cluster.add_worker()
+    (tmp_path / "n.parquet").write_bytes((tpch / "lineitem.parquet").read_bytes())
+    late.freeze()
+    running = Project(tmp_path, own_cluster).start("sql", "SELECT DISTINCT l_tax FROM 'n.parquet'")
+    wait_for(early.holds_rows, "the job")
+    (tmp_path / "n.parquet").unlink()
+    late.thaw()
+    ran = finish(running)
+    assert ran.returncode == 1 and "on a worker" in ran.stderr and "n.parquet not found" in ran.stderr, ran.stderr

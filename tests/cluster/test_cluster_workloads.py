@@ -9,6 +9,7 @@ from local_cluster import Node, Project, finish, succeeded, wait_for
 
 BENCHES = Path(__file__).parents[2] / "benches"
 QUERIES = {file.stem: file.read_text() for file in sorted((BENCHES / "marts/transforms").glob("*.sql"))}
+EITHER_LOSS = pytest.mark.parametrize("lose", [Node.kill, Node.freeze], ids=["killed", "frozen"])
 
 
 def marts(folder, tpch, cluster=None):
@@ -132,7 +133,7 @@ def lose_a_worker_between_stages(cluster, start, lose=Node.kill):
     return running, job, survivor
 
 
-@pytest.mark.parametrize("lose", [Node.kill, Node.freeze], ids=["killed", "frozen"])
+@EITHER_LOSS
 def test_a_stage_that_is_rolled_back_frees_the_threads_of_its_tasks(tmp_path, tpch, own_cluster, lose):
     project = Project(tmp_path, own_cluster)
     query = f"SELECT l_suppkey, sum(l_quantity) FROM '{tpch}/lineitem.parquet' GROUP BY 1 ORDER BY 1"
@@ -143,9 +144,11 @@ def test_a_stage_that_is_rolled_back_frees_the_threads_of_its_tasks(tmp_path, tp
     assert succeeded(finish(running)) == project.sql(query) == project.locally().sql(query)
 
 
-def test_the_loss_of_a_worker_repeats_no_rows_of_a_stage_that_was_partly_done(tmp_path, tpch, own_cluster):
+@EITHER_LOSS
+def test_the_loss_of_a_worker_repeats_no_rows_of_a_stage_that_was_partly_done(tmp_path, tpch, own_cluster, lose):
+    """A killed worker makes a fetch fail. A frozen one makes the scheduler roll the stage back."""
     workers, project = [own_cluster.add_worker(), own_cluster.add_worker()], Project(tmp_path, own_cluster)
-    query = f"SELECT l_suppkey, sum(l_quantity) FROM '{tpch}/lineitem.parquet' GROUP BY 1"
+    query = f"SELECT l_suppkey, sum(l_quantity) FROM '{tpch}/lineitem.parquet' GROUP BY 1 ORDER BY 1"
     workers[1].freeze()
     running = project.start("sql", "--format", "csv", query)
     wait_for(workers[0].holds_rows, "a shuffle")
@@ -155,9 +158,9 @@ def test_the_loss_of_a_worker_repeats_no_rows_of_a_stage_that_was_partly_done(tm
     workers[1].thaw()
     done = wait_for(lambda: next((worker for worker in workers if "2" in worker.stages()), None), "the second stage")
     wait_for(done.is_idle, "its share of it")
-    next(worker for worker in workers if worker is not done).kill()
+    lose(next(worker for worker in workers if worker is not done))
     late.thaw()
-    assert sorted(succeeded(finish(running)).split()) == sorted(project.locally().sql(query).split())
+    assert succeeded(finish(running)) == project.locally().sql(query)
 
 
 def test_a_job_that_shuffles_by_chance_starts_again_when_a_worker_is_killed(tmp_path, tpch, own_cluster):
@@ -168,7 +171,8 @@ def test_a_job_that_shuffles_by_chance_starts_again_when_a_worker_is_killed(tmp_
     running, first, survivor = lose_a_worker_between_stages(
         own_cluster, lambda: project.start("sql", "--format", "csv", query)
     )
-    wait_for(lambda: survivor.jobs() - {first}, "a second job")
+    wait_for(lambda: survivor.jobs() - {first} or running.poll() is not None, "a second job")
+    assert running.returncode is None, "it has ended without a second job"
     rows = project.locally().sql(f"SELECT count(*) FROM {lineitem}").split()[1]
     assert succeeded(finish(running)) == f"n,ids\n{rows},{rows}\n"
 
@@ -180,8 +184,10 @@ def test_a_worker_that_stops_answering_while_its_rows_are_fetched(tmp_path, own_
     running = project.start("sql", "--format", "csv", "SELECT value + 1 FROM 'n.parquet'")
     wait_for(worker.holds_rows, "the job")
     running.send_signal(signal.SIGSTOP)
-    wait_for(worker.is_idle, "its end")
-    worker.freeze()
-    running.send_signal(signal.SIGCONT)
+    try:
+        wait_for(worker.is_idle, "its end")
+        worker.freeze()
+    finally:
+        running.send_signal(signal.SIGCONT)
     ran = finish(running)
     assert (ran.returncode, ran.stdout) == (1, "") and "has lost all its workers" in ran.stderr, ran.stderr

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::edge::{self, Edge};
 use super::report;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::exec::sink::rows_from_parquet;
 use crate::operator::{Monitor, Plan};
 
@@ -107,6 +107,14 @@ fn own_fault(error: &DataFusionError) -> Option<Error> {
                 }
                 _ => None,
             }
+        }
+        // Ballista's shuffle tells of its files in this form.
+        DataFusionError::Execution(text) if text.starts_with("IoError(") => {
+            Some(Error::new(ErrorKind::Io, format!("cannot use its temporary folder: {text}")))
+        }
+        // The reader of Parquet keeps only the text of its store's error.
+        DataFusionError::ParquetError(cause) if cause.to_string().contains("not found") => {
+            Some(Error::new(ErrorKind::Io, cause.to_string()))
         }
         // A fetch that breaks off.
         DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::IpcError(_)) => None,

@@ -82,7 +82,8 @@ impl ClusterWorker {
         // Ballista ends in the same way for either cause.
         match signals.into_iter().flatten().any(|mut signal| signal.recv().now_or_never().is_some()) {
             true => Ok(()),
-            false => Err(Error::new(ErrorKind::Io, format!("the worker has lost its scheduler at {}", self.scheduler))),
+            false => Err(Error::new(ErrorKind::Io, format!("the worker has lost its scheduler at {}", self.scheduler))
+                .with_hint("the scheduler has stopped, or has given this worker up as silent")),
         }
     }
 
