@@ -53,11 +53,14 @@ fn header_of<'g>(graph: &'g Graph, node: &Node) -> Option<&'g Header> {
     node.writers.iter().find_map(|&work| graph.works[work].header.as_ref())
 }
 
-/// Its query, or else its files.
-fn written(graph: &Graph, work: &Work) -> Vec<Option<Vec<u8>>> {
-    let read = |file: &String| std::fs::read(graph.root.join(file)).ok();
+/// Its query, or else its files' names and bytes. Git may have changed their line ends.
+fn written(graph: &Graph, work: &Work) -> Vec<(String, Option<Vec<u8>>)> {
+    let read = |file: &String| {
+        let bytes = std::fs::read(graph.root.join(file)).ok();
+        (file.clone(), bytes.map(|bytes| bytes.into_iter().filter(|&byte| byte != b'\r').collect()))
+    };
     match &work.text {
-        Some(text) => vec![Some(text.clone().into_bytes())],
+        Some(text) => vec![(text.clone(), None)],
         None => work.file.iter().chain(&work.included_files).map(read).collect(),
     }
 }

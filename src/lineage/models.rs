@@ -16,7 +16,7 @@ use crate::job::Secrets;
 use crate::planner::models::Declared;
 use crate::planner::sql::{Names, tables_in};
 use crate::project::models::{Model, ObjectKind, model_name};
-use crate::project::{Dataset, Project, TableName, files_in};
+use crate::project::{Dataset, Project, TableName};
 use crate::storage::Table;
 
 /// Stored as JSON, so the names here, and those of [`Dataset`] and [`Role`], are part of the format.
@@ -98,7 +98,7 @@ impl Work {
                 work.inputs = tracer.inputs;
             }
             Ok(Declared { objects, .. }) => {
-                let code = files_in(path.parent().unwrap_or(path), &["py"])?;
+                let code = model.map(Model::code_files).unwrap_or_default();
                 work.included_files = code.iter().map(|file| names.project.file_name(file)).collect();
                 objects.iter().for_each(|(_, plan)| _ = tracer.plan(plan));
                 work.mentions = tracer.inputs.into_iter().map(|input| input.dataset).collect();

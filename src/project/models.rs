@@ -142,6 +142,25 @@ impl Model {
         Self::parse(path, Source::read(path, |_| encoding_rs::UTF_8)?)
     }
 
+    /// The script, and the modules and packages beside it that a line with `import` names, at any remove.
+    pub fn code_files(&self) -> Vec<PathBuf> {
+        let (mut files, mut waiting, mut names) = (Vec::new(), Vec::from_iter(self.script.clone()), HashSet::new());
+        while let Some(file) = waiting.pop() {
+            let Ok(code) = std::fs::read(&file) else { continue };
+            let code = String::from_utf8_lossy(&code);
+            let imports = code.lines().filter(|line| line.contains("import"));
+            let words = imports.flat_map(|line| line.split(|own: char| !own.is_alphanumeric() && own != '_'));
+            for name in words.filter(|&word| !word.is_empty() && names.insert(word.to_owned())) {
+                let package = walkdir::WalkDir::new(self.path.with_file_name(name)).sort_by_file_name();
+                let paths = package.into_iter().flatten().map(walkdir::DirEntry::into_path);
+                waiting.extend(paths.filter(|path| path.extension().is_some_and(|own| own == "py")));
+                waiting.push(self.path.with_file_name(format!("{name}.py")));
+            }
+            files.push(file);
+        }
+        files
+    }
+
     pub fn parse(path: &Path, source: Arc<Source>) -> Result<Self> {
         let settings = from_yaml(&source.text, |range| source.span(range))?;
         let script = Some(path.with_file_name("script.py")).filter(|script| script.symlink_metadata().is_ok());

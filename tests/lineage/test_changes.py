@@ -464,9 +464,10 @@ def test_an_edit_to_a_file_of_a_graph_that_needs_a_parameter(repository, file, o
     files = {
         "m.fmt": '<Record><Field name="n" type="integer"/></Record>',
         "g.prm": "A=1\n",
-        "t.js": 'import {next} from "lib/a.js"; function transform() { $out[0].n = next($in[0].n); return ALL; }',
-        "lib/a.js": "import 'lib/deep.js'; import 'lib/a.js';",
-        "lib/deep.js": "function next(n) { return n + 1; }",
+        "t.js": """import {next, // the day's
+            } from "lib/a.js"; function transform() { $out[0].n = next($in[0].n); return ALL; }""",
+        "lib/a.js": "/* import what's needed */ import 'lib/de${DAY}.js'; function f(x) { return `${x}!`; }",
+        "lib/deep.js": "import 'lib/a.js'; function next(n) { return n + 1; }",
     }
     repository.commit(files | {"graphs/g.grf": graph, "transforms/r.sql": "FROM 'out/n.csv'", "out/n.csv": "n\n1\n"})
     repository.write({"n.txt": "5\n"})
@@ -480,7 +481,8 @@ def test_an_edit_to_a_file_of_a_graph_that_needs_a_parameter(repository, file, o
 SCRIPTED = {
     "models/m/model.yaml": "objects: [{model_name: base, type: table}]\n",
     "models/m/script.py": "import rates\n",
-    "models/m/rates.py": "RATE = 1\n",
+    "models/m/rates.py": "from tax.vat import VAT\nRATE = 1\n",
+    "models/m/tax/vat.py": "VAT = 1\n",
 }
 
 
@@ -491,8 +493,10 @@ SCRIPTED = {
         {"models/m/rates.py": "RATE = 2\n"},
         {"models/m/model.yaml": "objects: [{model_name: leaf, type: table}]\n"},
         {"models/m/script.py": None},
+        {"models/m/tax/vat.py": "VAT = 2\n"},
+        {"models/m/rates.py": None, "models/m/rates2.py": SCRIPTED["models/m/rates.py"]},
     ],
-    ids=["script", "module", "settings", "no script"],
+    ids=["script", "module", "settings", "no script", "package", "renamed module"],
 )
 @pytest.mark.parametrize("is_read", [False, True])
 def test_an_edit_to_a_model_with_a_script(repository, edit, is_read):
@@ -501,6 +505,13 @@ def test_an_edit_to_a_model_with_a_script(repository, edit, is_read):
     repository.write(edit)
     severity, affects = ("breaking", "exposure:report") if is_read else ("harmless", None)
     assert repository.changes(int(is_read)) == [(severity, "m", "what it writes may have changed", affects)]
+
+
+def test_what_is_no_edit_to_a_model_with_a_script(repository):
+    repository.commit(SCRIPTED)
+    repository.write({"models/m/venv/lib/x.py": "", "models/m/notes.py": "", "models/m/script.py": "import rates\r\n"})
+    (repository.root / "models/m/tax/old.py").symlink_to("nowhere")
+    assert repository.changes(0) == []
 
 
 @pytest.mark.parametrize("old", ["view", "table", "incremental", "history"])

@@ -4,6 +4,7 @@ mod attributes;
 mod connections;
 mod fields;
 mod globals;
+mod included;
 mod locations;
 mod metadata;
 mod parameters;
@@ -15,7 +16,6 @@ mod xml;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 pub(super) use attributes::{Attributes, unescape};
 pub(super) use fields::Filling;
@@ -23,16 +23,11 @@ pub(super) use globals::{LookupTable, TableContent};
 pub(super) use metadata::{Metadata, TextOptions};
 pub(super) use parameters::Parameters;
 pub(super) use quotes::Quotes;
-use regex::Regex;
 pub(super) use sheet_mapping::SheetMapping;
 use xml::Element;
 
 use crate::error::{At, Error, Excerpt, Result, Source, Span};
 use crate::storage::Vault;
-
-/// In either language of scripts. Code whose parameters have no values may not parse, and a match too many does no harm.
-static IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\bimport\b[^;"']*["']([^"'\n]+)["']"#).expect("a valid pattern"));
 
 const MAX_NODES: usize = 2000;
 
@@ -182,36 +177,6 @@ impl Document {
                 .then(|| urls.items(&[';']).iter().filter_map(file).collect::<Vec<_>>())
         };
         nodes.filter_map(files).flatten().collect()
-    }
-
-    /// The files that are part of the definition, and not its data. What cannot be read is passed over.
-    pub fn included_files(&self) -> Vec<PathBuf> {
-        let (mut files, mut waiting, mut texts) = (self.parameters.files.clone(), vec![&self.root], Vec::new());
-        while let Some(element) = waiting.pop() {
-            waiting.extend(&element.children);
-            let Ok(attributes) = Attributes::of(element, &self.parameters) else { continue };
-            let is_included = |name: &str| match name {
-                "fileurl" => element.is("Metadata"),
-                _ => name.ends_with("url") || name.ends_with("config"),
-            };
-            let urls = attributes.peek_all(is_included);
-            files.extend(urls.iter().filter_map(|url| Some(self.project.join(local_path(url).ok()?))));
-            texts.extend(attributes.peek_all(|_| true));
-        }
-        let text_of = |file: &Path| {
-            let source = Source::read(file, |_| encoding_rs::UTF_8).ok()?;
-            self.parameters.fill_in(&Excerpt::whole(&source), Quotes::None).ok()
-        };
-        texts.extend(files.iter().filter_map(|file| text_of(file)));
-        while let Some(text) = texts.pop() {
-            for file in IMPORT.captures_iter(&text).map(|import| self.project.join(&import[1])) {
-                if !files.contains(&file) {
-                    texts.extend(text_of(&file));
-                    files.push(file);
-                }
-            }
-        }
-        files
     }
 
     fn node<'d>(&'d self, element: &'d Element, phase: i64) -> Result<Node<'d>> {

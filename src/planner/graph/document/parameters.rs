@@ -1,7 +1,7 @@
 //! Graph parameters, and `${NAME}`.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -360,7 +360,7 @@ impl Parameters {
                 Err(_) => {
                     return Err(used_at
                         .error(format!("unknown parameter `{name}`"))
-                        .suggesting(name, self.declared.keys().chain(self.given.keys())));
+                        .suggesting(name, BTreeSet::from_iter(self.declared.keys().chain(self.given.keys()))));
                 }
             },
         };
