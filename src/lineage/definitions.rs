@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use datafusion::logical_expr::LogicalPlan;
-
 use super::computes;
 use super::work::Work;
 use crate::error::{Error, Result};
@@ -35,21 +33,7 @@ pub(crate) struct Definitions {
 
 impl Definitions {
     /// Only the chosen transforms, and what they read, are planned.
-    pub fn plan(transforms: Transforms, selectors: &[&str], names: &Names<'_>) -> Result<Self> {
-        Self::traced(transforms, selectors, names, |work, _| work)
-    }
-
-    /// Keeps the transforms' plans, which tell how each column is computed.
-    pub fn with_plans(names: &Names<'_>) -> Result<Self> {
-        Self::traced(Transforms::load(names)?, &[], names, Work::with_plan)
-    }
-
-    fn traced(
-        mut transforms: Transforms,
-        selectors: &[&str],
-        names: &Names<'_>,
-        finish: fn(Work, LogicalPlan) -> Work,
-    ) -> Result<Self> {
+    pub fn plan(mut transforms: Transforms, selectors: &[&str], names: &Names<'_>) -> Result<Self> {
         let vault = Vault::of(&names.snapshot.catalog);
         let compile = |path: &PathBuf| {
             (
@@ -59,9 +43,7 @@ impl Definitions {
         };
         let graphs = in_parallel(&names.project.graph_files()?, compile);
         let outline = Outline::with_outputs_of(graphs.iter().filter_map(|(_, job)| job.as_ref().ok()), names.project);
-        let trace = |node: &Node, declared: Declared| {
-            Arc::new(finish(Work::of_declared(node, &declared, names.project), declared.plan))
-        };
+        let trace = |node: &Node, declared: Declared| Arc::new(Work::of_declared(node, &declared, names.project));
         let models: Vec<_> =
             names.project.model_files()?.into_iter().map(|path| (path.clone(), Model::read(&path))).collect();
         let plan_flow = |path: PathBuf| {

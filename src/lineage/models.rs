@@ -94,7 +94,7 @@ impl Work {
         let mut has_table = true;
         match declared {
             Ok(Declared { result: Some((table, plan)), .. }) => {
-                work.outputs.push(Output { plan: Some(plan.clone()), ..Output::of_table(table, tracer.plan(plan)) });
+                work.outputs.push(Output::of_table(table, plan, tracer.plan(plan)));
                 work.inputs = tracer.inputs;
             }
             Ok(Declared { objects, .. }) => {

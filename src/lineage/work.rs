@@ -246,8 +246,7 @@ impl Work {
         match names.declare_view(&view.name, &text, &view.definition.view_columns) {
             Ok((plan, table)) => {
                 let mut tracer = Tracer::new(Some(names.project));
-                let output = Output::of_table(&table, tracer.plan(&plan));
-                work.outputs.push(Output { plan: Some(plan), ..output });
+                work.outputs.push(Output::of_table(&table, &plan, tracer.plan(&plan)));
                 work.inputs = tracer.inputs;
             }
             Err(error) => work.give_up(Fault::Broken(error), &view.name, &tables_in(&text), names),
@@ -298,24 +297,18 @@ impl Work {
             Origin { links: all.map(link).collect(), reads_data: true, ..Origin::default() }
         };
         trace.columns.resize_with(declared.table.schema.fields().len(), kept);
-        (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, trace)]);
-    }
-
-    /// For a work with one output.
-    pub(super) fn with_plan(mut self, plan: LogicalPlan) -> Self {
-        self.outputs[0].plan = Some(plan);
-        self
+        (self.inputs, self.outputs) = (tracer.inputs, vec![Output::of_table(&declared.table, &declared.plan, trace)]);
     }
 }
 
 impl Output {
-    pub(super) fn of_table(table: &Table, trace: Trace) -> Self {
+    pub(super) fn of_table(table: &Table, plan: &LogicalPlan, trace: Trace) -> Self {
         Self {
             dataset: Dataset::Table(table.name.clone()),
             is_view: table.is_view(),
             sink: 0,
             traced: Some((Arc::clone(&table.schema), trace)),
-            plan: None,
+            plan: Some(plan.clone()),
         }
     }
 }

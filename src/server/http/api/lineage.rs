@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::instant;
 use crate::engine::Engine;
 use crate::error::{Error, Result, locked};
-use crate::lineage::{Definitions, ExportRequest, Focus, Graph, LineageFormat};
+use crate::lineage::{ExportRequest, Focus, Graph, LineageFormat};
 use crate::project::definitions::Kind;
 use crate::server::http::Api;
 use crate::server::http::reply::Reply;
@@ -53,13 +53,8 @@ enum Format {
     Csv,
 }
 
-fn graph(engine: &Engine, with_expressions: bool) -> Result<Graph> {
-    let snapshot = engine.0.snapshot();
-    let names = engine.0.names(&snapshot).as_owner();
-    Graph::of(
-        &if with_expressions { Definitions::with_plans(&names) } else { Definitions::of_project(&names) }?,
-        &names,
-    )
+fn graph(engine: &Engine) -> Result<Graph> {
+    Graph::of_project(&engine.0.names(&engine.0.snapshot()).as_owner())
 }
 
 pub(crate) async fn export(call: Call, export: Export, _: Nothing) -> Result<Reply<Map<String, Value>>> {
@@ -69,9 +64,7 @@ pub(crate) async fn export(call: Call, export: Export, _: Nothing) -> Result<Rep
         focus.upstream(export.direction == Some(Way::Upstream)).downstream(export.direction == Some(Way::Downstream));
     let (with_expressions, generated_at) = (export.expressions == Some(true), instant(Utc::now()));
     let request = ExportRequest { focus, as_bundle, with_expressions, generated_at };
-    let bytes = move |engine: &Engine| {
-        graph(engine, with_expressions)?.export_seen(&engine.0.names(&engine.0.snapshot()), request)
-    };
+    let bytes = move |engine: &Engine| graph(engine)?.export_seen(&engine.0.names(&engine.0.snapshot()), request);
     let bytes = call.engine.aside(bytes).await?;
     let attachment = (CONTENT_DISPOSITION, "attachment; filename=\"content-graph-export.zip\"");
     Ok(match as_bundle {
@@ -82,7 +75,7 @@ pub(crate) async fn export(call: Call, export: Export, _: Nothing) -> Result<Rep
 
 pub(crate) async fn bulk(call: Call, _: Nothing, _: Nothing) -> Result<Reply<Vec<Map<String, Value>>>> {
     let events = |engine: &Engine| {
-        let lines = graph(engine, false)?.export(
+        let lines = graph(engine)?.export(
             &Focus::default(),
             LineageFormat::OpenLineage,
             &engine.0.project,
