@@ -46,7 +46,7 @@ fn on_a_deep_runtime(engine: &Engine) -> Outcome {
     runtime.block_on(async {
         querying(engine.clone()).await?;
         running(engine.clone()).await?;
-        lineage(engine)?;
+        lineage(engine).await?;
         serving(engine.clone()).await
     })
 }
@@ -70,12 +70,15 @@ async fn running(engine: Engine) -> Outcome {
     Ok(())
 }
 
-fn lineage(engine: &Engine) -> Outcome {
+async fn lineage(engine: &Engine) -> Outcome {
     let lineage = engine.lineage()?;
     let json = lineage.export(&Focus::on("revenue.revenue").upstream(true), LineageFormat::Json)?;
     let affected: Rows = lineage.impact("orders.total")?;
     assert!(String::from_utf8(json)?.contains("raw_orders"));
     assert!(!affected.schema().fields().is_empty());
+    let mut listed = Vec::new();
+    affected.write_csv(&mut listed).await?;
+    assert!(String::from_utf8(listed)?.contains("revenue"));
     Ok(())
 }
 
